@@ -1,0 +1,4 @@
+# Each folder is one library, and links only those listed before it.
+add_subdirectory(Numerics)
+add_subdirectory(Support)
+add_subdirectory(Data)

@@ -1,0 +1,76 @@
+#include "Support/OutputFile.h"
+
+#include "Support/Error.h"
+
+#include "llvm/Support/FileSystem.h"
+
+namespace fs = llvm::sys::fs;
+
+namespace qopt {
+
+static llvm::Error cannotWrite(llvm::StringRef path, llvm::Error cause) {
+  if (!cause)
+    return cause;
+  return makeError("cannot write '{0}': {1}", path,
+                   llvm::toString(std::move(cause)));
+}
+
+/// Renaming over a device or a pipe would replace it.
+static bool isStream(llvm::StringRef path) {
+  fs::file_status status;
+  return path == "-" || (!fs::status(path, status) && fs::is_other(status));
+}
+
+/// Follows a symbolic link, so that the link survives the rename.
+static std::string resolve(llvm::StringRef path) {
+  llvm::SmallString<128> real;
+  return fs::real_path(path, real) ? path.str() : real.str().str();
+}
+
+static llvm::Expected<fs::TempFile> createTemporary(llvm::StringRef path) {
+  if (fs::is_directory(path))
+    return makeError("it is a folder");
+  return fs::TempFile::create(resolve(path) + ".tmp-%%%%%%");
+}
+
+static llvm::Error
+writeAndFlush(llvm::raw_fd_ostream &stream,
+              llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write) {
+  llvm::Error error = write(stream);
+  stream.flush();
+  std::error_code streamError = stream.error();
+  stream.clear_error();
+  if (error)
+    return error;
+  return llvm::errorCodeToError(streamError);
+}
+
+llvm::Error checkWritable(llvm::StringRef path) {
+  if (isStream(path))
+    return llvm::Error::success();
+  llvm::Expected<fs::TempFile> temporary = createTemporary(path);
+  return cannotWrite(path,
+                     temporary ? temporary->discard() : temporary.takeError());
+}
+
+llvm::Error
+writeFile(llvm::StringRef path,
+          llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write) {
+  if (isStream(path)) {
+    std::error_code code;
+    llvm::raw_fd_ostream stream(path, code);
+    return cannotWrite(path, code ? llvm::errorCodeToError(code)
+                                  : writeAndFlush(stream, write));
+  }
+
+  llvm::Expected<fs::TempFile> temporary = createTemporary(path);
+  if (!temporary)
+    return cannotWrite(path, temporary.takeError());
+  llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
+  if (llvm::Error error = writeAndFlush(stream, write))
+    return cannotWrite(
+        path, llvm::joinErrors(std::move(error), temporary->discard()));
+  return cannotWrite(path, temporary->keep(resolve(path)));
+}
+
+} // namespace qopt

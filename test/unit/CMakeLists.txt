@@ -1,0 +1,2 @@
+add_subdirectory(Data)
+add_subdirectory(Numerics)
