@@ -2,3 +2,5 @@
 add_subdirectory(Numerics)
 add_subdirectory(Support)
 add_subdirectory(Data)
+add_subdirectory(Interfaces)
+add_subdirectory(Dialect)

@@ -55,8 +55,8 @@ public:
   template <typename T>
   llvm::ArrayRef<T> getValues() const {
     assert(sizeof(T) == getByteWidth(type));
-    return {reinterpret_cast<const T *>(bytes.data()),
-            bytes.size() / sizeof(T)};
+    return llvm::ArrayRef<T>(reinterpret_cast<const T *>(bytes.data()),
+                             bytes.size() / sizeof(T));
   }
   template <typename T>
   llvm::MutableArrayRef<T> getValues() {

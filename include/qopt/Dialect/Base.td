@@ -1,0 +1,49 @@
+#ifndef QOPT_DIALECT_BASE_TD
+#define QOPT_DIALECT_BASE_TD
+
+include "mlir/IR/OpBase.td"
+
+def Qopt_Dialect : Dialect {
+  let name = "qopt";
+  let cppNamespace = "::qopt";
+  let summary = "Neural network graphs, in float and in 8-bit integers";
+  let description = [{
+    Every model is brought to this dialect, so that the passes are written
+    once. It holds the observer and conversion ops, a few graph ops in
+    channels-last layout, and their fused integer forms. Quantized tensors have
+    upstream's `!quant.uniform` element types.
+
+    An op that lists numbered constraints names the number in the error when
+    one is broken.
+
+    These attributes may stand on ops of any dialect:
+
+    | Attribute | On | Meaning |
+    | --- | --- | --- |
+    | `qopt.name` | op, argument, result | Source name. It outlives printing, which a `NameLoc` does not. |
+    | `qopt.operands` | op | One spec for each operand, or `unit` for none. |
+    | `qopt.result` | op | The spec of the result. |
+    | `qopt.allow_implicit_sharing` | op | If `false`, its edges get observers of their own. |
+    | `qopt.float` | op | The op stays in float, for this reason. |
+    | `qopt.requested` | op | With `qopt.float`: the user asked for it. |
+    | `qopt.sharing` | `qopt.quantize`, `qopt.constant` | The sharing group, and what put the value there. |
+    | `qopt.patterns` | module | The fusion patterns that the user added. |
+    | `qopt.target` | module | The target that the module was fused for. |
+    | `qopt.version` | module | The version of this dialect that wrote it. |
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::quant::QuantDialect",
+                           "::mlir::tensor::TensorDialect"];
+  let hasConstantMaterializer = 1;
+  let hasOperationAttrVerify = 1;
+  let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// The newest `qopt.version` that this library reads, and the one it writes.
+    static constexpr int64_t version = 1;
+
+  private:
+    void registerAttributes();
+  }];
+}
+
+#endif // QOPT_DIALECT_BASE_TD

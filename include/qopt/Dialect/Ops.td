@@ -1,0 +1,8 @@
+#ifndef QOPT_DIALECT_OPS_TD
+#define QOPT_DIALECT_OPS_TD
+
+include "qopt/Dialect/ComputeOps.td"
+include "qopt/Dialect/MovementOps.td"
+include "qopt/Dialect/QuantizationOps.td"
+
+#endif // QOPT_DIALECT_OPS_TD

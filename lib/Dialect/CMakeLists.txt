@@ -1,0 +1,27 @@
+function(generate name source kind)
+  set(td ${PROJECT_SOURCE_DIR}/include/qopt/Dialect/${source})
+  qopt_tablegen(qopt/Dialect/${name}.h.inc ${td} -gen-${kind}-decls)
+  qopt_tablegen(qopt/Dialect/${name}.cpp.inc ${td} -gen-${kind}-defs)
+endfunction()
+generate(Dialect Base.td dialect)
+generate(Enums Attributes.td enum)
+generate(Attributes Attributes.td attrdef)
+generate(Interfaces Interfaces.td op-interface)
+generate(Ops Ops.td op)
+
+qopt_add_library(Dialect MLIR
+  SOURCES
+    Annotations.cpp
+    Attributes.cpp
+    ComputeOps.cpp
+    Constants.cpp
+    Dialect.cpp
+    Elementwise.cpp
+    GraphBuilder.cpp
+    MovementOps.cpp
+    QuantizableModels.cpp
+    QuantizationOps.cpp
+    Shapes.cpp
+    Tail.cpp
+    Types.cpp
+  LINKS QoptInterfaces QoptNumerics QoptSupport)

@@ -1,0 +1,35 @@
+// Moves tensors between memory and the IR.
+
+#ifndef QOPT_DIALECT_CONSTANTS_H
+#define QOPT_DIALECT_CONSTANTS_H
+
+#include "Dialect/Types.h"
+
+namespace qopt {
+
+/// Whether `value` is the result of a constant op, of any dialect, that holds
+/// data that can be read.
+bool isConstant(mlir::Value value);
+
+/// The contents of a value for which `isConstant` holds. A scalar has rank 0.
+Tensor readConstant(mlir::Value value);
+
+/// The one value that fills a constant of floats, if `value` is such.
+std::optional<float> getFloatSplat(mlir::Value value);
+
+/// A `qopt.constant`. Its elements are `elementType`, if that is given.
+mlir::Value createConstant(mlir::OpBuilder &builder, mlir::Location location,
+                           const Tensor &contents, mlir::Type elementType = {});
+
+mlir::Value createFloatConstant(mlir::OpBuilder &builder,
+                                mlir::Location location,
+                                llvm::ArrayRef<int64_t> shape,
+                                llvm::ArrayRef<float> values);
+
+/// Reports an error on `op` unless the data of `value` is there, whole.
+mlir::LogicalResult verifyElements(mlir::Operation *op,
+                                   mlir::ElementsAttr value);
+
+} // namespace qopt
+
+#endif // QOPT_DIALECT_CONSTANTS_H

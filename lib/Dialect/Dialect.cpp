@@ -1,0 +1,66 @@
+#include "Dialect/Annotations.h"
+#include "Dialect/Types.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
+using namespace mlir;
+using namespace qopt;
+
+static ParseResult parseConstantType(OpAsmParser &parser, TypedAttr value,
+                                     Type &type) {
+  type = value.getType();
+  return succeeded(parser.parseOptionalKeyword("as")) ? parser.parseType(type)
+                                                      : success();
+}
+
+static void printConstantType(OpAsmPrinter &printer, Operation *,
+                              TypedAttr value, Type type) {
+  if (type != value.getType())
+    printer << " as " << type;
+}
+
+#include "qopt/Dialect/Dialect.cpp.inc"
+#include "qopt/Dialect/Interfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "qopt/Dialect/Ops.cpp.inc"
+
+namespace {
+
+/// Types with a scale for each channel are long, so they print once, by alias.
+struct AsmInterface : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Type type, raw_ostream &name) const override {
+    if (!isa<quant::UniformQuantizedPerAxisType>(type) || !isCodeType(type))
+      return AliasResult::NoAlias;
+    name << "per_channel";
+    return AliasResult::OverridableAlias;
+  }
+};
+
+} // namespace
+
+void QoptDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "qopt/Dialect/Ops.cpp.inc"
+      >();
+  registerAttributes();
+  addInterfaces<AsmInterface>();
+}
+
+Operation *QoptDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location location) {
+  auto typed = dyn_cast<TypedAttr>(value);
+  if (!typed || typed.getType() != withoutCodes(type))
+    return nullptr;
+  return ConstantOp::create(builder, location, type, typed);
+}
+
+LogicalResult QoptDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  return verifyAnnotation(op, attribute);
+}

@@ -1,0 +1,74 @@
+// Builds qopt ops, inferring their result types.
+
+#ifndef QOPT_DIALECT_GRAPHBUILDER_H
+#define QOPT_DIALECT_GRAPHBUILDER_H
+
+#include "Dialect/Constants.h"
+#include "Dialect/Shapes.h"
+
+namespace qopt {
+
+/// A method whose op would not verify reports that at the location and returns
+/// null. Given a null operand it returns null too, so that a caller may build a
+/// whole expression and check once.
+class GraphBuilder {
+public:
+  using Value = mlir::Value;
+  using Size = mlir::OpFoldResult;
+
+  GraphBuilder(mlir::OpBuilder &builder, mlir::Location location)
+      : builder(builder), location(location) {}
+
+  mlir::OpBuilder &getBuilder() const { return builder; }
+  mlir::Location getLocation() const { return location; }
+
+  Value constant(const Tensor &contents, mlir::Type elementType = {});
+  /// A constant of rank 0; its type is f32 unless given.
+  Value scalar(double value, mlir::Type elementType = {});
+
+  /// `resultElement` is needed for `cast` and `encode` only.
+  Value elementwise(Function function, llvm::ArrayRef<Value> operands,
+                    mlir::Type resultElement = {});
+
+  /// `bias` may be absent. The window's sizes are those of `weight`.
+  Value conv(Value input, Value weight, std::optional<Value> bias,
+             const Window &window, int64_t groups = 1);
+  Value matmul(Value input, Value weight, std::optional<Value> bias = {});
+  Value pool(Combiner combiner, Value input, const Window &window);
+  /// Over any axes, which stay with size 1.
+  Value reduce(Combiner combiner, Value input, llvm::ArrayRef<int64_t> axes);
+  Value softmax(Value input, int64_t axis);
+  Value layerNorm(Value input, float epsilon);
+
+  Value reshape(Value input, llvm::ArrayRef<Size> sizes);
+  Value reshape(Value input, llvm::ArrayRef<int64_t> sizes);
+  Value broadcast(Value input, llvm::ArrayRef<Size> sizes);
+  Value transpose(Value input, llvm::ArrayRef<int64_t> permutation);
+  /// Transposes so that axis `from` becomes axis `to`.
+  Value moveAxis(Value input, int64_t from, int64_t to);
+  Value pad(Value input, llvm::ArrayRef<int64_t> padding, double value = 0);
+  Value slice(Value input, int64_t axis, Size first, Size count,
+              int64_t step = 1);
+  Value gather(Value input, Value indices, int64_t axis);
+  Value concat(llvm::ArrayRef<Value> inputs, int64_t axis);
+  Value iota(Size first, Size count);
+
+  Value quantize(Value input, mlir::Type codeType, bool divide = false);
+  Value dequantize(Value input);
+  Value bitcast(Value input, mlir::Type elementType);
+
+  /// The size of an axis: a number if it is static, else a `tensor.dim`.
+  Size getSize(Value input, int64_t axis);
+  llvm::SmallVector<Size> getSizes(Value input);
+
+private:
+  template <typename Op, typename... Arguments>
+  Value create(mlir::Type elementType, Arguments &&...arguments);
+
+  mlir::OpBuilder &builder;
+  mlir::Location location;
+};
+
+} // namespace qopt
+
+#endif // QOPT_DIALECT_GRAPHBUILDER_H

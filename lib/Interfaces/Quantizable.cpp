@@ -1,0 +1,3 @@
+#include "qopt/Interfaces/Quantizable.h"
+
+#include "qopt/Interfaces/Quantizable.cpp.inc"
