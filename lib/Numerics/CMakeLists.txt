@@ -1,0 +1,2 @@
+qopt_add_library(Numerics
+  SOURCES Quantize.cpp)

@@ -4,6 +4,7 @@
 #define QOPT_NUMERICS_QUANTIZE_H
 
 #include <cstdint>
+#include <optional>
 
 namespace qopt {
 
@@ -38,15 +39,41 @@ int32_t quantize(float value, QParams params, CodeRange codes);
 
 float dequantize(int32_t code, QParams params);
 
+enum class Granularity { Tensor, Channel };
+
+/// The output code of a dot product, rounded as PyTorch's quantized linear
+/// rounds it: with `p = inputScale * weightScale`, it encodes
+/// `(accumulator + bias / p) * (p / output.scale)`. Weights with one scale per
+/// tensor multiply the bias by `1 / p` instead. For a fused ReLU, start `codes`
+/// at the zero point.
+int32_t requantize(int32_t accumulator, float bias, float inputScale,
+                   float weightScale, Granularity weightGranularity,
+                   QParams output, CodeRange codes);
+
 /// The codes that a tensor is rounded to, and how they are laid over a range.
 struct Grid {
   CodeRange codes;
   Scheme scheme = Scheme::Affine;
+  /// The zero point of a symmetric grid. If unset, it is the middle code,
+  /// rounded up: 0 for [-128, 127] and [-127, 127], 128 for [0, 255].
+  std::optional<int32_t> symmetricZeroPoint = std::nullopt;
 };
 
 /// The parameters that lay `grid` over `range`, widened to hold 0. The scale is
 /// finite and at least `minScale`.
 QParams chooseQParams(Range range, Grid grid, float minScale = 0x1p-23F);
+
+/// As `QParams`, with a zero point that need not be a code.
+struct FloatQParams {
+  float scale = 1;
+  float zeroPoint = 0;
+  bool operator==(const FloatQParams &) const = default;
+};
+
+/// The parameters that lay `codes` over exactly `range`, which need not hold 0.
+/// A scale of `minScale` or less becomes 1.
+FloatQParams chooseFloatQParams(Range range, CodeRange codes,
+                                float minScale = 0x1p-23F);
 
 } // namespace qopt
 
