@@ -1,2 +1,2 @@
 qopt_add_library(Numerics
-  SOURCES Quantize.cpp)
+  SOURCES Elementary.cpp Quantize.cpp)

@@ -1,3 +1,3 @@
 qopt_add_unit_test(Numerics
-  SOURCES Golden.cpp QuantizeTest.cpp
+  SOURCES ElementaryTest.cpp Golden.cpp QuantizeTest.cpp
   LINKS QoptNumerics qopt_llvm)
