@@ -1,2 +1,3 @@
 qopt_add_library(Numerics
-  SOURCES Elementary.cpp Quantize.cpp)
+  SOURCES Calibration.cpp Distribution.cpp DivergenceSearch.cpp Elementary.cpp
+    Histogram.cpp Quantize.cpp SquaredErrorSearch.cpp Statistics.cpp)

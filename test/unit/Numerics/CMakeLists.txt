@@ -1,3 +1,4 @@
 qopt_add_unit_test(Numerics
-  SOURCES ElementaryTest.cpp Golden.cpp QuantizeTest.cpp
+  SOURCES CalibrationTest.cpp ElementaryTest.cpp Golden.cpp ObserverTest.cpp
+    QuantizeTest.cpp StatisticsTest.cpp
   LINKS QoptNumerics qopt_llvm)

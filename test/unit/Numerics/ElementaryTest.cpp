@@ -27,7 +27,7 @@ double measure(float (*function)(float), double (*exact)(double), float low,
   double worst = 0;
   for (uint64_t bits = 1; bits <= UINT32_MAX; bits += 4099) {
     float x = std::bit_cast<float>(static_cast<uint32_t>(bits));
-    if (!(x >= low && x <= high))
+    if (std::isnan(x) || x < low || x > high)
       continue;
     double expected = exact(x);
     double error = std::abs(function(x) - expected) / getUnit(expected);
@@ -124,7 +124,7 @@ TEST(Elementary, PowHasTheSpecialCasesOfC) {
 }
 
 TEST(Elementary, PowMeetsItsErrorBound) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   std::uniform_real_distribution<float> uniform(-8, 8);
   for (int i = 0; i < 20000; ++i) {
     float x = std::exp(uniform(random));
