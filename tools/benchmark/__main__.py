@@ -1,0 +1,69 @@
+"""Compares qopt with ONNX Runtime and OpenVINO, or measures how it scales."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import comparison, environments, host, report, scaling
+from .models import MODELS
+from .process import BenchmarkError
+from .workspace import Workspace
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/dev benchmark", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("data", nargs="?", type=Path, metavar="DATA_FOLDER", help="labelled data")
+    job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
+    parser.add_argument(
+        "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
+    )
+    parser.add_argument("--rounds", type=positive, default=5, help="timing rounds (default: 5)")
+    parser.add_argument("--runs", type=positive, default=100, help="runs a round (default: 100)")
+    parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
+    parser.add_argument("--skip-qopt", action="store_true", help="measure only the peers")
+    options = parser.parse_args()
+    if options.scaling and options.skip_qopt:
+        parser.error("--scaling measures only qopt")
+    return options
+
+
+def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
+    models = [MODELS[name] for name in options.model or MODELS]
+    # A wrong folder should be found before minutes of installing.
+    for model in models:
+        model.dataset.files(options.data)
+    peers = environments.peers(folder)
+    print(report.heading(host.cpu_name(), peers.versions), flush=True)
+    for model in models:
+        results = comparison.measure(
+            Workspace(model, options.data, folder, peers),
+            None if options.skip_qopt else qopt,
+            [options.only] if options.only else comparison.PARTS,
+            options.rounds,
+            options.runs,
+        )
+        print(report.comparison(model.title, results), flush=True)
+
+
+def main() -> None:
+    options = parse_arguments()
+    qopt, folder = options.build / "bin" / "qopt", options.build / "benchmark"
+    try:
+        if options.scaling:
+            print(scaling.measure(qopt, options.rounds))
+        else:
+            compare(options, qopt, folder)
+    except (BenchmarkError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

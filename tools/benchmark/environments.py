@@ -1,0 +1,76 @@
+"""The Python environments that hold the peers and PyTorch."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from .process import Command, progress, run
+
+PEER_PINS = {
+    "onnxruntime": "1.32.0",
+    "openvino": "2026.5.1",
+    "nncf": "3.4.0",
+    "onnx": "1.24.0",
+    "pillow": "13.0.0",
+    "numpy": "2.4.6",
+}
+EXPORT_PINS = {"torch": "2.10.0", "torchvision": "0.25.0", "timm": "1.0.27", "onnx": "1.21.0"}
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "bin" / "python"
+
+    def worker(self, name: str) -> Command:
+        return [self.python, "-m", f"{__package__}.workers.{name}"]
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """The peers' installed versions, which in a user's environment may not be the pins."""
+        code = "import importlib.metadata as m, sys; print(*map(m.version, sys.argv[1:]))"
+        found = run([self.python, "-c", code, *PEER_PINS]).last_line.split()
+        return dict(zip(PEER_PINS, found, strict=True))
+
+
+Installer = Callable[[Environment, dict[str, str]], None]
+
+
+def _from_pypi(environment: Environment, pins: dict[str, str]) -> None:
+    run([sys.executable, "-m", "venv", environment.folder])
+    run([environment.python, "-m", "pip", "install", *(f"{n}=={v}" for n, v in pins.items())])
+
+
+def _from_conda_forge(environment: Environment, pins: dict[str, str]) -> None:
+    packages = [f"{'pytorch-cpu' if n == 'torch' else n}={v}" for n, v in pins.items()]
+    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
+    run([*create, "--prefix", environment.folder, "python=3.12", *packages])
+
+
+def _provide(variable: str, folder: Path, pins: dict[str, str], install: Installer) -> Environment:
+    if override := os.environ.get(variable):
+        return Environment(Path(override).absolute())
+    environment, stamp = Environment(folder), folder / "pins"
+    if not stamp.exists() or stamp.read_text() != str(pins):
+        progress(f"Installing {', '.join(pins)} in {folder}")
+        shutil.rmtree(folder, ignore_errors=True)
+        install(environment, pins)
+        stamp.write_text(str(pins))
+    return environment
+
+
+def peers(parent: Path) -> Environment:
+    return _provide("QOPT_PEERS_ENV", parent / "peers-env", PEER_PINS, _from_pypi)
+
+
+def exporter(parent: Path) -> Environment:
+    # PyPI's PyTorch brings gigabytes of CUDA with it.
+    install = _from_conda_forge if shutil.which("micromamba") else _from_pypi
+    return _provide("QOPT_EXPORT_ENV", parent / "export-env", EXPORT_PINS, install)

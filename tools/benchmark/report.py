@@ -1,0 +1,82 @@
+"""Writes a comparison as Markdown."""
+
+from collections.abc import Callable, Iterator
+
+from .comparison import Results
+from .latency import THREADS
+from .markdown import table
+from .rows import QOPT_FLOAT, QOPT_INT8, Row
+
+ACCURACY_COLUMNS = {
+    "top1": ("Top-1", ".2%"),
+    "agreement": ("Agreement", ".2%"),
+    "sqnr": ("SQNR, dB", ".1f"),
+}
+
+
+def heading(cpu: str, versions: dict[str, str]) -> str:
+    return f"{cpu}; {', '.join(f'{name} {version}' for name, version in versions.items())}\n"
+
+
+def _threads(count: int) -> str:
+    return "1 thread" if count == 1 else f"{count} threads"
+
+
+def _figures(results: Results) -> str:
+    notes: list[str] = []
+
+    def cell(values: dict[str, float], best: Callable[..., str], style: str, row: Row) -> str:
+        if not values:
+            return ""
+        setting = best(values, key=values.get)
+        if len(row.settings) == 1:
+            return format(values[setting], style)
+        if setting not in notes:
+            notes.append(setting)
+        return f"{values[setting]:{style}} ({notes.index(setting) + 1})"
+
+    threads = THREADS if results.latencies else ()
+    columns = ACCURACY_COLUMNS if results.accuracies else {}
+    lines = []
+    for row in results.rows:
+        cells = [cell(results.latencies.get((row.name, n), {}), min, ".2f", row) for n in threads]
+        for name, (_, style) in columns.items():
+            scores = {s: getattr(score, name) for s, score in results.accuracies[row.name].items()}
+            cells.append(cell(scores, max, style, row))
+        if any(cells):
+            lines.append([row.name, *cells])
+    if not lines:
+        return ""
+    header = ["Engine", *(f"{_threads(n)}, ms" for n in threads), *(c[0] for c in columns.values())]
+    legend = "; ".join(f"({number}) {note}" for number, note in enumerate(notes, 1))
+    return f"{table(header, lines)}\nBest setting for each figure: {legend}.\n"
+
+
+def _ratios(results: Results) -> Iterator[str]:
+    rivals = [row.name for row in results.rows if row.rival]
+    best = {case: min(times.values()) for case, times in results.latencies.items()}
+    for n in THREADS:
+        if (QOPT_INT8, n) in best:
+            time, rival = min((best[name, n], name) for name in rivals if (name, n) in best)
+            ratio = time / best[QOPT_INT8, n]
+            yield f"On {_threads(n)}, qopt has {ratio:.2f}x the speed of the fastest peer ({rival})"
+    if (QOPT_INT8, 2) in best:
+        ratio = best[QOPT_INT8, 1] / best[QOPT_INT8, 2]
+        yield f"qopt on 2 threads has {ratio:.2f}x its speed on 1"
+
+    sqnr = {name: max(a.sqnr for a in row.values()) for name, row in results.accuracies.items()}
+    if QOPT_INT8 in sqnr:
+        rival = max(rivals, key=sqnr.__getitem__)
+        yield f"qopt's SQNR is {sqnr[QOPT_INT8] - sqnr[rival]:+.1f} dB from the best peer ({rival})"
+        yield f"In float, qopt matches ONNX Runtime to {sqnr[QOPT_FLOAT]:.1f} dB"
+
+
+def comparison(title: str, results: Results) -> str:
+    costs = [[name, f"{c.seconds:.1f}", f"{c.megabytes:.0f}"] for name, c in results.costs.items()]
+    parts = [
+        f"## {title}\n",
+        _figures(results),
+        "".join(f"- {ratio}.\n" for ratio in _ratios(results)),
+        table(["Quantizer", "Seconds", "Peak memory, MB"], costs) if costs else "",
+    ]
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,73 @@
+"""The rows of the comparison, and the settings that each one tries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host
+from .engines import Engine, FloatModel, NncfModel, OnnxRuntimeModel, Peer, PeerModel, Qopt
+from .workspace import Workspace
+
+QOPT_FLOAT = "qopt, float"
+QOPT_INT8 = "qopt"
+REFERENCE = "ONNX Runtime, float"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    settings: dict[str, Engine]  # Each figure is the best of these.
+    rival: bool = False  # An int8 peer, which qopt is compared with.
+    timed: bool = True  # Not if it differs from another row only in its scales.
+
+
+def qopt_rows(program: Path, space: Workspace) -> list[Row]:
+    def row(name: str, file: str, flags: list[str] | None, timed: bool = True) -> Row:
+        return Row(name, {"": Qopt(program, space, file, flags)}, timed=timed)
+
+    return [
+        row(QOPT_INT8, "default", []),
+        *(
+            row(f"qopt, {method}", method, ["--method", method], timed=False)
+            for method in ("minmax", "percentile", "mse")
+        ),
+        row(QOPT_FLOAT, "float", None),
+    ]
+
+
+def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
+    files = [OnnxRuntimeModel(space, method, activations) for activations in ("u8", "s8")]
+    if host.is_x86_without_vnni():
+        # There, full-range weights saturate the kernels' 16-bit sums.
+        files.append(OnnxRuntimeModel(space, method, "u8", reduce_range=True))
+    return files
+
+
+def _onnxruntime(space: Workspace, method: str) -> dict[str, Engine]:
+    return {
+        file.setting: Peer(space, "onnxruntime_run", file) for file in _qdq_files(space, method)
+    }
+
+
+def _openvino(space: Workspace, files: dict[str, PeerModel], bf16: bool) -> dict[str, Engine]:
+    """The precision is that of the layers which stay in float."""
+    return {
+        f"{name}, {precision}".removeprefix(", "): Peer(
+            space, "openvino_run", file, [f"INFERENCE_PRECISION_HINT={precision}"]
+        )
+        for name, file in files.items()
+        for precision in (("f32", "bf16") if bf16 else ("f32",))
+    }
+
+
+def peer_rows(space: Workspace) -> list[Row]:
+    bf16 = host.has_bf16()
+    qdq: dict[str, PeerModel] = {file.setting: file for file in _qdq_files(space, "minmax")}
+    nncf: dict[str, PeerModel] = {name: NncfModel(space, name) for name in ("performance", "mixed")}
+    return [
+        Row("ONNX Runtime, min/max", _onnxruntime(space, "minmax"), rival=True),
+        Row("ONNX Runtime, percentile", _onnxruntime(space, "percentile"), rival=True, timed=False),
+        Row("OpenVINO, ONNX Runtime's min/max", _openvino(space, qdq, bf16), rival=True),
+        Row("OpenVINO, NNCF", _openvino(space, nncf, bf16), rival=True),
+        Row(REFERENCE, {"": Peer(space, "onnxruntime_run", FloatModel(space))}),
+        Row("OpenVINO, float", _openvino(space, {"": FloatModel(space)}, bf16=False)),
+    ]

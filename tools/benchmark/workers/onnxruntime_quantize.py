@@ -1,0 +1,59 @@
+"""Prepares or quantizes a model with ONNX Runtime, and prints the seconds it took."""
+
+import argparse
+import time
+from pathlib import Path
+
+from onnxruntime import quantization
+
+from . import samples
+
+METHODS = {
+    "minmax": quantization.CalibrationMethod.MinMax,
+    "percentile": quantization.CalibrationMethod.Percentile,
+}
+TYPES = {"u8": quantization.QuantType.QUInt8, "s8": quantization.QuantType.QInt8}
+
+
+class Reader:
+    """ONNX Runtime's CalibrationDataReader protocol."""
+
+    def __init__(self, path: Path) -> None:
+        self._samples = iter(samples.load(path))
+
+    def get_next(self) -> samples.Sample | None:
+        return next(self._samples, None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=("prepare", "quantize"))
+    parser.add_argument("model", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--method", choices=METHODS)
+    parser.add_argument("--activations", choices=TYPES)
+    parser.add_argument("--reduce-range", action="store_true")
+    options = parser.parse_args()
+
+    start = time.perf_counter()
+    if options.job == "prepare":
+        # Shapes are static, so ONNX's own inference is enough.
+        quantization.quant_pre_process(options.model, options.output, skip_symbolic_shape=True)
+    else:
+        quantization.quantize_static(
+            options.model,
+            options.output,
+            Reader(options.data),
+            quant_format=quantization.QuantFormat.QDQ,
+            per_channel=True,
+            reduce_range=options.reduce_range,
+            activation_type=TYPES[options.activations],
+            weight_type=TYPES["s8"],
+            calibrate_method=METHODS[options.method],
+        )
+    print(f"\n{time.perf_counter() - start}")
+
+
+if __name__ == "__main__":
+    main()
