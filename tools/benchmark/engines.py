@@ -112,13 +112,19 @@ class OnnxRuntimeModel:
 class NncfModel:
     workspace: Workspace
     preset: str
+    overflow_fix: bool = False
+
+    @property
+    def setting(self) -> str:
+        return self.preset + (", overflow_fix" if self.overflow_fix else "")
 
     def path(self) -> Path:
         space = self.workspace
         worker = space.peers.worker("nncf_quantize")
+        flags = ["--overflow-fix"] if self.overflow_fix else []
         return cached(
-            space.folder / f"nncf-{self.preset}.xml",
-            lambda output: [*worker, space.onnx, space.calibration, self.preset, output],
+            space.folder / f"nncf-{self.preset}{'-fixed' * self.overflow_fix}.xml",
+            lambda output: [*worker, space.onnx, space.calibration, self.preset, output, *flags],
         )
 
 

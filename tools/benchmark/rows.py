@@ -43,9 +43,19 @@ def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
 
 
 def _onnxruntime(space: Workspace, method: str) -> dict[str, Engine]:
-    return {
-        file.setting: Peer(space, "onnxruntime_run", file) for file in _qdq_files(space, method)
-    }
+    files = _qdq_files(space, method)
+    engines: dict[str, Engine] = {f.setting: Peer(space, "onnxruntime_run", f) for f in files}
+    if host.is_x86_without_vnni():
+        # Slower kernels that keep the full range and do not saturate.
+        engines[f"{files[0].setting}, x64quantprecision"] = Peer(
+            space, "onnxruntime_run", files[0], ["session.x64quantprecision=1"]
+        )
+    return engines
+
+
+def _nncf_files(space: Workspace) -> list[NncfModel]:
+    fixes = (False, True) if host.is_x86_without_vnni() else (False,)
+    return [NncfModel(space, preset, fix) for preset in ("performance", "mixed") for fix in fixes]
 
 
 def _openvino(space: Workspace, files: dict[str, PeerModel], bf16: bool) -> dict[str, Engine]:
@@ -62,7 +72,7 @@ def _openvino(space: Workspace, files: dict[str, PeerModel], bf16: bool) -> dict
 def peer_rows(space: Workspace) -> list[Row]:
     bf16 = host.has_bf16()
     qdq: dict[str, PeerModel] = {file.setting: file for file in _qdq_files(space, "minmax")}
-    nncf: dict[str, PeerModel] = {name: NncfModel(space, name) for name in ("performance", "mixed")}
+    nncf: dict[str, PeerModel] = {file.setting: file for file in _nncf_files(space)}
     return [
         Row("ONNX Runtime, min/max", _onnxruntime(space, "minmax"), rival=True),
         Row("ONNX Runtime, percentile", _onnxruntime(space, "percentile"), rival=True, timed=False),

@@ -15,15 +15,18 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("preset", type=nncf.QuantizationPreset)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--overflow-fix", action="store_true", help="7-bit weights in every layer")
     options = parser.parse_args()
 
     data = samples.load(options.data)
+    fix = {"overflow_fix": nncf.OverflowFix.ENABLE} if options.overflow_fix else {}
     quantized = nncf.quantize(
         ov.Core().read_model(options.model),
         nncf.Dataset(data),
         preset=options.preset,
         target_device=nncf.TargetDevice.CPU,
         subset_size=len(data),
+        advanced_parameters=nncf.AdvancedQuantizationParameters(**fix),
     )
     ov.save_model(quantized, options.output, compress_to_fp16=False)
 
