@@ -2,3 +2,4 @@
 add_subdirectory(Numerics)
 add_subdirectory(Support)
 add_subdirectory(Data)
+add_subdirectory(Runtime)

@@ -1,2 +1,3 @@
 add_subdirectory(Data)
 add_subdirectory(Numerics)
+add_subdirectory(Runtime)

@@ -1,0 +1,3 @@
+qopt_add_unit_test(Runtime
+  SOURCES CpusTest.cpp ThreadPoolTest.cpp
+  LINKS QoptRuntime)
