@@ -18,9 +18,9 @@ static uint64_t packRange(uint32_t begin, uint32_t end) {
   return uint64_t{end} << 32 | begin;
 }
 
-struct alignas(ThreadPool::separation) ThreadPool::Thread {
+struct ThreadPool::Thread {
   /// What nobody has taken of this thread's slice, from `packRange`.
-  std::atomic<uint64_t> untaken = 0;
+  alignas(separation) std::atomic<uint64_t> untaken = 0;
   ThreadPool *pool = nullptr;
   pthread_t handle = {};
 };
