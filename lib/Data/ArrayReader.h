@@ -1,0 +1,36 @@
+// Reads the elements of one stored array, in row-major order.
+
+#ifndef QOPT_DATA_ARRAYREADER_H
+#define QOPT_DATA_ARRAYREADER_H
+
+#include "Data/ArrayFile.h"
+#include "Data/NpyHeader.h"
+
+namespace qopt {
+
+/// Its errors do not name the array.
+class ArrayReader {
+public:
+  /// Reads the header, and checks it against the number of bytes that follow.
+  static llvm::Expected<ArrayReader> open(const StoredArray &array);
+
+  const NpyHeader &getHeader() const { return header; }
+
+  /// Fills `tensor` with the next elements, converted to its type.
+  llvm::Error read(Tensor &tensor);
+
+private:
+  ArrayReader() = default;
+  llvm::Error readRowMajor(llvm::MutableArrayRef<char> buffer);
+
+  std::unique_ptr<ByteStream> stream;
+  NpyHeader header;
+
+  /// A Fortran-order array spreads each sample over the whole file.
+  std::vector<char> wholeArray;
+  Shape nextIndex;
+};
+
+} // namespace qopt
+
+#endif // QOPT_DATA_ARRAYREADER_H

@@ -1,0 +1,66 @@
+// Streams a model's inputs from a .npy, a .npz or a folder of them.
+
+#ifndef QOPT_DATA_SAMPLEREADER_H
+#define QOPT_DATA_SAMPLEREADER_H
+
+#include "Support/Tensor.h"
+
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace qopt {
+
+struct SampleOptions {
+  /// Cuts an array that fits an input with a symbolic axis 0 into runs of one
+  /// row. Only for models that treat rows independently.
+  bool splitSymbolicBatch = false;
+};
+
+/// docs/data.md says how arrays are matched to inputs and divided into runs.
+class SampleReader {
+public:
+  /// Validates every header. A model without inputs has one run, and `path` is
+  /// then not read.
+  static llvm::Expected<std::unique_ptr<SampleReader>>
+  open(llvm::StringRef path, llvm::ArrayRef<Port> inputs,
+       SampleOptions options = {});
+  ~SampleReader();
+
+  int64_t getRunCount() const { return runCount; }
+
+  /// Whether there is one run, from arrays that fit the inputs as they are.
+  bool isSingleRun() const { return runCount == 1 && fitsAsStored; }
+
+  /// One tensor for each input. Call it `getRunCount()` times, or until it
+  /// fails.
+  llvm::Expected<std::vector<Tensor>> next();
+
+private:
+  /// A file, or a folder with a file for each input, that feeds all inputs.
+  struct Source {
+    std::string path;
+    std::vector<std::string> filesOfInputs;
+    int64_t runCount = 0;
+  };
+  struct Feed;
+
+  SampleReader(llvm::ArrayRef<Port> inputs, SampleOptions options);
+  llvm::Error findSources(llvm::StringRef path);
+  llvm::Expected<std::vector<Feed>> openFeeds(const Source &source) const;
+
+  std::vector<Port> inputs;
+  SampleOptions options;
+  std::vector<Source> sources;
+  int64_t runCount = 0;
+  bool fitsAsStored = true;
+
+  /// Only the current source is open.
+  std::vector<Feed> feeds;
+  int64_t runsLeftInFeeds = 0;
+  size_t nextSource = 0;
+};
+
+} // namespace qopt
+
+#endif // QOPT_DATA_SAMPLEREADER_H
