@@ -11,6 +11,8 @@ namespace qopt::runtime {
 
 /// Longer than the gap between two kernels, and a few times a wake-up's cost.
 static constexpr int64_t spinNanoseconds = 150'000;
+/// After this long, the awaited thread may well be waiting for this CPU.
+static constexpr int64_t yieldNanoseconds = 10'000;
 static constexpr int spinsPerClockRead = 64;
 
 static int64_t readClock() {
@@ -42,19 +44,20 @@ void Futex::countDown(uint32_t amount) {
     wakeAll();
 }
 
-uint32_t Futex::waitForChange(uint32_t seen, bool yield) {
+uint32_t Futex::waitForChange(uint32_t seen) {
   // Most waits end before the clock is first read.
-  for (int64_t deadline = 0;;) {
+  for (int64_t start = 0;;) {
     for (int spin = 0; spin < spinsPerClockRead; ++spin) {
       if (uint32_t value = load(); value != seen)
         return value;
       relax();
     }
-    if (deadline == 0)
-      deadline = readClock() + spinNanoseconds;
-    else if (readClock() > deadline)
+    int64_t now = readClock();
+    if (start == 0)
+      start = now;
+    if (now - start > spinNanoseconds)
       break;
-    if (yield)
+    if (now - start > yieldNanoseconds)
       sched_yield();
   }
 

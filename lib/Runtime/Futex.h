@@ -20,9 +20,8 @@ public:
   /// Subtracts from the value, and wakes sleepers only when it reaches 0.
   void countDown(uint32_t amount);
 
-  /// Returns the value once it differs from `seen`. With `yield`, the spinning
-  /// gives way to other threads, which matters when they outnumber the CPUs.
-  uint32_t waitForChange(uint32_t seen, bool yield);
+  /// Returns the value once it differs from `seen`.
+  uint32_t waitForChange(uint32_t seen);
 
 private:
   void wakeAll();

@@ -33,7 +33,6 @@ ThreadPool::ThreadPool(int threads) {
   if (!team)
     return;
   new (team) Thread;
-  outnumbersCpus = threads > countAvailableCpus();
 
   // Workers inherit this mask, so signals go to the program's own threads.
   // Faults stay unblocked, for its crash handler to see.
@@ -62,7 +61,7 @@ void *ThreadPool::serve(void *thread) {
   auto *self = static_cast<Thread *>(thread);
   ThreadPool &pool = *self->pool;
   for (uint32_t seen = 0;;) {
-    seen = pool.round.waitForChange(seen, pool.outnumbersCpus);
+    seen = pool.round.waitForChange(seen);
     if (pool.stopping.load(std::memory_order_relaxed))
       return nullptr;
     pool.work(self - pool.team);
@@ -116,7 +115,7 @@ void ThreadPool::runRound(uint32_t tasks) {
 
   work(0);
   for (uint32_t left = unfinished.load(); left != 0;)
-    left = unfinished.waitForChange(left, outnumbersCpus);
+    left = unfinished.waitForChange(left);
 }
 
 void ThreadPool::run(Job job, const void *context, int64_t tasks) {

@@ -48,7 +48,6 @@ private:
 
   Thread *team = nullptr;
   int threadCount = 1;
-  bool outnumbersCpus = false;
   std::atomic<bool> stopping = false;
 
   /// Shares a line with `loop`, so one miss brings a worker both.
