@@ -1,0 +1,63 @@
+// Evaluates a model's shape arithmetic while its ops are built.
+
+#ifndef QOPT_ONNX_SHAPETRACKER_H
+#define QOPT_ONNX_SHAPETRACKER_H
+
+#include "Onnx/SizeBuilder.h"
+
+namespace qopt::onnx_import {
+
+/// ONNX computes shapes as small integer tensors, and qopt as `index` values.
+/// This watches a builder, and knows of each new tensor its sizes and, if it is
+/// such a list, its elements. So operators are imported in one way, whether
+/// they work on data or on shapes, and those on shapes end up dead.
+class ShapeTracker : mlir::OpBuilder::Listener {
+public:
+  explicit ShapeTracker(mlir::OpBuilder &builder) : math(builder) {
+    builder.setListener(this);
+  }
+  ShapeTracker(const ShapeTracker &) = delete;
+
+  /// Symbolic axes of inputs are equal if they have the same name.
+  void nameAxis(mlir::Value input, int64_t axis, llvm::StringRef name);
+
+  Size getSize(mlir::Value tensor, int64_t axis);
+  Sizes getSizes(mlir::Value tensor);
+
+  /// The contents of a tensor that depends on no input.
+  std::optional<Tensor> evaluate(mlir::Value tensor) const;
+
+  /// The elements of a short list of integers or bools that depends at most on
+  /// the shapes of the inputs.
+  std::optional<Sizes> getElements(mlir::Value tensor);
+
+  /// Whether `tensor` is such a list, computed from a symbolic size.
+  bool isShapeArithmetic(mlir::Value tensor) const {
+    return lists.contains(tensor);
+  }
+
+  SizeBuilder math;
+
+private:
+  void notifyOperationInserted(mlir::Operation *op,
+                               mlir::OpBuilder::InsertPoint) override;
+
+  /// The size of a symbolic axis of the result, or null if it is a new symbol.
+  Size inferSize(mlir::Operation *op, int64_t axis);
+  Size inferBroadcastSize(mlir::ValueRange operands, int64_t axisFromEnd);
+
+  std::optional<Sizes> inferElements(mlir::Operation *op);
+  Size applyFunction(ElementwiseOp op, llvm::ArrayRef<Size> operands);
+
+  llvm::StringMap<Size> namedSizes;
+  llvm::DenseMap<std::pair<mlir::Value, int64_t>, Size> symbolicSizes;
+  llvm::DenseMap<mlir::Value, Sizes> lists;
+  llvm::DenseSet<mlir::Value> constants;
+};
+
+/// The elements of a tensor of integers or bools.
+llvm::SmallVector<int64_t> getIntegers(const Tensor &tensor);
+
+} // namespace qopt::onnx_import
+
+#endif // QOPT_ONNX_SHAPETRACKER_H

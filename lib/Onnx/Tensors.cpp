@@ -1,0 +1,209 @@
+#include "Onnx/Tensors.h"
+
+#include "Onnx/Schema.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace qopt::onnx_import {
+
+Expected<ElementType> convertElementType(int64_t dataType) {
+  switch (dataType) {
+  case onnx::TensorProto::FLOAT:
+    return ElementType::F32;
+  case onnx::TensorProto::INT8:
+    return ElementType::I8;
+  case onnx::TensorProto::UINT8:
+    return ElementType::U8;
+  case onnx::TensorProto::INT32:
+    return ElementType::I32;
+  case onnx::TensorProto::INT64:
+    return ElementType::I64;
+  case onnx::TensorProto::BOOL:
+    return ElementType::Bool;
+  default:
+    break;
+  }
+  std::string name = "number " + std::to_string(dataType);
+  if (isInt<32>(dataType) && onnx::TensorProto::DataType_IsValid(dataType))
+    name = StringRef(onnx::TensorProto::DataType_Name(dataType)).lower();
+  return makeError("the element type {0} is not supported; expected float32, "
+                   "int8, uint8, int32, int64 or bool",
+                   name);
+}
+
+Error checkShape(ArrayRef<int64_t> shape) {
+  uint64_t count = 1;
+  for (int64_t size : shape) {
+    if (size < 0)
+      return makeError("a size of {0} is negative", size);
+    count = SaturatingMultiply<uint64_t>(count, std::max<int64_t>(size, 1));
+  }
+  if (count > uint64_t{1} << 36)
+    return makeError("the shape {0} is past the limit of 2^36 elements",
+                     formatShape(shape));
+  return Error::success();
+}
+
+namespace {
+
+/// Where the bytes of a tensor lie.
+struct ExternalData {
+  std::string location;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+};
+
+} // namespace
+
+static Expected<ExternalData> parseExternal(const onnx::TensorProto &proto) {
+  ExternalData data;
+  for (const onnx::StringStringEntryProto &entry : proto.external_data()) {
+    StringRef value = entry.value();
+    if (entry.key() == "location")
+      data.location = value;
+    else if ((entry.key() == "offset" && value.getAsInteger(10, data.offset)) ||
+             (entry.key() == "length" &&
+              value.getAsInteger(10, data.length.emplace())))
+      return makeError("the {0} of the external data is '{1}', not a number",
+                       entry.key(), value);
+  }
+  return data;
+}
+
+/// A model from elsewhere must not make us read the user's other files, by a
+/// path or by a symbolic link.
+static Expected<std::string> resolveInside(StringRef folder,
+                                           StringRef location) {
+  auto refuse = [&] {
+    return makeError("the external data '{0}' is outside the model's folder",
+                     location);
+  };
+  SmallString<128> relative(location);
+  sys::path::remove_dots(relative, /*remove_dot_dot=*/true);
+  if (sys::path::is_absolute(relative) || *sys::path::begin(relative) == "..")
+    return refuse();
+
+  SmallString<128> root;
+  SmallString<128> path;
+  std::error_code error = sys::fs::real_path(folder, root);
+  if (!error)
+    error = sys::fs::real_path(root + "/" + relative, path);
+  if (error)
+    return makeError("cannot open the external data '{0}': {1}", location,
+                     error.message());
+  if (!root.ends_with("/"))
+    root += "/";
+  if (!path.starts_with(root) && !relative.empty())
+    return refuse();
+  if (!sys::fs::is_regular_file(path))
+    return makeError("the external data '{0}' is not a file", location);
+  return path.str().str();
+}
+
+static Error readSlice(StringRef path, uint64_t offset,
+                       MutableArrayRef<char> bytes) {
+  Expected<sys::fs::file_t> file = sys::fs::openNativeFileForRead(path);
+  if (!file)
+    return createFileError(path, file.takeError());
+  scope_exit close([&] { std::ignore = sys::fs::closeFile(*file); });
+  while (!bytes.empty()) {
+    Expected<size_t> count = sys::fs::readNativeFileSlice(*file, bytes, offset);
+    if (!count)
+      return createFileError(path, count.takeError());
+    if (*count == 0)
+      return makeError("'{0}' shrank while it was read", path);
+    bytes = bytes.drop_front(*count);
+    offset += *count;
+  }
+  return Error::success();
+}
+
+static Error checkAmount(uint64_t found, uint64_t expected, StringRef unit) {
+  if (found == expected)
+    return Error::success();
+  return makeError("the data has {0} {1}, but its shape needs {2}", found, unit,
+                   expected);
+}
+
+static Expected<Tensor> readExternal(const onnx::TensorProto &proto,
+                                     StringRef folder, ElementType type,
+                                     ArrayRef<int64_t> shape) {
+  Expected<ExternalData> data = parseExternal(proto);
+  if (!data)
+    return data.takeError();
+  Expected<std::string> path = resolveInside(folder, data->location);
+  if (!path)
+    return path.takeError();
+  uint64_t length = countElements(shape) * getByteWidth(type);
+  if (Error error = checkAmount(data->length.value_or(length), length, "bytes"))
+    return error;
+
+  // A pointer could pass for a small tensor, so every file is looked at.
+  constexpr StringLiteral pointer = "version https://git-lfs";
+  uint64_t size = 0;
+  if (std::error_code error = sys::fs::file_size(*path, size))
+    return createFileError(*path, error);
+  std::string start(std::min<uint64_t>(size, pointer.size()), '\0');
+  if (Error error = readSlice(*path, 0, {start.data(), start.size()}))
+    return error;
+  if (start == pointer)
+    return makeError("the external data '{0}' is a Git LFS pointer; fetch it "
+                     "with 'git lfs pull'",
+                     data->location);
+  if (data->offset > size || length > size - data->offset)
+    return makeError("the external data '{0}' is cut short: it has {1} bytes, "
+                     "and {2} are needed from offset {3}",
+                     data->location, size, length, data->offset);
+
+  Tensor tensor(type, shape);
+  if (Error error = readSlice(*path, data->offset, tensor.getBytes()))
+    return error;
+  return tensor;
+}
+
+template <typename T, typename Field>
+static Expected<Tensor> readList(const Field &field, StringRef unit,
+                                 ElementType type, ArrayRef<int64_t> shape) {
+  int64_t count = countElements(shape) * getByteWidth(type) / sizeof(T);
+  if (Error error = checkAmount(field.size(), count, unit))
+    return error;
+  Tensor tensor(type, shape);
+  llvm::copy(field, reinterpret_cast<T *>(tensor.getBytes().data()));
+  return tensor;
+}
+
+static Expected<Tensor> readData(const onnx::TensorProto &proto,
+                                 StringRef folder, ElementType type,
+                                 ArrayRef<int64_t> shape) {
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL)
+    return readExternal(proto, folder, type, shape);
+  if (proto.has_raw_data())
+    return readList<char>(proto.raw_data(), "bytes", type, shape);
+  if (type == ElementType::F32)
+    return readList<float>(proto.float_data(), "values", type, shape);
+  if (type == ElementType::I64)
+    return readList<int64_t>(proto.int64_data(), "values", type, shape);
+  if (type == ElementType::I32)
+    return readList<int32_t>(proto.int32_data(), "values", type, shape);
+  return readList<char>(proto.int32_data(), "values", type, shape);
+}
+
+Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef folder) {
+  Expected<ElementType> type = convertElementType(proto.data_type());
+  if (!type)
+    return type.takeError();
+  Shape shape(proto.dims().begin(), proto.dims().end());
+  if (Error error = checkShape(shape))
+    return error;
+  Expected<Tensor> tensor = readData(proto, folder, *type, shape);
+  if (tensor && *type == ElementType::Bool)
+    for (char &byte : tensor->getBytes())
+      byte = byte != 0;
+  return tensor;
+}
+
+} // namespace qopt::onnx_import

@@ -1,0 +1,27 @@
+// Reads ONNX tensors, from the model or from the files beside it.
+
+#ifndef QOPT_ONNX_TENSORS_H
+#define QOPT_ONNX_TENSORS_H
+
+#include "Support/Error.h"
+#include "Support/Tensor.h"
+
+namespace onnx {
+class TensorProto;
+} // namespace onnx
+
+namespace qopt::onnx_import {
+
+/// The element type that ONNX gives this number, if it is supported.
+llvm::Expected<ElementType> convertElementType(int64_t dataType);
+
+/// Fails if a size is negative, or if together they are too large.
+llvm::Error checkShape(llvm::ArrayRef<int64_t> shape);
+
+/// External data must lie in `folder`, or below it.
+llvm::Expected<Tensor> readTensor(const onnx::TensorProto &proto,
+                                  llvm::StringRef folder);
+
+} // namespace qopt::onnx_import
+
+#endif // QOPT_ONNX_TENSORS_H
