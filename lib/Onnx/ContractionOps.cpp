@@ -112,10 +112,11 @@ static Value importGemm(Node &node) {
   node.ignore("broadcast");
   Value a = node.input(0);
   Value b = node.input(1);
-  if (getRank(a) != 2 || getRank(b) != 2)
-    return node.fail("the factors must be matrices, but are {0} and {1}",
-                     formatShape(getShape(a)), formatShape(getShape(b)));
-  a = node.getFlag("transA") ? node.transpose(a, {1, 0}) : a;
+  if (getRank(b) != 2)
+    return node.fail("the second factor must be a matrix, but is {0}",
+                     formatShape(getShape(b)));
+  if (int64_t rank = getRank(a); node.getFlag("transA") && rank >= 2)
+    a = node.moveAxis(a, rank - 1, rank - 2);
   b = node.getFlag("transB") ? node.transpose(b, {1, 0}) : b;
   auto scale = [&](Value x, float factor) {
     return factor == 1 ? x : node.mul(x, factor);
@@ -124,7 +125,7 @@ static Value importGemm(Node &node) {
   b = scale(b, node.getFloat("alpha", 1));
   float beta = node.getFloat("beta", 1);
   if (!node.input(2) || beta == 0)
-    return node.matmul(a, b);
+    return buildMatMul(node, a, b);
 
   Value c = scale(node.input(2), beta);
   if (!b || !c)
@@ -132,8 +133,8 @@ static Value importGemm(Node &node) {
   int64_t outputs = getShape(b)[1];
   if (outputs != anySize && getRank(c) <= 2 &&
       extendRank(getShape(c), 2) == Shape{1, outputs})
-    return node.matmul(a, b, node.flattenFrom(c, 0));
-  return node.add(node.matmul(a, b), c);
+    return buildMatMul(node, a, b, node.flattenFrom(c, 0));
+  return node.add(buildMatMul(node, a, b), c);
 }
 
 ArrayRef<Operator> getContractionOperators() {

@@ -51,9 +51,9 @@ Value buildConv(Node &node, Value input, Value weight,
   });
 }
 
-Value buildMatMul(Node &node, Value lhs, Value rhs) {
+Value buildMatMul(Node &node, Value lhs, Value rhs, std::optional<Value> bias) {
   return onMatrices(node, lhs, rhs,
-                    [&](Value a, Value b) { return node.matmul(a, b); });
+                    [&](Value a, Value b) { return node.matmul(a, b, bias); });
 }
 
 } // namespace qopt::onnx_import

@@ -29,7 +29,8 @@ mlir::Value onMatrices(Node &node, mlir::Value lhs, mlir::Value rhs,
 /// On floats.
 mlir::Value buildConv(Node &node, mlir::Value input, mlir::Value weight,
                       std::optional<mlir::Value> bias);
-mlir::Value buildMatMul(Node &node, mlir::Value lhs, mlir::Value rhs);
+mlir::Value buildMatMul(Node &node, mlir::Value lhs, mlir::Value rhs,
+                        std::optional<mlir::Value> bias = {});
 
 } // namespace qopt::onnx_import
 

@@ -101,6 +101,10 @@ Value ExpressionBuilder::view(Value x, ArrayRef<Size> sizes) {
   return reshape(x, sizes);
 }
 
+Value ExpressionBuilder::expand(Value x, ArrayRef<Size> sizes) {
+  return !x || llvm::equal(getSizes(x), sizes) ? x : broadcast(x, sizes);
+}
+
 Value ExpressionBuilder::unsqueeze(Value x, ArrayRef<int64_t> axes) {
   if (!x)
     return {};

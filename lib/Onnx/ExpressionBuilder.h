@@ -64,6 +64,8 @@ public:
 
   /// Builds nothing if `x` has these sizes, and never stacks two reshapes.
   Value view(Value x, llvm::ArrayRef<Size> sizes);
+  /// Broadcasts, unless `x` has these sizes.
+  Value expand(Value x, llvm::ArrayRef<Size> sizes);
   /// Adds axes of size 1, numbered as in the result.
   Value unsqueeze(Value x, llvm::ArrayRef<int64_t> axes);
   Value squeeze(Value x, llvm::ArrayRef<int64_t> axes);

@@ -138,8 +138,9 @@ private:
   Expected<Value> lookUp(StringRef name) {
     if (auto found = values.find(name); found != values.end()) {
       if (!found->second)
-        return makeError("'{0}' is an optional output that is not supported",
-                         name);
+        return makeError(
+            "'{0}' is an extra output of its node, which is not supported",
+            name);
       return found->second;
     }
     onnx::TensorProto *initializer = initializers.lookup(name);

@@ -48,19 +48,19 @@ static Value importSlice(Node &node) {
   Value x = node.input(0);
   std::optional<Sizes> starts = node.getSizeList(1, "starts");
   std::optional<Sizes> ends = node.getSizeList(2, "ends");
-  std::optional<Shape> axes = node.getIntList(3, "axes");
+  std::optional<Shape> axes = node.getAxes(3, "axes");
   std::optional<Shape> steps = node.getIntList(4, "steps");
   if (!starts || !ends || !axes || !steps)
     return {};
   if (axes->empty())
-    axes = llvm::to_vector(llvm::seq<int64_t>(starts->size()));
+    axes =
+        llvm::to_vector(llvm::seq(std::min(std::ssize(*starts), getRank(x))));
   if (steps->empty())
     steps->assign(starts->size(), 1);
   if (!llvm::all_equal(
           {starts->size(), ends->size(), axes->size(), steps->size()}))
     return node.fail("'starts', 'ends', 'axes' and 'steps' differ in length");
-  if (!(axes = node.resolveAxes(*axes, getRank(x))))
-    return {};
+
   for (auto [axis, start, end, step] : llvm::zip(*axes, *starts, *ends, *steps))
     x = sliceAxis(node, x, axis, start, end, step);
   return x;
@@ -139,9 +139,9 @@ static std::optional<double> getPadValue(Node &node) {
 static std::optional<Shape> getPadding(Node &node) {
   int64_t rank = getRank(node.input(0));
   std::optional<Shape> pads = node.getIntList(1, "pads");
-  std::optional<Shape> axes = node.input(3) ? node.getIntList(3, "axes")
+  std::optional<Shape> axes = node.input(3) ? node.getAxes(3, "axes")
                                             : llvm::to_vector(llvm::seq(rank));
-  if (!pads || !axes || !(axes = node.resolveAxes(*axes, rank)))
+  if (!pads || !axes)
     return std::nullopt;
   if (pads->size() != 2 * axes->size() ||
       !llvm::all_of(*pads, llvm::isInt<32>)) {
@@ -157,6 +157,19 @@ static std::optional<Shape> getPadding(Node &node) {
   return padding;
 }
 
+/// Takes off what the negative amounts of `padding` ask for.
+static Value crop(Node &node, Value x, ArrayRef<int64_t> padding) {
+  int64_t rank = std::ssize(padding) / 2;
+  for (int64_t axis = 0; x && axis < rank; ++axis) {
+    int64_t first = std::max<int64_t>(-padding[axis], 0);
+    int64_t removed = first + std::max<int64_t>(-padding[rank + axis], 0);
+    x = node.take(
+        x, axis, node.math.number(first),
+        node.math.sub(node.getSize(x, axis), node.math.number(removed)));
+  }
+  return x;
+}
+
 static Value importPad(Node &node) {
   Value x = node.input(0);
   int64_t rank = getRank(x);
@@ -166,23 +179,16 @@ static Value importPad(Node &node) {
   std::optional<double> value = getPadValue(node);
   if (!padding || !value)
     return {};
-  for (int64_t axis = 0; x && axis < rank; ++axis) {
-    int64_t &before = (*padding)[axis];
-    int64_t &after = (*padding)[rank + axis];
-    // A negative amount crops.
-    int64_t first = std::max<int64_t>(-before, 0);
-    int64_t cropped = first + std::max<int64_t>(-after, 0);
-    x = node.take(
-        x, axis, node.math.number(first),
-        node.math.sub(node.getSize(x, axis), node.math.number(cropped)));
-    before = std::max<int64_t>(before, 0);
-    after = std::max<int64_t>(after, 0);
-    if (mode != "constant")
-      x = padByIndex(node, x, axis, std::exchange(before, 0),
-                     std::exchange(after, 0), mode);
+  Shape added = llvm::map_to_vector(
+      *padding, [](int64_t amount) { return std::max<int64_t>(amount, 0); });
+  if (mode == "constant") {
+    bool grows = llvm::count(added, 0) != 2 * rank;
+    return crop(node, grows ? node.pad(x, added, *value) : x, *padding);
   }
-  return llvm::count(*padding, 0) == 2 * rank ? x
-                                              : node.pad(x, *padding, *value);
+  x = crop(node, x, *padding);
+  for (int64_t axis : llvm::seq(rank))
+    x = padByIndex(node, x, axis, added[axis], added[rank + axis], mode);
+  return x;
 }
 
 //===----------------------------------------------------------------------===//

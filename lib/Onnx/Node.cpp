@@ -168,6 +168,11 @@ std::optional<int64_t> Node::getAxis(int64_t fallback, int64_t rank) {
   return axes ? std::optional(axes->front()) : std::nullopt;
 }
 
+std::optional<Shape> Node::getAxes(size_t number, StringRef name) {
+  std::optional<Shape> axes = getIntList(number, name);
+  return axes ? resolveAxes(*axes, getRank(input(0))) : std::nullopt;
+}
+
 std::optional<Shape> Node::resolveAxes(ArrayRef<int64_t> axes, int64_t rank) {
   Shape resolved;
   for (int64_t axis : axes) {

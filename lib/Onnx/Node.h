@@ -81,6 +81,8 @@ public:
 
   // Axes are checked against `rank`, and counted from the front.
   std::optional<int64_t> getAxis(int64_t fallback, int64_t rank);
+  /// Reads axes of the first input, as `getIntList` does.
+  std::optional<Shape> getAxes(size_t number, llvm::StringRef name);
   std::optional<Shape> resolveAxes(llvm::ArrayRef<int64_t> axes, int64_t rank);
 
   size_t getOutputCount() const { return outputs.size(); }

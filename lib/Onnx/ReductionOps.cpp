@@ -18,8 +18,8 @@ static Value dropAxes(Node &node, Value reduced, ArrayRef<int64_t> axes) {
 template <Reducer reducer>
 static Value importReduce(Node &node) {
   Value x = node.input(0);
-  std::optional<Shape> axes = node.getIntList(1, "axes");
-  if (!axes || !(axes = node.resolveAxes(*axes, getRank(x))))
+  std::optional<Shape> axes = node.getAxes(1, "axes");
+  if (!axes)
     return {};
   if (!node.getFlag("noop_with_empty_axes") && axes->empty())
     axes = llvm::to_vector(llvm::seq(getRank(x)));
@@ -119,8 +119,8 @@ static Value importArgExtreme(Node &node) {
 /// Sums a triangle of the square that the axis makes with itself.
 static Value importCumSum(Node &node) {
   Value x = node.input(0);
-  std::optional<Shape> axes = node.getIntList(1, "axis");
-  if (!axes || !(axes = node.resolveAxes(*axes, getRank(x))))
+  std::optional<Shape> axes = node.getAxes(1, "axis");
+  if (!axes)
     return {};
   if (axes->size() != 1)
     return node.fail("'axis' must be one number");

@@ -208,7 +208,8 @@ static Value importResize(Node &node) {
     // Opset 10 does not say how to round, and ONNX Runtime does so.
     if (node.getOpset() < 11)
       options.rounding = request.scale < 1 ? "ceil" : "floor";
-    if (!(x = resizeAxis(node, x, options, request)))
+    x = resizeAxis(node, x, options, request);
+    if (!x)
       return {};
   }
   for (const Request &request : *requests)
@@ -224,7 +225,7 @@ ArrayRef<Operator> getResizeOperators() {
   static constexpr Operator operators[] = {
       {"Resize",
        10,
-       {2, 4},
+       {1, 4},
        importResize,
        "`roi` and `scales` are constants, and `sizes` is shape arithmetic. "
        "Integers take `nearest` only. A symbolic axis can only repeat each "

@@ -54,7 +54,7 @@ static Value importConstantOfShape(Node &node) {
   if (!sizes)
     return {};
   Value value = node.has("value") ? node.getTensor("value") : node.scalar(0);
-  return node.broadcast(node.view(value, {}), *sizes);
+  return node.expand(node.view(value, {}), *sizes);
 }
 
 static Value importShape(Node &node) {
@@ -172,8 +172,8 @@ static Value importFlatten(Node &node) {
 static Value importSqueeze(Node &node) {
   Value x = node.input(0);
   ArrayRef<int64_t> shape = getShape(x);
-  std::optional<Shape> axes = node.getIntList(1, "axes");
-  if (!axes || !(axes = node.resolveAxes(*axes, getRank(x))))
+  std::optional<Shape> axes = node.getAxes(1, "axes");
+  if (!axes)
     return {};
   if (axes->empty()) {
     if (llvm::is_contained(shape, anySize))
@@ -189,9 +189,9 @@ static Value importSqueeze(Node &node) {
 static Value importUnsqueeze(Node &node) {
   Value x = node.input(0);
   std::optional<Shape> axes = node.getIntList(1, "axes");
-  if (!axes || !(axes = node.resolveAxes(*axes, getRank(x) + axes->size())))
-    return {};
-  return node.unsqueeze(x, *axes);
+  if (axes)
+    axes = node.resolveAxes(*axes, getRank(x) + axes->size());
+  return axes ? node.unsqueeze(x, *axes) : Value();
 }
 
 static Value importTranspose(Node &node) {
@@ -213,7 +213,7 @@ static Value importExpand(Node &node) {
   for (auto [size, other] :
        llvm::zip(llvm::reverse(*sizes), llvm::reverse(own)))
     size = node.math.broadcast(size, other);
-  return *sizes == own ? x : node.broadcast(x, *sizes);
+  return node.expand(x, *sizes);
 }
 
 static Value importTile(Node &node) {

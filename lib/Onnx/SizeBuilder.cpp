@@ -139,10 +139,22 @@ SizeBuilder::Group SizeBuilder::getGroup(Size size) const {
   return found == groups.end() ? Group{size.getOpaqueValue()} : found->second;
 }
 
+/// Whether `capped` is `min(size, n)`, as when the first rows of a table of
+/// positions are taken. If `size` is 1, then so is that.
+static bool isCapped(Size capped, Size size) {
+  auto value = dyn_cast<Value>(capped);
+  auto min = value ? value.getDefiningOp<arith::MinSIOp>() : nullptr;
+  return min && Size(min.getLhs()) == size &&
+         getConstantIntValue(min.getRhs()).value_or(0) >= 1;
+}
+
 Size SizeBuilder::broadcast(Size lhs, Size rhs) {
-  for (auto [size, other] : {std::pair(lhs, rhs), std::pair(rhs, lhs)})
+  for (auto [size, other] : {std::pair(lhs, rhs), std::pair(rhs, lhs)}) {
     if (isa<Attribute>(size))
       return isOneInteger(size) ? other : size;
+    if (isCapped(other, size))
+      return size;
+  }
 
   // The result depends only on which symbols took part. That is why adding the
   // same mask in every layer makes no new sizes.
