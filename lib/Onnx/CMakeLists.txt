@@ -6,6 +6,7 @@ qopt_add_library(Onnx MLIR
   SOURCES
     ActivationOps.cpp
     ArithmeticOps.cpp
+    AttentionOps.cpp
     ContractionOps.cpp
     Contractions.cpp
     ExpressionBuilder.cpp

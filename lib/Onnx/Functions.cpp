@@ -17,7 +17,7 @@ static constexpr int functionOverloadField = 13;
 
 // Calls that nest can make a small file expand without end.
 static constexpr int maxDepth = 64;
-static constexpr int maxCalls = 1 << 18;
+static constexpr int maxNodes = 1 << 20;
 
 /// The serialized values of a field, whether or not the schema knows it.
 static std::vector<std::string>
@@ -86,7 +86,7 @@ public:
       *graph.add_node() = std::move(node);
       return Error::success();
     }
-    if (depth > maxDepth || ++calls > maxCalls)
+    if (depth > maxDepth || ++calls + graph.node_size() > maxNodes)
       return makeError("the function '{0}' is recursive, or nested too deeply",
                        node.op_type());
     return appendBody(*callee->second, node, depth);

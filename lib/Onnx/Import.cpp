@@ -6,7 +6,6 @@
 #include "Onnx/Tensors.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using llvm::Error;
@@ -96,7 +95,7 @@ namespace {
 class GraphImporter {
 public:
   GraphImporter(func::FuncOp function, ModelInfo model)
-      : function(function), model(std::move(model)),
+      : function(function), model(model),
         builder(OpBuilder::atBlockEnd(function.addEntryBlock())),
         shapes(builder) {}
 
@@ -146,7 +145,7 @@ private:
     onnx::TensorProto *initializer = initializers.lookup(name);
     if (!initializer)
       return makeError("nothing defines '{0}'", name);
-    Expected<Tensor> contents = readTensor(*initializer, model.folder);
+    Expected<Tensor> contents = readTensor(*initializer, model.path);
     if (!contents)
       return within("initializer", name, contents.takeError());
     release(*initializer);
@@ -269,9 +268,8 @@ static Error importModel(llvm::MemoryBufferRef file, ModuleOp module) {
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   auto function = func::FuncOp::create(builder, module.getLoc(), "main",
                                        builder.getFunctionType({}, {}));
-  StringRef folder = llvm::sys::path::parent_path(file.getBufferIdentifier());
-  GraphImporter importer(function,
-                         {*opset, folder.empty() ? "." : folder.str()});
+
+  GraphImporter importer(function, {*opset, file.getBufferIdentifier()});
   if (Error error = importer.run(*model.mutable_graph(), *nodes))
     return error;
   eraseDeadOps(function.front());

@@ -259,6 +259,47 @@ static Value importGatherND(Node &node) {
   return gatherAt(node, data, coordinates);
 }
 
+/// With constant indices, each row of the result is known to be a row of the
+/// data or of the updates. Models build masks in this way.
+static Value importScatterND(Node &node) {
+  node.getChoice("reduction", {"none"});
+  Value data = node.input(0);
+  std::optional<Tensor> indices = node.getConstant(1, "indices");
+  if (!indices || !node.requireRank(1, 1))
+    return {};
+  int64_t depth = indices->getShape().back();
+  ArrayRef<int64_t> indexed = getShape(data).take_front(depth);
+  int64_t rows = multiplySizes(indexed);
+  if (isFloatTensor(node.input(1)) || depth < 1 || depth > getRank(data) ||
+      rows < 0 || rows > 1 << 24)
+    return node.fail(
+        "'indices' must be integers, into static axes with at most "
+        "2^24 positions");
+
+  Shape sources = llvm::to_vector(llvm::seq(rows));
+  Shape coordinates = getIntegers(*indices);
+  int64_t updates = indices->size() / depth;
+  for (int64_t update : llvm::seq(updates)) {
+    int64_t row = 0;
+    for (auto [size, index] :
+         llvm::zip(indexed, ArrayRef(coordinates).drop_front(update * depth))) {
+      if (index < -size || index >= size)
+        return node.fail("index {0} is outside an axis of {1}", index, size);
+      row = row * size + (index + size) % size;
+    }
+    sources[row] = rows + update;
+  }
+  Sizes sizes = node.getSizes(data);
+  auto asRows = [&](Value x, int64_t count) {
+    Sizes shape = {node.math.number(count)};
+    shape.append(sizes.begin() + depth, sizes.end());
+    return node.view(x, shape);
+  };
+  Value both =
+      node.concat({asRows(data, rows), asRows(node.input(2), updates)}, 0);
+  return node.view(node.gather(both, node.integers(sources), 0), sizes);
+}
+
 static Value importTrilu(Node &node) {
   if (!node.requireRank(0, 2))
     return {};
@@ -284,6 +325,11 @@ ArrayRef<Operator> getIndexingOperators() {
        importGatherND,
        "The last axis of `indices` is static."},
       {"Pad", 2, {1, 4}, importPad, "Inputs after the first are constants."},
+      {"ScatterND",
+       11,
+       {3},
+       importScatterND,
+       "`indices` is a constant, and its axes are static. No `reduction`."},
       {"Slice",
        1,
        {1, 5},

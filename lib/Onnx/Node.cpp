@@ -151,7 +151,7 @@ Value Node::getTensor(StringRef name) {
   const AttributeProto *attribute = find(name, AttributeProto::TENSOR);
   if (!attribute)
     return fail("the attribute '{0}' is missing", name);
-  llvm::Expected<Tensor> contents = readTensor(attribute->t(), model.folder);
+  llvm::Expected<Tensor> contents = readTensor(attribute->t(), model.path);
   if (!contents)
     return fail("{0}", toString(contents.takeError()));
   return constant(*contents);

@@ -18,8 +18,7 @@ namespace qopt::onnx_import {
 /// What every node of a model has in common.
 struct ModelInfo {
   int64_t opset = 0;
-  /// Where external data lies.
-  std::string folder;
+  llvm::StringRef path;
 };
 
 /// Any error fails the node, and only the first is shown. So a getter that

@@ -23,6 +23,7 @@ static constexpr Group groups[] = {
     {"Convolutions and matrix products", getContractionOperators},
     {"Pooling", getPoolOperators},
     {"Normalization", getNormalizationOperators},
+    {"Attention", getAttentionOperators},
     {"Reductions", getReductionOperators},
     {"Constants and shapes", getShapeOperators},
     {"Indexing", getIndexingOperators},
@@ -55,7 +56,8 @@ unnoticed.
 - **Shape arithmetic** is integer arithmetic, comparison and indexing on
   constants and on the results of `Shape` and `Size`. It may be symbolic.
 - **External data** may have any size. It must be in the model's folder or below
-  it, also after symbolic links are followed.
+  it, also after symbolic links are followed. If the model is itself a link, the
+  folder that it points into counts too.
 - **Functions** that the model defines are inlined. Nodes that no output depends
   on are skipped.
 )";

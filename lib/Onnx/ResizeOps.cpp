@@ -185,7 +185,7 @@ static Value resizeAxis(Node &node, Value x, const ResamplingOptions &options,
     return node.fail("cannot resize axis {0} from {1} to {2:F0}", request.axis,
                      input, output);
   };
-  if (input < 1 || !(output >= 1 && output <= maxEntries) ||
+  if (input < 1 || std::isnan(output) || output < 1 || output > maxEntries ||
       !std::isfinite(request.end - request.start))
     return refuse();
   ResampledAxis axis{input, std::llround(output),

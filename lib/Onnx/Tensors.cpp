@@ -74,10 +74,28 @@ static Expected<ExternalData> parseExternal(const onnx::TensorProto &proto) {
   return data;
 }
 
+/// The folder of `path`, ending in a separator.
+static std::string getFolder(StringRef path) {
+  return sys::path::has_parent_path(path)
+             ? path.drop_back(sys::path::filename(path).size()).str()
+             : "./";
+}
+
+/// Whether the real path `data` is below the model's folder. If the model is a
+/// link, as in download caches, the folder that it points into counts too.
+static bool liesBeside(StringRef model, StringRef data) {
+  SmallString<128> real;
+  if (!sys::fs::real_path(model, real) && data.starts_with(getFolder(real)))
+    return true;
+  if (sys::fs::real_path(getFolder(model), real))
+    return false;
+  return data.starts_with(real.str().rtrim('/').str() + "/");
+}
+
 /// A model from elsewhere must not make us read the user's other files, by a
 /// path or by a symbolic link.
-static Expected<std::string> resolveInside(StringRef folder,
-                                           StringRef location) {
+static Expected<std::string> resolveLocation(StringRef model,
+                                             StringRef location) {
   auto refuse = [&] {
     return makeError("the external data '{0}' is outside the model's folder",
                      location);
@@ -87,20 +105,15 @@ static Expected<std::string> resolveInside(StringRef folder,
   if (sys::path::is_absolute(relative) || *sys::path::begin(relative) == "..")
     return refuse();
 
-  SmallString<128> root;
   SmallString<128> path;
-  std::error_code error = sys::fs::real_path(folder, root);
-  if (!error)
-    error = sys::fs::real_path(root + "/" + relative, path);
-  if (error)
+  if (std::error_code error =
+          sys::fs::real_path(getFolder(model) + relative, path))
     return makeError("cannot open the external data '{0}': {1}", location,
                      error.message());
-  if (!root.ends_with("/"))
-    root += "/";
-  if (!path.starts_with(root) && !relative.empty())
-    return refuse();
   if (!sys::fs::is_regular_file(path))
     return makeError("the external data '{0}' is not a file", location);
+  if (!liesBeside(model, path))
+    return refuse();
   return path.str().str();
 }
 
@@ -130,12 +143,12 @@ static Error checkAmount(uint64_t found, uint64_t expected, StringRef unit) {
 }
 
 static Expected<Tensor> readExternal(const onnx::TensorProto &proto,
-                                     StringRef folder, ElementType type,
+                                     StringRef model, ElementType type,
                                      ArrayRef<int64_t> shape) {
   Expected<ExternalData> data = parseExternal(proto);
   if (!data)
     return data.takeError();
-  Expected<std::string> path = resolveInside(folder, data->location);
+  Expected<std::string> path = resolveLocation(model, data->location);
   if (!path)
     return path.takeError();
   uint64_t length = countElements(shape) * getByteWidth(type);
@@ -177,10 +190,10 @@ static Expected<Tensor> readList(const Field &field, StringRef unit,
 }
 
 static Expected<Tensor> readData(const onnx::TensorProto &proto,
-                                 StringRef folder, ElementType type,
+                                 StringRef model, ElementType type,
                                  ArrayRef<int64_t> shape) {
   if (proto.data_location() == onnx::TensorProto::EXTERNAL)
-    return readExternal(proto, folder, type, shape);
+    return readExternal(proto, model, type, shape);
   if (proto.has_raw_data())
     return readList<char>(proto.raw_data(), "bytes", type, shape);
   if (type == ElementType::F32)
@@ -192,14 +205,14 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
   return readList<char>(proto.int32_data(), "values", type, shape);
 }
 
-Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef folder) {
+Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
   Expected<ElementType> type = convertElementType(proto.data_type());
   if (!type)
     return type.takeError();
   Shape shape(proto.dims().begin(), proto.dims().end());
   if (Error error = checkShape(shape))
     return error;
-  Expected<Tensor> tensor = readData(proto, folder, *type, shape);
+  Expected<Tensor> tensor = readData(proto, model, *type, shape);
   if (tensor && *type == ElementType::Bool)
     for (char &byte : tensor->getBytes())
       byte = byte != 0;

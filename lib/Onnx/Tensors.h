@@ -18,9 +18,9 @@ llvm::Expected<ElementType> convertElementType(int64_t dataType);
 /// Fails if a size is negative, or if together they are too large.
 llvm::Error checkShape(llvm::ArrayRef<int64_t> shape);
 
-/// External data must lie in `folder`, or below it.
+/// `model` is the path of the file that holds `proto`.
 llvm::Expected<Tensor> readTensor(const onnx::TensorProto &proto,
-                                  llvm::StringRef folder);
+                                  llvm::StringRef model);
 
 } // namespace qopt::onnx_import
 
