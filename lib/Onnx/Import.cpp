@@ -201,14 +201,17 @@ private:
     return Error::success();
   }
 
-  /// Rebuilds the result of shape arithmetic from its elements. Those that are
-  /// numbers become constants, and the ops that computed them die.
+  /// Rebuilds the result of shape arithmetic from its elements. The ops that
+  /// computed it die, so no later node has to evaluate them again.
   Value simplify(Node &node, Value output) {
-    if (!output || !shapes.isShapeArithmetic(output))
+    if (!output || isConstant(output))
       return output;
-    Sizes elements = *shapes.getElements(output);
-    return node.convert(getRank(output) == 0 ? node.sizeScalar(elements[0])
-                                             : node.sizeList(elements),
+    std::optional<Sizes> elements = shapes.getElements(output);
+    if (!elements)
+      return output;
+    return node.convert(getRank(output) == 0
+                            ? node.sizeScalar(elements->front())
+                            : node.sizeList(*elements),
                         getElementType(output));
   }
 

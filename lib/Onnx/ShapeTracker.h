@@ -31,11 +31,6 @@ public:
   /// the shapes of the inputs.
   std::optional<Sizes> getElements(mlir::Value tensor);
 
-  /// Whether `tensor` is such a list, computed from a symbolic size.
-  bool isShapeArithmetic(mlir::Value tensor) const {
-    return lists.contains(tensor);
-  }
-
   SizeBuilder math;
 
 private:

@@ -92,3 +92,15 @@ def size_as_data(g):
 @case
 def symbolic_range(g):
     g.show(g.Range(0, g.Size(g.input("x", ["length"], np.int64)), 1))
+
+
+# CHECK-LABEL: == long_chain_of_constants
+# CHECK-NOT: = qopt.
+# CHECK: qopt.constant dense<10001>
+# CHECK-NEXT: return
+@case
+def long_chain_of_constants(g):
+    size = g.constant([1])
+    for _ in range(10000):
+        size = g.Add(size, 1)
+    g.show(size)
