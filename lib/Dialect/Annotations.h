@@ -23,6 +23,9 @@ inline constexpr llvm::StringLiteral target = "qopt.target";
 inline constexpr llvm::StringLiteral version = "qopt.version";
 } // namespace attr
 
+/// What an empty reason for being in a sharing group stands for.
+inline constexpr llvm::StringRef ownSpecReason = "its own spec";
+
 /// The op's name in the source model, or empty.
 llvm::StringRef getSourceName(mlir::Operation *op);
 

@@ -17,6 +17,7 @@ qopt_add_library(Dialect MLIR
     Constants.cpp
     Dialect.cpp
     Elementwise.cpp
+    Entry.cpp
     GraphBuilder.cpp
     MovementOps.cpp
     QuantizableModels.cpp

@@ -73,6 +73,17 @@ Tensor readConstant(Value value) {
   return tensor;
 }
 
+ArrayRef<char> viewConstant(Value value, Tensor &storage) {
+  Attribute attribute = getConstantAttribute(value);
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(attribute))
+    return resource.getData();
+  auto dense = dyn_cast<DenseElementsAttr>(attribute);
+  if (dense && !dense.isSplat() && !dense.getElementType().isInteger(1))
+    return dense.getRawData();
+  storage = readConstant(value);
+  return storage.getBytes();
+}
+
 std::optional<float> getFloatSplat(Value value) {
   if (!getElementType(value).isF32() || !isConstant(value))
     return std::nullopt;

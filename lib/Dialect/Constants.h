@@ -14,6 +14,10 @@ bool isConstant(mlir::Value value);
 /// The contents of a value for which `isConstant` holds. A scalar has rank 0.
 Tensor readConstant(mlir::Value value);
 
+/// The same contents as bytes: those that the IR holds if they can serve as
+/// they are, or else those of a copy that is made in `storage`.
+llvm::ArrayRef<char> viewConstant(mlir::Value value, Tensor &storage);
+
 /// The one value that fills a constant of floats, if `value` is such.
 std::optional<float> getFloatSplat(mlir::Value value);
 

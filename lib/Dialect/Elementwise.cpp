@@ -13,14 +13,14 @@ namespace {
 
 enum class Domain { Numbers, Floats, Comparable, Bools, Other };
 
-struct Signature {
+struct Arguments {
   size_t arity;
   Domain domain;
 };
 
 } // namespace
 
-static Signature getSignature(Function function) {
+static Arguments getArguments(Function function) {
   using enum Function;
   switch (function) {
   case Neg:
@@ -78,9 +78,17 @@ Type inferElementType(Function function, ValueRange operands) {
     return {};
   if (function == Function::Decode)
     return builder.getF32Type();
-  if (getSignature(function).domain == Domain::Comparable)
+  if (getArguments(function).domain == Domain::Comparable)
     return builder.getI1Type();
   return getElementType(operands.back());
+}
+
+std::optional<Range> getBounds(Function function) {
+  if (function == Function::Sigmoid)
+    return Range{0, 1};
+  if (function == Function::Tanh)
+    return Range{-1, 1};
+  return std::nullopt;
 }
 
 static bool acceptsTypes(ElementwiseOp op) {
@@ -105,7 +113,7 @@ static bool acceptsTypes(ElementwiseOp op) {
   }
   if (!llvm::all_equal(types) || !types[0].isIntOrFloat())
     return false;
-  Domain domain = getSignature(op.getFunction()).domain;
+  Domain domain = getArguments(op.getFunction()).domain;
   if (domain == Domain::Floats)
     return types[0].isF32();
   return domain == Domain::Comparable ||
@@ -113,7 +121,7 @@ static bool acceptsTypes(ElementwiseOp op) {
 }
 
 FailureOr<Shape> ElementwiseOp::inferShape() {
-  size_t arity = getSignature(getFunction()).arity;
+  size_t arity = getArguments(getFunction()).arity;
   if (getInputs().size() != arity)
     return emitOpError("(C1) needs ")
            << arity << " operands for " << stringifyFunction(getFunction());

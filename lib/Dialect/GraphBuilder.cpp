@@ -221,4 +221,21 @@ SmallVector<OpFoldResult> GraphBuilder::getSizes(Value input) {
   return tensor::getMixedSizes(builder, location, input);
 }
 
+void replaceKeepingType(RewriterBase &rewriter, Operation *op,
+                        Value replacement) {
+  Type type = op->getResult(0).getType();
+  if (replacement.getType() != type)
+    replacement =
+        tensor::CastOp::create(rewriter, op->getLoc(), type, replacement);
+  rewriter.replaceOp(op, replacement);
+}
+
+Value cloneWithOperands(OpBuilder &builder, Operation *op, ValueRange operands,
+                        Type type) {
+  Operation *clone = op->clone();
+  clone->setOperands(0, operands.size(), operands);
+  clone->getResult(0).setType(type);
+  return builder.insert(clone)->getResult(0);
+}
+
 } // namespace qopt

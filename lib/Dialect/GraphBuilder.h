@@ -6,6 +6,8 @@
 #include "Dialect/Constants.h"
 #include "Dialect/Shapes.h"
 
+#include "mlir/IR/PatternMatch.h"
+
 namespace qopt {
 
 /// A method whose op would not verify reports that at the location and returns
@@ -68,6 +70,16 @@ private:
   mlir::OpBuilder &builder;
   mlir::Location location;
 };
+
+/// Replaces `op` with a value whose inferred shape may be more or less static.
+/// Until `refineShapes` runs, a `tensor.cast` makes up the difference.
+void replaceKeepingType(mlir::RewriterBase &rewriter, mlir::Operation *op,
+                        mlir::Value replacement);
+
+/// A copy of `op` that reads `operands` in place of its first ones, and gives a
+/// result of `type`.
+mlir::Value cloneWithOperands(mlir::OpBuilder &builder, mlir::Operation *op,
+                              mlir::ValueRange operands, mlir::Type type);
 
 } // namespace qopt
 

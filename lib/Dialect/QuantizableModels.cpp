@@ -62,11 +62,7 @@ SmallVector<unsigned> ElementwiseOp::getDataOperands() {
   return allOperands(*this);
 }
 std::optional<Range> ElementwiseOp::getFixedRange() {
-  if (getFunction() == Function::Sigmoid)
-    return Range{0, 1};
-  if (getFunction() == Function::Tanh)
-    return Range{-1, 1};
-  return std::nullopt;
+  return getBounds(getFunction());
 }
 std::optional<float> ElementwiseOp::evaluateElement(ArrayRef<float> elements) {
   if (!inferElementType(getFunction(), getInputs()) ||
@@ -85,6 +81,12 @@ StringRef SliceOp::getQuantKind() { return "slice"; }
 Role SliceOp::getQuantRole() { return Role::Movement; }
 StringRef GatherOp::getQuantKind() { return "gather"; }
 Role GatherOp::getQuantRole() { return Role::Movement; }
+std::optional<WeightOperand> GatherOp::getWeightOperand() {
+  // With one value a row, the scales would be larger than the table.
+  if (std::cmp_equal(getAxis() + 1, getRank(getInput())))
+    return std::nullopt;
+  return WeightOperand{0, static_cast<int64_t>(getAxis())};
+}
 
 StringRef ConcatOp::getQuantKind() { return "concat"; }
 Role ConcatOp::getQuantRole() { return Role::Movement; }

@@ -3,6 +3,7 @@
 #include "Support/Error.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 namespace fs = llvm::sys::fs;
 
@@ -30,7 +31,15 @@ static std::string resolve(llvm::StringRef path) {
 static llvm::Expected<fs::TempFile> createTemporary(llvm::StringRef path) {
   if (fs::is_directory(path))
     return makeError("it is a folder");
-  return fs::TempFile::create(resolve(path) + ".tmp-%%%%%%");
+  // LLVM replaces each '%' at random, so the file must not stand in a folder
+  // that has one in its name. It is renamed from the nearest one above.
+  std::string real = resolve(path);
+  llvm::StringRef folder = llvm::sys::path::parent_path(real);
+  while (folder.contains('%'))
+    folder = llvm::sys::path::parent_path(folder);
+  llvm::SmallString<128> model = folder;
+  llvm::sys::path::append(model, ".qopt-%%%%%%%%.tmp");
+  return fs::TempFile::create(model);
 }
 
 static llvm::Error

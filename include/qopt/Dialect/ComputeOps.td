@@ -217,4 +217,23 @@ def Qopt_LayerNormOp : Qopt_RowOp<"layer_norm"> {
   let arguments = (ins Qopt_FloatTensor:$input, F32Attr:$epsilon);
 }
 
+def Qopt_LaunchOp : Qopt_Op<"launch", [Pure]> {
+  let summary = "Run a generated kernel";
+  let description = [{
+    The kernel takes a pointer to the addresses of its buffers (the result, an
+    i32 that it sets on failure, then the operands) and a range of tasks. Tasks
+    may run at once on several threads, unless the op is `serial`.
+
+    This op shows what the code generator made. It is not for storing.
+  }];
+  let arguments = (ins SymbolRefAttr:$kernel, Variadic<Qopt_Tensor>:$inputs,
+                       I64Attr:$tasks, UnitAttr:$serial,
+                       DefaultValuedAttr<I64Attr, "0">:$multiply_adds);
+  let results = (outs Qopt_Tensor:$result);
+  let assemblyFormat = [{
+    $kernel `(` $inputs `)` `tasks` $tasks (`serial` $serial^)? attr-dict
+    `:` functional-type($inputs, $result)
+  }];
+}
+
 #endif // QOPT_DIALECT_COMPUTEOPS_TD

@@ -85,7 +85,7 @@ def Qopt_SliceOp : Qopt_MovementOp<"slice"> {
       "custom<DynamicIndexList>($sizes, $static_sizes)" # types;
 }
 
-def Qopt_GatherOp : Qopt_MovementOp<"gather"> {
+def Qopt_GatherOp : Qopt_MovementOp<"gather", ["getWeightOperand"]> {
   let summary = "Look indices up along one axis";
   let description = [{
     The shape of `indices` takes the place of the axis. A negative index counts

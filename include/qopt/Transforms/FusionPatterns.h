@@ -1,0 +1,23 @@
+// Adds fusion patterns. docs/patterns.md describes them.
+
+#ifndef QOPT_TRANSFORMS_FUSIONPATTERNS_H
+#define QOPT_TRANSFORMS_FUSIONPATTERNS_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace qopt {
+
+/// Adds a pattern to the table that annotation and fusion read for `module`.
+/// The pattern is stored in the module, so it travels with the model. Each step
+/// is an op kind, or several joined by `|`, and is optional if it ends in `?`:
+///
+///     addFusionPattern(module, "conv-abs", {"conv", "bias?", "abs"});
+///
+/// Reports an error and fails if a step is malformed.
+mlir::LogicalResult addFusionPattern(mlir::ModuleOp module,
+                                     llvm::StringRef name,
+                                     llvm::ArrayRef<llvm::StringRef> steps);
+
+} // namespace qopt
+
+#endif // QOPT_TRANSFORMS_FUSIONPATTERNS_H

@@ -1,0 +1,102 @@
+#ifndef QOPT_TRANSFORMS_PASSES_TD
+#define QOPT_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Qopt_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::qopt::QoptDialect"];
+}
+
+def PreparePass : Qopt_Pass<"qopt-prepare"> {
+  let summary = "Bring a float model to the form that quantizes best";
+  let description = [{
+    Converts TOSA to the qopt dialect, folds constants, folds batch norm, biases
+    and zero padding into convolutions, and moves transposes until they cancel,
+    which leaves the graph channels-last. Softmax, layer norm and means that are
+    spelled as several ops become one. An op with no source name gets one.
+
+    A module with specs or flags written on its ops is left as it is, since
+    rewriting would lose them.
+  }];
+}
+
+def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
+  let summary = "Decide which values are quantized, and how";
+  let description = [{
+    Puts a spec on each site that needs an observer, and a reason on each op
+    that stays in float. A value inside a fusion pattern gets no spec. Specs
+    that are already written are kept.
+  }];
+  let options = [
+    Option<"recipe", "recipe", "std::string", "", "The recipe file">,
+    Option<"method", "method", "std::string", "",
+           "How activations find their range, unless a rule says otherwise">
+  ];
+}
+
+def InsertObserversPass : Qopt_Pass<"qopt-insert-observers"> {
+  let summary = "Turn specs into observers";
+  let description = [{
+    Groups the sites that share, creates a `qopt.observer` for each group and a
+    `qopt.observe` for each value that it must see, and removes the specs.
+  }];
+}
+
+def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
+  let summary = "Give each observer its range";
+  let description = [{
+    Compiles the observed graph for this machine, streams the data through it,
+    and chooses each range from the statistics. The result depends neither on
+    the order of the samples nor on the number of threads, unless an observer
+    keeps a moving average.
+  }];
+  let options = [
+    Option<"data", "data", "std::string", "",
+           "A .npy file, a .npz file or a folder of them">,
+    ListOption<"statistics", "statistics", "std::string",
+               "Saved statistics to merge with those of the data">,
+    Option<"saveStatistics", "save-statistics", "std::string", "",
+           "Where to save the merged statistics">,
+    Option<"threads", "threads", "unsigned", "0",
+           "The number of threads, or 0 for one on each core">
+  ];
+}
+
+def ConvertPass : Qopt_Pass<"qopt-convert"> {
+  let summary = "Replace observers with quantize and dequantize ops";
+  let description = [{
+    Each `qopt.observe` becomes a `qopt.quantize` and a `qopt.dequantize`, and an
+    observed constant is stored as codes. An observer that has no range is an
+    error. The result names no CPU, and is what users store.
+  }];
+}
+
+def FusePass : Qopt_Pass<"qopt-fuse"> {
+  let summary = "Rewrite a Q/DQ graph into fused integer ops";
+  let description = [{
+    Each match of a fusion pattern, with the dequantize ops before it and the
+    quantize after it, becomes one op with a tail. Ops that only move elements
+    run on codes. The target is recorded in the module, and a module that was
+    fused for another target is refused.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "",
+           "The target; by default the recorded one, or else this machine's">
+  ];
+}
+
+def GenerateKernelsPass : Qopt_Pass<"qopt-generate-kernels"> {
+  let summary = "Generate the vector kernels of a fused module";
+  let description = [{
+    Replaces each op of a fused module of static shapes with a `qopt.launch` of
+    a generated function, and packs its weights. This shows what `qopt run`
+    compiles. The form of the output may change between releases.
+  }];
+  let dependentDialects = [
+    "::qopt::QoptDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
+#endif // QOPT_TRANSFORMS_PASSES_TD

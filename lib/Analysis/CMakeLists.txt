@@ -1,0 +1,9 @@
+qopt_add_library(Analysis MLIR
+  SOURCES
+    Activations.cpp
+    Batching.cpp
+    Dataflow.cpp
+    PatternMatcher.cpp
+    PatternTable.cpp
+    Sharing.cpp
+  LINKS QoptDialect)

@@ -1,0 +1,3 @@
+qopt_add_library(Recipe MLIR
+  SOURCES Recipe.cpp RecipeParser.cpp
+  LINKS QoptAnalysis)

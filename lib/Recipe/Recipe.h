@@ -1,0 +1,96 @@
+// A user's choices of how to quantize. docs/recipe.md describes the file.
+
+#ifndef QOPT_RECIPE_RECIPE_H
+#define QOPT_RECIPE_RECIPE_H
+
+#include "qopt/Dialect/Qopt.h"
+
+#include "llvm/Support/GlobPattern.h"
+
+#include <vector>
+
+namespace qopt {
+
+/// Fields of a spec. One that is not set keeps the value that it had.
+struct SpecSettings {
+  std::optional<CodeType> type;
+  std::optional<CodeRange> range;
+  std::optional<Scheme> scheme;
+  std::optional<Granularity> granularity;
+  std::optional<int64_t> axis;
+  std::optional<Method> method;
+  std::optional<double> percentile;
+  std::optional<double> scale;
+  std::optional<int32_t> zeroPoint;
+  /// For one scale a tensor, when no method is set.
+  Method defaultMethod = Method::MinMax;
+  /// Where the latest field was written; null if none was.
+  mlir::LocationAttr location;
+
+  void override(const SpecSettings &later);
+
+  /// The spec, or null after an error. `channelAxis` is the axis to use when
+  /// each channel has its own scale and none is named.
+  mlir::Attribute makeSpec(mlir::MLIRContext *context,
+                           int64_t channelAxis) const;
+};
+
+struct OpSettings {
+  std::optional<bool> quantize;
+  std::optional<bool> allowImplicitSharing;
+  SpecSettings activations;
+  SpecSettings weights;
+
+  void override(const OpSettings &later);
+};
+
+struct Rule {
+  explicit Rule(mlir::Location location) : location(location) {}
+
+  bool matches(mlir::Operation *op) const;
+
+  mlir::Location location;
+  /// The glob as written, in the context's storage, or empty for any name.
+  llvm::StringRef name;
+  std::optional<llvm::GlobPattern> glob;
+  /// Empty for any kind.
+  llvm::StringRef kind;
+  OpSettings settings;
+};
+
+struct RecipePattern {
+  mlir::Location location;
+  llvm::StringRef name;
+  llvm::SmallVector<llvm::StringRef> steps;
+};
+
+struct Recipe {
+  static constexpr int64_t version = 1;
+
+  /// The defaults: u8 activations, and i8 weights with a scale for each
+  /// channel.
+  Recipe();
+
+  /// What the rules that match any of `ops` say, with later rules winning.
+  OpSettings applyRules(llvm::ArrayRef<mlir::Operation *> ops) const;
+
+  /// Warns of each rule that matches no op under `root`.
+  void warnOfIdleRules(mlir::Operation *root) const;
+
+  SpecSettings activations;
+  SpecSettings weights;
+  std::vector<Rule> rules;
+  std::vector<RecipePattern> patterns;
+};
+
+/// Reads a recipe file, and reports a mistake with its line and column.
+mlir::FailureOr<Recipe> readRecipe(llvm::StringRef path,
+                                   mlir::MLIRContext *context);
+
+/// "; did you mean 'x'?" for the nearest of `candidates`, or nothing.
+std::string suggestNearest(llvm::StringRef word,
+                           llvm::ArrayRef<llvm::StringRef> candidates);
+
+} // namespace qopt
+
+#endif // QOPT_RECIPE_RECIPE_H

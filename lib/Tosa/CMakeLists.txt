@@ -1,0 +1,3 @@
+qopt_add_library(Tosa MLIR
+  SOURCES Convert.cpp Models.cpp
+  LINKS QoptDialect)

@@ -1,0 +1,21 @@
+qopt_tablegen(qopt/Transforms/Passes.h.inc
+  ${PROJECT_SOURCE_DIR}/include/qopt/Transforms/Passes.td
+  -gen-pass-decls -name Qopt)
+
+qopt_add_library(Transforms MLIR
+  SOURCES
+    Annotate.cpp
+    Convert.cpp
+    Fuse/Fuse.cpp
+    Fuse/IntegerOps.cpp
+    Fuse/MoveConversions.cpp
+    Fuse/TailBuilder.cpp
+    InsertObservers.cpp
+    Prepare/Affine.cpp
+    Prepare/Constants.cpp
+    Prepare/Layout.cpp
+    Prepare/Prepare.cpp
+    Prepare/Recognize.cpp
+    Prepare/Simplify.cpp
+    SymbolicShapes.cpp
+  LINKS QoptAnalysis QoptRecipe QoptReference QoptTarget QoptTosa)

@@ -1,0 +1,159 @@
+#include "Dialect/Annotations.h"
+#include "Dialect/GraphBuilder.h"
+#include "Reference/Interpreter.h"
+#include "qopt/Transforms/Passes.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qopt {
+
+#define GEN_PASS_DEF_CONVERTPASS
+#include "qopt/Transforms/Passes.h.inc"
+
+namespace {
+
+/// Far below any useful range, yet a product of two is still a normal float.
+constexpr float minScale = 0x1p-60F;
+
+/// Finds the scales of each observer.
+class ScaleResolver {
+public:
+  explicit ScaleResolver(ModuleOp module) : symbols(module) {}
+
+  /// `user` is the op to blame.
+  FailureOr<Quantization> resolve(ObserveOp user) {
+    SmallVector<ObserverOp> path = {lookUp(user.getObserverAttr())};
+    Operation *wanted = path.front();
+    while (!path.empty() && !resolved.contains(wanted)) {
+      ObserverOp observer = path.back();
+      SmallVector<ObserverOp> sources = getSources(observer);
+      ObserverOp *missing = llvm::find_if(sources, [&](ObserverOp source) {
+        return !resolved.contains(source);
+      });
+      if (missing != sources.end()) {
+        if (llvm::is_contained(path, *missing))
+          return missing->emitOpError("is derived from itself");
+        path.push_back(*missing);
+        continue;
+      }
+      SmallVector<QParams, 1> params = chooseParams(observer, sources);
+      if (params.empty())
+        return emitError(user.getLoc(), "the observer @")
+               << observer.getSymName() << ", for " << describe(user.getInput())
+               << ", saw no data; calibrate the model before converting it";
+      CodesAttr codes = getSpecCodes(observer.getSpec());
+      resolved[path.pop_back_val()] = {codes.getType(), codes.getRange(),
+                                       std::move(params),
+                                       getSpecAxis(observer.getSpec())};
+    }
+    return resolved[wanted];
+  }
+
+private:
+  ObserverOp lookUp(FlatSymbolRefAttr name) {
+    return symbols.lookup<ObserverOp>(name.getAttr());
+  }
+
+  SmallVector<ObserverOp> getSources(ObserverOp observer) {
+    if (!observer.getSources())
+      return {};
+    return llvm::map_to_vector(
+        observer.getSources()->getAsRange<FlatSymbolRefAttr>(),
+        [&](FlatSymbolRefAttr name) { return lookUp(name); });
+  }
+
+  /// Empty if the observer needs a range and has none.
+  SmallVector<QParams, 1> chooseParams(ObserverOp observer,
+                                       ArrayRef<ObserverOp> sources) {
+    if (auto fixed = dyn_cast<FixedSpecAttr>(observer.getSpec()))
+      return {fixed.getQParams()};
+    SmallVector<QParams, 1> params;
+    if (auto plain = dyn_cast<PlainSpecAttr>(observer.getSpec())) {
+      Grid grid = plain.getRangeOptions().grid;
+      for (auto [min, max] :
+           llvm::zip(observer.getMin().value_or(ArrayRef<float>()),
+                     observer.getMax().value_or(ArrayRef<float>())))
+        params.push_back(min == 0 && max == 0
+                             ? chooseQParams({0, 0}, grid)
+                             : chooseQParams({min, max}, grid, minScale));
+      return params;
+    }
+    params.push_back({1, 0});
+    for (ObserverOp source : sources) {
+      ArrayRef<QParams> factors = resolved[source].params;
+      if (params.size() == 1)
+        params.assign(factors.size(), QParams(params[0]));
+      for (auto [channel, product] : llvm::enumerate(params))
+        product.scale *= factors[channel % factors.size()].scale;
+    }
+    return params;
+  }
+
+  SymbolTable symbols;
+  DenseMap<Operation *, Quantization> resolved;
+};
+
+/// Whether a derived scale is so fine that a constant would not fit its codes.
+bool saturatesI32(const Tensor &codes) {
+  return codes.getType() == ElementType::I32 &&
+         llvm::any_of(codes.getValues<int32_t>(), [](int32_t code) {
+           return code == INT32_MIN || code == INT32_MAX;
+         });
+}
+
+LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
+  if (quantization.axis && quantization.params.size() == 1)
+    quantization.params.assign(getShape(op)[*quantization.axis],
+                               QParams(quantization.params[0]));
+  IRRewriter rewriter(op);
+  GraphBuilder graph(rewriter, op.getLoc());
+  Value input = op.getInput();
+  Value codes =
+      graph.quantize(input, quantization.getElementType(op.getContext()));
+  if (!codes)
+    return failure();
+
+  if (isConstant(input)) {
+    Tensor contents = *evaluateConstant(codes);
+    Type codeType = getElementType(codes);
+    rewriter.eraseOp(codes.getDefiningOp());
+    if (saturatesI32(contents)) {
+      emitWarning(op.getLoc(), "a constant stays in float, since it would "
+                               "overflow i32 at its derived scale");
+      rewriter.replaceOp(op, input);
+      return success();
+    }
+    codes = graph.constant(contents, codeType);
+  }
+  codes.getDefiningOp()->setAttr(
+      attr::sharing,
+      rewriter.getStrArrayAttr({op.getObserver(), op.getWhy().value_or("")}));
+  replaceKeepingType(rewriter, op, graph.dequantize(codes));
+  if (input.use_empty() && isConstant(input))
+    rewriter.eraseOp(input.getDefiningOp());
+  return success();
+}
+
+struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    ScaleResolver resolver(module);
+    WalkResult walk = module.walk([&](ObserveOp op) -> WalkResult {
+      FailureOr<Quantization> quantization = resolver.resolve(op);
+      return failed(quantization)
+                 ? failure()
+                 : convertObserve(op, std::move(*quantization));
+    });
+    if (walk.wasInterrupted())
+      return signalPassFailure();
+    for (auto observer :
+         llvm::make_early_inc_range(module.getOps<ObserverOp>()))
+      observer.erase();
+    recordNamesAndVersion(module);
+  }
+};
+
+} // namespace
+} // namespace qopt

@@ -1,0 +1,99 @@
+#include "Transforms/Prepare/Prepare.h"
+
+#include "Analysis/Dataflow.h"
+#include "Dialect/Annotations.h"
+#include "Tosa/Tosa.h"
+#include "Transforms/Prepare/Patterns.h"
+#include "Transforms/Rewriting.h"
+#include "Transforms/SymbolicShapes.h"
+#include "qopt/Transforms/Passes.h"
+
+#include "mlir/IR/Remarks.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+#define GEN_PASS_DEF_PREPAREPASS
+#include "qopt/Transforms/Passes.h.inc"
+
+static LogicalResult prepareFunction(func::FuncOp function) {
+  if (failed(convertTosa(function)))
+    return failure();
+  // Cleaning up hides transposes from the other patterns, so it starts late.
+  for (bool cleansUp : {false, true}) {
+    RewritePatternSet patterns(function.getContext());
+    populateAffinePatterns(patterns);
+    populateConstantPatterns(patterns);
+    populateLayoutPatterns(patterns);
+    populateRecognitionPatterns(patterns);
+    populateResolveSizePatterns(patterns);
+    populateSimplificationPatterns(patterns);
+    if (cleansUp)
+      populateLayoutCleanupPatterns(patterns);
+    if (failed(refineShapes(function)) ||
+        failed(rewriteToFixpoint(function, std::move(patterns))))
+      return failure();
+  }
+  return refineShapes(function);
+}
+
+LogicalResult prepare(ModuleOp module) {
+  moveNamesToLocations(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    if (failed(prepareFunction(function)))
+      return failure();
+  return success();
+}
+
+void nameAnonymousOps(ModuleOp module) {
+  SmallVector<Operation *> anonymous;
+  llvm::StringSet<> names;
+  module.walk([&](Operation *op) {
+    if (getRole(op) && getSourceName(op).empty())
+      anonymous.push_back(op);
+    names.insert(getSourceName(op));
+  });
+  llvm::StringMap<unsigned> counts;
+  for (Operation *op : anonymous) {
+    StringRef kind = getKind(op);
+    std::string name;
+    do
+      name = (kind + "_" + Twine(counts[kind]++)).str();
+    while (names.contains(name));
+    op->setLoc(
+        NameLoc::get(StringAttr::get(op->getContext(), name), op->getLoc()));
+  }
+}
+
+namespace {
+
+bool hasWrittenAnnotations(ModuleOp module) {
+  return module
+      .walk([](Operation *op) {
+        for (StringRef name : {attr::operands, attr::result, attr::floatReason,
+                               attr::allowImplicitSharing})
+          if (op->hasAttr(name))
+            return WalkResult::interrupt();
+        return WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+struct PreparePass : impl::PreparePassBase<PreparePass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (hasWrittenAnnotations(module))
+      remark::missed(module.getLoc(),
+                     remark::RemarkOpts::name("NotPrepared").category("qopt"))
+          << remark::reason("the module has annotations that would be lost");
+    else if (failed(prepare(module)))
+      return signalPassFailure();
+    nameAnonymousOps(module);
+    recordNamesAndVersion(module);
+  }
+};
+
+} // namespace
+} // namespace qopt

@@ -1,0 +1,18 @@
+// Preparation, for the passes that need its form whatever came before them.
+
+#ifndef QOPT_TRANSFORMS_PREPARE_PREPARE_H
+#define QOPT_TRANSFORMS_PREPARE_PREPARE_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace qopt {
+
+/// Does the rewrites of `--qopt-prepare`. Source names end up in locations.
+mlir::LogicalResult prepare(mlir::ModuleOp module);
+
+/// Names each quantizable op that has no source name after its kind: `conv_3`.
+void nameAnonymousOps(mlir::ModuleOp module);
+
+} // namespace qopt
+
+#endif // QOPT_TRANSFORMS_PREPARE_PREPARE_H

@@ -1,0 +1,38 @@
+// How the passes drive their rewrite patterns.
+
+#ifndef QOPT_TRANSFORMS_REWRITING_H
+#define QOPT_TRANSFORMS_REWRITING_H
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace qopt {
+
+/// Applies `patterns` until none matches, then merges equal ops.
+inline mlir::LogicalResult
+rewriteToFixpoint(mlir::Operation *root,
+                  const mlir::FrozenRewritePatternSet &patterns) {
+  mlir::GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setMaxIterations(64);
+  config.setRegionSimplificationLevel(
+      mlir::GreedySimplifyRegionLevel::Disabled);
+  if (failed(mlir::applyPatternsGreedily(root, patterns, config)))
+    return emitError(root->getLoc(), "rewriting the graph did not converge");
+  mlir::IRRewriter rewriter(root->getContext());
+  mlir::DominanceInfo dominance(root);
+  mlir::eliminateCommonSubExpressions(rewriter, dominance, root);
+  return mlir::success();
+}
+
+/// Erases the ops of `block` whose results are unused, users first.
+inline void eraseDeadOps(mlir::Block &block) {
+  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (mlir::isOpTriviallyDead(&op))
+      op.erase();
+}
+
+} // namespace qopt
+
+#endif // QOPT_TRANSFORMS_REWRITING_H

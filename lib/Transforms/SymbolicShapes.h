@@ -1,0 +1,25 @@
+// Makes shapes as static as they can be.
+
+#ifndef QOPT_TRANSFORMS_SYMBOLICSHAPES_H
+#define QOPT_TRANSFORMS_SYMBOLICSHAPES_H
+
+#include "Support/Tensor.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace qopt {
+
+/// Folds the arithmetic on sizes, and infers each op's shape anew.
+mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
+
+/// Gives the arguments these shapes, and refines the rest to match.
+mlir::LogicalResult specializeShapes(mlir::func::FuncOp function,
+                                     llvm::ArrayRef<Shape> inputs);
+
+/// Rewrites the size of an op's result in terms of the sizes of its operands,
+/// so that asking for a size never keeps a tensor from being fused away.
+void populateResolveSizePatterns(mlir::RewritePatternSet &patterns);
+
+} // namespace qopt
+
+#endif // QOPT_TRANSFORMS_SYMBOLICSHAPES_H
