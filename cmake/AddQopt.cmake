@@ -23,8 +23,8 @@ target_precompile_headers(qopt_pch PRIVATE
   <llvm/Support/JSON.h>
   <mlir/Dialect/Arith/IR/Arith.h>
   <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/LLVMIR/LLVMDialect.h>
   <mlir/Dialect/Math/IR/Math.h>
-  <mlir/Dialect/MemRef/IR/MemRef.h>
   <mlir/Dialect/Quant/IR/Quant.h>
   <mlir/Dialect/Quant/IR/QuantTypes.h>
   <mlir/Dialect/SCF/IR/SCF.h>
@@ -72,6 +72,7 @@ function(qopt_add_unit_test name)
   set_target_properties(${name}Test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/unit/bin)
   add_dependencies(qopt_unit_tests ${name}Test)
+  add_test(NAME ${name} COMMAND ${name}Test --gtest_brief=1)
 endfunction()
 
 add_custom_target(qopt_generated)

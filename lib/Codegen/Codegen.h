@@ -1,0 +1,34 @@
+// From a fused function to machine code.
+
+#ifndef QOPT_CODEGEN_CODEGEN_H
+#define QOPT_CODEGEN_CODEGEN_H
+
+#include "Codegen/WeightCache.h"
+#include "Target/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace qopt::codegen {
+
+/// Fails, naming each op that neither the kernels nor the interpreter can run.
+mlir::LogicalResult checkSupported(mlir::func::FuncOp function);
+
+/// Replaces the ops of `function`, whose shapes are static, with launches,
+/// constants, observations and views. Returns the new module of kernels, which
+/// stands beside the function.
+mlir::FailureOr<mlir::ModuleOp> generateKernels(mlir::func::FuncOp function,
+                                                const Target &target,
+                                                WeightCache &cache);
+
+/// Lowers a module of kernels in place, and compiles it to an object file.
+mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
+compileToObject(mlir::ModuleOp kernels, const Target &target);
+
+/// Adds what the functions above need from a context.
+void registerCodegenDialects(mlir::DialectRegistry &registry);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_CODEGEN_CODEGEN_H

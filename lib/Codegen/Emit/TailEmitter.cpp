@@ -1,0 +1,128 @@
+#include "Codegen/Emit/TailEmitter.h"
+
+#include "Codegen/Emit/Functions.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Shapes.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+Shape getBroadcastStrides(ArrayRef<int64_t> shape, ArrayRef<int64_t> target) {
+  Shape strides = extendRank(shape, target.size());
+  int64_t stride = 1;
+  for (int64_t &size : llvm::reverse(strides)) {
+    int64_t next = stride * size;
+    size = size == 1 ? 0 : stride;
+    stride = next;
+  }
+  return strides;
+}
+
+void collapseAxes(Shape &shape, MutableArrayRef<Shape> strides) {
+  auto erase = [&](size_t axis) {
+    shape.erase(shape.begin() + axis);
+    for (Shape &array : strides)
+      array.erase(array.begin() + axis);
+  };
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) {
+      erase(axis);
+    } else if (axis + 1 < shape.size() &&
+               llvm::all_of(strides, [&](const Shape &array) {
+                 return array[axis] == array[axis + 1] * shape[axis + 1];
+               })) {
+      shape[axis + 1] *= shape[axis];
+      erase(axis);
+    }
+  }
+  if (!shape.empty())
+    return;
+  shape.push_back(1);
+  for (Shape &array : strides)
+    array.push_back(1);
+}
+
+Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
+  collapseAxes(shape, strides);
+  Index offset;
+  for (auto [index, stride] :
+       llvm::zip(emitter.delinearize(position, shape), strides))
+    offset = offset + index * stride;
+  return offset;
+}
+
+Value emitTail(Emitter &emitter, TailOpInterface op,
+               ArrayRef<Value> arguments) {
+  if (op.getTail().empty())
+    return emitCanonical(emitter, arguments[0]);
+  Block &body = op.getTail().front();
+  IRMapping values;
+  values.map(body.getArguments(), arguments);
+  auto vector = arguments.empty()
+                    ? VectorType()
+                    : dyn_cast<VectorType>(arguments[0].getType());
+  for (Operation &nested : body.without_terminator()) {
+    Value result = nested.getResult(0);
+    if (auto elementwise = dyn_cast<ElementwiseOp>(nested)) {
+      Values operands =
+          llvm::map_to_vector(nested.getOperands(), [&](Value operand) {
+            return values.lookup(operand);
+          });
+      values.map(result, emitElementwise(emitter, elementwise, operands));
+      continue;
+    }
+    Tensor constant = readConstant(result);
+    Type type = emitter.getScalarType(constant.getType());
+    values.map(result, emitSplat(emitter, vector ? vector.clone(type) : type,
+                                 constant));
+  }
+  return emitCanonical(emitter,
+                       values.lookup(body.getTerminator()->getOperand(0)));
+}
+
+TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
+                         int64_t firstColumnAxis)
+    : kernel(kernel), op(op), shape(getShape(op->getResult(0))),
+      firstColumnAxis(firstColumnAxis) {
+  for (Value operand : op.getTailOperands())
+    operands.push_back(kernel.addInput(operand));
+}
+
+Value TailEmitter::loadOperand(size_t number, Index row, Index column,
+                               int64_t width) {
+  Shape strides =
+      getBroadcastStrides(getShape(op.getTailOperands()[number]), shape);
+  auto rowPart = [&](ArrayRef<int64_t> list) {
+    return Shape(list.take_front(firstColumnAxis));
+  };
+  auto columnPart = [&](ArrayRef<int64_t> list) {
+    return Shape(list.drop_front(firstColumnAxis));
+  };
+  Pointer start = operands[number] +
+                  emitOffset(kernel, row, rowPart(shape), rowPart(strides));
+
+  Shape columns = columnPart(shape);
+  Shape steps = columnPart(strides);
+  collapseAxes(columns, steps);
+  if (columns.size() == 1)
+    return kernel.loadStrided(start + column * steps[0], width, steps[0]);
+  // The operand is broadcast along only some of the columns' axes.
+  Values elements;
+  for (int64_t lane : llvm::seq(width))
+    elements.push_back(kernel.load(
+        start + emitOffset(kernel, column + lane, columns, steps), 1));
+  return kernel.concat(elements);
+}
+
+void TailEmitter::store(Value accumulators, Index row, Index column) {
+  Values arguments = {accumulators};
+  for (size_t number = 0; number < operands.size(); ++number)
+    arguments.push_back(
+        loadOperand(number, row, column, getWidth(accumulators)));
+  int64_t columns = countElements(ArrayRef(shape).drop_front(firstColumnAxis));
+  kernel.store(emitTail(kernel, op, arguments),
+               kernel.getResult() + row * columns + column);
+}
+
+} // namespace qopt::codegen

@@ -1,0 +1,139 @@
+#include "Codegen/Codegen.h"
+#include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Legalize.h"
+#include "Dialect/Annotations.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Entry.h"
+#include "Transforms/Fuse/Fuse.h"
+#include "Transforms/Rewriting.h"
+#include "qopt/Transforms/Passes.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+#define GEN_PASS_DEF_GENERATEKERNELSPASS
+#include "qopt/Transforms/Passes.h.inc"
+
+namespace codegen {
+
+/// Sizes are computed while compiling, by upstream's folders.
+static bool computesSize(Operation *op) {
+  return op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+         op->getResult(0).getType().isIntOrIndex() && isMemoryEffectFree(op);
+}
+
+LogicalResult checkSupported(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("cannot run a function that is not one block");
+  bool isSupported = true;
+  for (Operation &op : function.front().without_terminator()) {
+    if (isa<GraphOpInterface>(op) || computesSize(&op) ||
+        (op.getNumResults() == 1 && isConstant(op.getResult(0))))
+      continue;
+    isSupported = false;
+    InFlightDiagnostic error = emitError(op.getLoc(), "unsupported op '")
+                               << op.getName() << "'";
+    if (StringRef name = getSourceName(&op); !name.empty())
+      error << " at '" << name << "'";
+    error << ", from " << op.getOperandTypes() << " to " << op.getResultTypes();
+  }
+  return success(isSupported);
+}
+
+static LogicalResult checkStatic(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type)
+    return success();
+  if (!type.hasStaticShape())
+    return emitError(value.getLoc(), "cannot generate a kernel for ")
+           << describe(value) << ", whose shape "
+           << formatShape(type.getShape()) << " is not static";
+  // Windows are addressed by 32-bit offsets within an image.
+  if (llvm::any_of(value.getUsers(), llvm::IsaPred<ConvOp, PoolOp>) &&
+      countElements(type.getShape().drop_front()) > INT32_MAX)
+    return emitError(value.getLoc(), describe(value))
+           << " has images of over 2^31 elements";
+  return success();
+}
+
+/// The launch that computes the op's result, or null if there is no generator.
+static Value generateKernel(KernelLibrary &library, WeightCache &cache,
+                            Operation *op) {
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](ConvOp conv) {
+        return isDepthwise(conv) ? generateDepthwise(library, conv)
+                                 : generateContraction(library, cache, conv);
+      })
+      .Case([&](MatMulOp matmul) {
+        return generateContraction(library, cache, matmul);
+      })
+      .Case([&](ReduceOp reduce) {
+        return reduce.getAxes().back() == getRank(reduce) - 1
+                   ? generateRowReduction(library, reduce)
+                   : generateColumnReduction(library, reduce);
+      })
+      .Case<PoolOp, MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
+            GatherOp>(
+          [&](auto concrete) { return generate(library, concrete); })
+      .Default(Value());
+}
+
+FailureOr<ModuleOp> generateKernels(func::FuncOp function, const Target &target,
+                                    WeightCache &cache) {
+  if (failed(checkSupported(function)))
+    return failure();
+  Block &body = function.front();
+  for (Value argument : body.getArguments())
+    if (failed(checkStatic(argument)))
+      return failure();
+  for (Operation &op : body.without_terminator())
+    if (failed(checkStatic(op.getResult(0))))
+      return failure();
+
+  auto parent = function->getParentOfType<ModuleOp>();
+  parent.getContext()
+      ->loadDialect<LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect,
+                    vector::VectorDialect>();
+  moveNamesToLocations(parent);
+  legalize(function);
+  KernelLibrary library(parent, target);
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    if (!isa<GraphOpInterface>(op) || isa<ReshapeOp, BitcastOp, ObserveOp>(op))
+      continue;
+    Value launch = generateKernel(library, cache, &op);
+    if (!launch)
+      return emitError(op.getLoc(), "there is no kernel for ")
+             << describe(&op) << " with a result of "
+             << op.getResult(0).getType();
+    op.getResult(0).replaceAllUsesWith(launch);
+    op.erase();
+  }
+  eraseDeadOps(body);
+  return library.getModule();
+}
+
+} // namespace codegen
+
+namespace {
+
+struct GenerateKernelsPass
+    : impl::GenerateKernelsPassBase<GenerateKernelsPass> {
+  void runOnOperation() override {
+    const Target *target = getRecordedTarget(getOperation());
+    FailureOr<func::FuncOp> entry = findEntry(getOperation());
+    codegen::WeightCache cache;
+    if (!target || failed(entry) ||
+        failed(codegen::generateKernels(*entry, *target, cache)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace qopt

@@ -1,0 +1,37 @@
+// The kernel generators. Each takes an op in the form that `legalize` leaves,
+// and returns the launch that computes its result.
+
+#ifndef QOPT_CODEGEN_KERNELS_KERNELS_H
+#define QOPT_CODEGEN_KERNELS_KERNELS_H
+
+#include "Codegen/Emit/Kernel.h"
+#include "Codegen/WeightCache.h"
+
+namespace qopt::codegen {
+
+Value generateContraction(KernelLibrary &library, WeightCache &cache,
+                          ConvOp op);
+Value generateContraction(KernelLibrary &library, WeightCache &cache,
+                          MatMulOp op);
+
+/// Whether each output channel of `op` reads one input channel of its own.
+bool isDepthwise(ConvOp op);
+Value generateDepthwise(KernelLibrary &library, ConvOp op);
+
+Value generate(KernelLibrary &library, PoolOp op);
+/// For a reduction that leaves the last axis alone.
+Value generateColumnReduction(KernelLibrary &library, ReduceOp op);
+/// For a reduction that includes the last axis.
+Value generateRowReduction(KernelLibrary &library, ReduceOp op);
+
+Value generate(KernelLibrary &library, MapOp op);
+Value generate(KernelLibrary &library, BroadcastOp op);
+Value generate(KernelLibrary &library, TransposeOp op);
+Value generate(KernelLibrary &library, SliceOp op);
+Value generate(KernelLibrary &library, PadOp op);
+Value generate(KernelLibrary &library, ConcatOp op);
+Value generate(KernelLibrary &library, GatherOp op);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_CODEGEN_KERNELS_KERNELS_H

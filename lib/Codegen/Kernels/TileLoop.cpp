@@ -1,0 +1,149 @@
+#include "Codegen/Kernels/TileLoop.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+void TiledProblem::setWindow(const Window &axes, ArrayRef<int64_t> input,
+                             ArrayRef<int64_t> output) {
+  window.emplace(axes, input, output);
+  batches = input.front();
+  batchShape = {batches};
+  batchStrides = {countElements(input.drop_front())};
+  rows = window->countPixels();
+  taps = window->countTaps();
+}
+
+void TiledProblem::setPadding(const Tensor &value, int64_t channels) {
+  paddingPixel = Tensor(value.getType(), channels);
+  char *next = paddingPixel.getBytes().data();
+  for (int64_t left = channels; left > 0; --left)
+    next = llvm::copy(value.getBytes(), next);
+}
+
+namespace {
+
+/// A task has about this many rows: few enough that their input stays in the
+/// first-level cache, and enough to pay for loading a tile of weights.
+constexpr int64_t rowsPerTask = 64;
+
+class TileLoop {
+public:
+  TileLoop(Kernel &kernel, const TiledProblem &problem,
+           const TileSchedule &schedule, Value input,
+           TileArithmetic &arithmetic, TailEmitter &tail)
+      : kernel(kernel), problem(problem), schedule(schedule),
+        shape(schedule.shape), input(kernel.addInput(input)),
+        arithmetic(arithmetic), tail(tail) {
+    if (!problem.window)
+      return;
+    table.emplace(*problem.window, shape.rows, problem.skipsPadding);
+    records = kernel.addTable(table->entries);
+    if (problem.window->hasPadding())
+      padding = kernel.addConstant(problem.paddingPixel);
+  }
+
+  void emit() {
+    int64_t rowTiles = llvm::divideCeil(problem.rows, shape.rows);
+    int64_t columnTiles = shape.countColumnTiles(problem.columns);
+    int64_t blocks = llvm::divideCeil(problem.rows, rowsPerTask);
+    int64_t tilesPerBlock = llvm::divideCeil(rowTiles, blocks);
+    blocks = llvm::divideCeil(rowTiles, tilesPerBlock);
+
+    Shape order = {problem.batches, blocks, problem.groups * columnTiles};
+    if (schedule.columnsOutermost)
+      std::rotate(order.begin(), order.end() - 1, order.end());
+    int64_t tasks = countElements(order);
+    int64_t cycles =
+        tasks * tilesPerBlock * problem.taps * schedule.cyclesPerTap;
+    kernel.addTasks(tasks, cycles, [&](Index task) {
+      SmallVector<Index> indices = kernel.delinearize(task, order);
+      if (schedule.columnsOutermost)
+        std::rotate(indices.begin(), indices.begin() + 1, indices.end());
+      SmallVector<Index> inGroup =
+          kernel.delinearize(indices[2], {problem.groups, columnTiles});
+      Tile tile{indices[0], inGroup[0], indices[2],
+                inGroup[0] * problem.columns +
+                    shape.getFirstColumn(inGroup[1], problem.columns)};
+      Pointer image = kernel.materialize(
+          input + emitOffset(kernel, tile.batch, problem.batchShape,
+                             problem.batchStrides));
+      Index first = indices[1] * tilesPerBlock;
+      kernel.loop(first, (first + tilesPerBlock).min(rowTiles),
+                  [&](Index rowTile) {
+                    table ? emitWindowTile(tile, image, rowTile)
+                          : emitStridedTile(tile, image, rowTile);
+                  });
+    });
+  }
+
+private:
+  void emitStridedTile(const Tile &tile, const Pointer &image, Index rowTile) {
+    Index first = rowTile * shape.rows;
+    if (problem.rows % shape.rows)
+      first = first.min(problem.rows - shape.rows);
+    Values sums = kernel.loop(
+        0, problem.taps, arithmetic.start(tile), [&](Index tap, Values sums) {
+          Pointer start = kernel.materialize(image + first * problem.rowStride +
+                                             tap * problem.tapStride);
+          SmallVector<Pointer> inputs;
+          for (int64_t row : llvm::seq(shape.rows))
+            inputs.push_back(start + row * problem.rowStride);
+          return arithmetic.addTap(tile, tap, inputs, std::move(sums));
+        });
+    for (int64_t row : llvm::seq(shape.rows))
+      finishRow(tile, row, first + row, sums);
+  }
+
+  void emitWindowTile(const Tile &tile, const Pointer &image, Index rowTile) {
+    Pointer record =
+        kernel.materialize(records + rowTile * table->getRecordSize());
+    bool skips = problem.skipsPadding && padding;
+    Index visits = skips ? kernel.loadIndex(record + shape.rows) : problem.taps;
+    Values sums = kernel.loop(
+        0, visits, arithmetic.start(tile), [&](Index visit, Values sums) {
+          Pointer entry =
+              kernel.materialize(record + (visit + 1) * (1 + shape.rows));
+          SmallVector<Pointer> inputs;
+          for (int64_t row : llvm::seq(shape.rows)) {
+            Index offset = kernel.loadIndex(entry + (1 + row));
+            Pointer pixel = kernel.materialize(image + offset);
+            inputs.push_back(padding ? kernel.select(kernel.isLess(offset, 0),
+                                                     *padding, pixel)
+                                     : pixel);
+          }
+          return arithmetic.addTap(tile,
+                                   skips ? kernel.loadIndex(entry) : visit,
+                                   inputs, std::move(sums));
+        });
+    for (int64_t row : llvm::seq(shape.rows))
+      finishRow(tile, row, kernel.loadIndex(record + row), sums);
+  }
+
+  void finishRow(const Tile &tile, int64_t row, Index pixel,
+                 ArrayRef<Value> sums) {
+    Value finished = arithmetic.finishRow(tile, row, pixel, sums);
+    tail.store(finished, tile.batch * problem.rows + pixel, tile.column);
+  }
+
+  Kernel &kernel;
+  const TiledProblem &problem;
+  const TileSchedule &schedule;
+  TileShape shape;
+  Pointer input;
+  TileArithmetic &arithmetic;
+  TailEmitter &tail;
+  std::optional<TapTable> table;
+  Pointer records;
+  std::optional<Pointer> padding;
+};
+
+} // namespace
+
+void emitTileLoop(Kernel &kernel, const TiledProblem &problem,
+                  const TileSchedule &schedule, Value input,
+                  TileArithmetic &arithmetic, TailEmitter &tail) {
+  TileLoop(kernel, problem, schedule, input, arithmetic, tail).emit();
+}
+
+} // namespace qopt::codegen
