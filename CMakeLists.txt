@@ -14,6 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/AddQopt.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(tools/qopt)
 
 if(QOPT_BUILD_TESTS)
   enable_testing()

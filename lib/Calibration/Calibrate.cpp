@@ -1,0 +1,180 @@
+#include "Calibration/Statistics.h"
+#include "Codegen/Codegen.h"
+#include "Dialect/Annotations.h"
+#include "Support/OutputFile.h"
+#include "qopt/Transforms/Passes.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+#define GEN_PASS_DEF_CALIBRATEPASS
+#include "qopt/Transforms/Passes.h.inc"
+
+namespace {
+
+using Members = SmallVector<const Statistics *, 2>;
+
+std::optional<std::vector<Range>>
+chooseGroupRanges(const Members &members, const RangeOptions &options) {
+  Statistics merged;
+  if (options.method >= Method::Percentile)
+    merged.histogram.emplace();
+  for (const Statistics *member : members) {
+    if (options.method != Method::MovingAverage) {
+      merged.merge(*member);
+      continue;
+    }
+    // Averages do not merge, so the group takes the range that holds them all.
+    if (member->movingAverage.size() != member->extremes.size())
+      return std::nullopt;
+    merged.merge({.extremes = member->movingAverage});
+  }
+  return chooseRanges(merged, options.method == Method::MovingAverage
+                                  ? RangeOptions()
+                                  : options);
+}
+
+LogicalResult setRange(ObserverOp observer, const Members &members,
+                       ObserveOp blamed) {
+  // Conversion reports an observer that saw nothing.
+  if (llvm::all_of(members, [](const Statistics *member) {
+        return member->extremes.empty();
+      }))
+    return success();
+  RangeOptions options =
+      cast<PlainSpecAttr>(observer.getSpec()).getRangeOptions();
+  std::optional<std::vector<Range>> ranges =
+      chooseGroupRanges(members, options);
+  if (!ranges)
+    return emitError(blamed.getLoc(), "cannot choose a range for ")
+           << describe(blamed.getInput()) << " by '"
+           << stringifyMethod(options.method) << "': "
+           << (options.method == Method::MovingAverage
+                   ? "moving averages cannot be merged"
+                   : "a channel holds no finite value");
+  observer.setMin(
+      llvm::map_to_vector(*ranges, [](Range range) { return range.min; }));
+  observer.setMax(
+      llvm::map_to_vector(*ranges, [](Range range) { return range.max; }));
+  return success();
+}
+
+LogicalResult setRanges(ArrayRef<Observation> observations,
+                        const StatisticsTable &table) {
+  llvm::MapVector<ObserverOp, std::pair<ObserveOp, Members>> groups;
+  DenseSet<std::pair<Operation *, const Statistics *>> counted;
+  for (Observation observation : observations) {
+    if (!isa<PlainSpecAttr>(observation.observer.getSpec()))
+      continue;
+    const Statistics *statistics = &table.at(observation.key).statistics;
+    if (counted.insert({observation.observer, statistics}).second)
+      groups.try_emplace(observation.observer, observation.op, Members())
+          .first->second.second.push_back(statistics);
+  }
+  for (auto &[observer, group] : groups)
+    if (failed(setRange(observer, group.second, group.first)))
+      return failure();
+  return success();
+}
+
+LogicalResult reportNonFinite(ArrayRef<Observation> observations,
+                              const StatisticsTable &table) {
+  // What goes wrong in one tensor spreads to all after it.
+  bool hasWarned = false;
+  for (Observation observation : observations) {
+    auto entry = table.find(observation.key);
+    if (entry == table.end() || entry->second.statistics.nonFiniteCount == 0)
+      continue;
+    const auto &[description, statistics] = entry->second;
+    if (statistics.extremes.empty())
+      return emitError(observation.op.getLoc(), description)
+             << " holds only NaN and infinities";
+    if (!std::exchange(hasWarned, true))
+      emitWarning(observation.op.getLoc(), "calibration ignored ")
+          << statistics.nonFiniteCount << " NaN or infinite values in "
+          << description;
+  }
+  return success();
+}
+
+struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    codegen::registerCodegenDialects(registry);
+  }
+
+  void runOnOperation() override {
+    if (failed(calibrate(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult check(llvm::Error error) {
+    return error ? emitError(UnknownLoc::get(&getContext()),
+                             llvm::toString(std::move(error)))
+                 : success();
+  }
+
+  /// Adds the saved statistics of the model's values to `table`.
+  LogicalResult mergeSaved(ArrayRef<Observation> observations,
+                           StatisticsTable &table) {
+    llvm::StringSet<> found;
+    for (const std::string &path : statistics) {
+      StatisticsTable saved;
+      if (failed(check(readStatistics(path).moveInto(saved))))
+        return failure();
+      if (!saved.empty() &&
+          llvm::none_of(observations, [&](const Observation &observation) {
+            return saved.contains(observation.key);
+          }))
+        return emitError(UnknownLoc::get(&getContext()), "'")
+               << path << "' holds the statistics of another model";
+      for (auto &[key, value] : saved) {
+        table[key].description = value.description;
+        table[key].statistics.merge(value.statistics);
+        found.insert(key);
+      }
+    }
+    for (Observation observation : observations)
+      if (data.empty() && !observation.isConstant &&
+          !found.contains(observation.key) &&
+          isa<PlainSpecAttr>(observation.observer.getSpec()))
+        return emitError(
+                   observation.op.getLoc(),
+                   "calibration needs data: there are no saved statistics of ")
+               << describe(observation.op.getInput());
+    return success();
+  }
+
+  LogicalResult save(ArrayRef<Observation> observations,
+                     StatisticsTable table) {
+    for (const Observation &observation : observations)
+      if (observation.isConstant)
+        table.erase(observation.key);
+    return check(writeStatistics(saveStatistics, table));
+  }
+
+  LogicalResult calibrate(ModuleOp module) {
+    bool saves = !saveStatistics.empty();
+    if (saves && failed(check(checkWritable(saveStatistics))))
+      return failure();
+    std::vector<Observation> observations = findObservations(module);
+    FailureOr<StatisticsTable> table =
+        collectStatistics(module, observations, {data, threads, saves});
+    if (failed(table) || failed(mergeSaved(observations, *table)) ||
+        failed(reportNonFinite(observations, *table)) ||
+        (saves && failed(save(observations, *table))))
+      return failure();
+    if (separateUnevenJoins(module, observations, *table))
+      observations = findObservations(module);
+    return setRanges(observations, *table);
+  }
+};
+
+} // namespace
+} // namespace qopt

@@ -1,0 +1,138 @@
+// Annotation gives a concat and its inputs one scale. Only the data shows when
+// that would leave one input with next to no codes.
+
+#include "Analysis/Dataflow.h"
+#include "Calibration/Statistics.h"
+#include "Dialect/Annotations.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+/// An input that spans less of the joint range than this has at most four
+/// codes.
+constexpr double minShare = 1.0 / 64;
+
+/// The observation of the op's result, if the op passes `observer`'s scale on.
+ObserveOp findPassedResult(Operation *op, FlatSymbolRefAttr observer) {
+  if (!getRole(op) || getRole(op) == Role::Contraction || !op->hasOneUse())
+    return {};
+  auto result = dyn_cast<ObserveOp>(*op->user_begin());
+  return result && result.getObserverAttr() == observer ? result : ObserveOp();
+}
+
+class JoinSplitter {
+public:
+  JoinSplitter(ModuleOp module, ArrayRef<Observation> observations,
+               const StatisticsTable &table)
+      : symbols(module) {
+    for (const Observation &observation : observations) {
+      auto entry = table.find(observation.key);
+      if (entry == table.end() || entry->second.statistics.extremes.size() != 1)
+        continue;
+      Range range = entry->second.statistics.extremes[0];
+      widths[observation.op] =
+          double{std::max(range.max, 0.0F)} - std::min(range.min, 0.0F);
+    }
+  }
+
+  bool visit(Operation *join) {
+    SmallVector<ObserveOp> inputs;
+    for (OpOperand *operand : getDataOperands(join))
+      inputs.push_back(operand->get().getDefiningOp<ObserveOp>());
+    if (inputs.size() < 2 || llvm::is_contained(inputs, ObserveOp()))
+      return false;
+    FlatSymbolRefAttr group = inputs[0].getObserverAttr();
+    ObserveOp result = findPassedResult(join, group);
+    if (!result)
+      return false;
+    ObserveOp *erased = llvm::find_if(inputs, [&](ObserveOp input) {
+      double width = widths.lookup(input);
+      return width > 0 && width < minShare * widths.lookup(result);
+    });
+    if (erased == inputs.end())
+      return false;
+
+    keepInFloat(join,
+                llvm::formatv("one scale would erase {0}, whose range is "
+                              "{1:F0} times narrower than "
+                              "the whole, so each input keeps its own",
+                              describe(erased->getInput()),
+                              widths.lookup(result) / widths.lookup(*erased)));
+    for (ObserveOp input : inputs)
+      giveOwnObserver(input, group);
+    stopObserving(result, join);
+    return true;
+  }
+
+private:
+  /// Moves `start`, and the values whose scale it passes on, to a new group.
+  void giveOwnObserver(ObserveOp start, FlatSymbolRefAttr group) {
+    if (start.getObserverAttr() != group)
+      return;
+    Operation *original = symbols.lookup(group.getAttr());
+    StringAttr name =
+        symbols.insert(original->clone(), original->getIterator());
+    for (SmallVector<ObserveOp> pending = {start}; !pending.empty();) {
+      ObserveOp observed = pending.pop_back_val();
+      if (!observed || observed.getObserverAttr() != group)
+        continue;
+      Operation *producer = observed.getInput().getDefiningOp();
+      if (findPassedResult(producer, group))
+        for (OpOperand *operand : getDataOperands(producer))
+          pending.push_back(operand->get().getDefiningOp<ObserveOp>());
+      observed.setObserver(name);
+    }
+  }
+
+  /// Leaves the joined tensor in float until an op computes something from it.
+  void stopObserving(ObserveOp start, Operation *join) {
+    for (SmallVector<ObserveOp> pending = {start}; !pending.empty();) {
+      ObserveOp observed = pending.pop_back_val();
+      for (Operation *user : observed->getUsers()) {
+        ObserveOp next = dyn_cast<ObserveOp>(user);
+        if (!next && getRole(user) && !user->hasAttr(attr::floatReason)) {
+          keepInFloat(user, "it reads " + describe(join) +
+                                ", whose inputs no one scale can hold");
+          next = findPassedResult(user, observed.getObserverAttr());
+          if (!next)
+            next = findWeightObservation(user);
+        }
+        if (next && next != observed && !llvm::is_contained(pending, next))
+          pending.push_back(next);
+      }
+      observed.replaceAllUsesWith(observed.getInput());
+      observed.erase();
+    }
+  }
+
+  static ObserveOp findWeightObservation(Operation *op) {
+    std::optional<WeightOperand> weight =
+        cast<QuantizableOpInterface>(op).getWeightOperand();
+    auto observed =
+        weight ? op->getOperand(weight->number).getDefiningOp<ObserveOp>()
+               : ObserveOp();
+    return observed && observed->hasOneUse() ? observed : ObserveOp();
+  }
+
+  SymbolTable symbols;
+  /// The extent of each observed value, widened to hold 0.
+  DenseMap<Operation *, double> widths;
+};
+
+} // namespace
+
+bool separateUnevenJoins(ModuleOp module, ArrayRef<Observation> observations,
+                         const StatisticsTable &table) {
+  SmallVector<Operation *> movements;
+  module.walk([&](Operation *op) {
+    if (getRole(op) == Role::Movement)
+      movements.push_back(op);
+  });
+  JoinSplitter splitter(module, observations, table);
+  return llvm::count_if(movements,
+                        [&](Operation *op) { return splitter.visit(op); }) > 0;
+}
+
+} // namespace qopt

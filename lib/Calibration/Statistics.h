@@ -1,0 +1,65 @@
+// The statistics of a model's observed values, and the file that stores them.
+
+#ifndef QOPT_CALIBRATION_STATISTICS_H
+#define QOPT_CALIBRATION_STATISTICS_H
+
+#include "qopt/Dialect/Qopt.h"
+#include "qopt/Numerics/Statistics.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <map>
+
+namespace qopt {
+
+struct ValueStatistics {
+  /// For people; the key identifies the value.
+  std::string description;
+  Statistics statistics;
+};
+
+/// By key, in order, so that a file's bytes depend only on its contents.
+using StatisticsTable = std::map<std::string, ValueStatistics>;
+
+/// One `qopt.observe`.
+struct Observation {
+  ObserveOp op;
+  ObserverOp observer;
+  /// A hash of all that computes the value, weights included, and of the axis.
+  /// It is the same under any recipe, and differs for another model.
+  std::string key;
+  /// Whether the value is known without data.
+  bool isConstant = false;
+};
+
+/// In program order.
+std::vector<Observation> findObservations(mlir::ModuleOp module);
+
+struct CollectOptions {
+  /// Empty to observe only the constants.
+  llvm::StringRef data;
+  unsigned threads = 0;
+  /// Collects what any method could need, not just what the specs do.
+  bool everything = false;
+};
+
+/// Runs the data through the compiled model.
+mlir::FailureOr<StatisticsTable>
+collectStatistics(mlir::ModuleOp module,
+                  llvm::ArrayRef<Observation> observations,
+                  const CollectOptions &options);
+
+inline constexpr int64_t statisticsVersion = 1;
+
+llvm::Expected<StatisticsTable> readStatistics(llvm::StringRef path);
+llvm::Error writeStatistics(llvm::StringRef path, const StatisticsTable &table);
+
+/// Takes out of integers each join, such as a concat, whose one scale would
+/// erase one of its inputs. Returns whether there was any.
+bool separateUnevenJoins(mlir::ModuleOp module,
+                         llvm::ArrayRef<Observation> observations,
+                         const StatisticsTable &table);
+
+} // namespace qopt
+
+#endif // QOPT_CALIBRATION_STATISTICS_H

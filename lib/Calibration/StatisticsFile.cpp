@@ -1,0 +1,152 @@
+// docs/calibration.md describes the format.
+
+#include "Calibration/Statistics.h"
+#include "Support/Error.h"
+#include "Support/OutputFile.h"
+
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <cmath>
+
+namespace json = llvm::json;
+
+namespace qopt {
+
+static constexpr llvm::StringLiteral formatName = "qopt-statistics";
+
+// These are found by argument-dependent lookup from llvm::json.
+
+/// A channel that saw nothing is null, since JSON has no infinity.
+static json::Value toJSON(Range range) {
+  if (range.min > range.max)
+    return nullptr;
+  return json::Array{range.min, range.max};
+}
+
+static bool fromJSON(const json::Value &value, Range &range, json::Path path) {
+  range = {INFINITY, -INFINITY};
+  if (value.getAsNull())
+    return true;
+  std::vector<double> ends;
+  if (!fromJSON(value, ends, path))
+    return false;
+  if (ends.size() == 2)
+    range = {static_cast<float>(ends[0]), static_cast<float>(ends[1])};
+  if (std::isfinite(range.min) && std::isfinite(range.max) &&
+      range.min <= range.max)
+    return true;
+  path.report("expected [min, max]");
+  return false;
+}
+
+static json::Value toJSON(const Histogram &histogram) {
+  json::Array bins;
+  for (Histogram::Bin bin : histogram.getBins())
+    bins.push_back(json::Array{bin.key, bin.count});
+  return bins;
+}
+
+static bool fromJSON(const json::Value &value, Histogram &histogram,
+                     json::Path path) {
+  std::vector<std::vector<uint64_t>> bins;
+  if (!fromJSON(value, bins, path))
+    return false;
+  for (auto [number, bin] : llvm::enumerate(bins)) {
+    if (bin.size() == 2 && llvm::isUInt<32>(bin[0]) &&
+        llvm::isUInt<56>(bin[1]) &&
+        histogram.addBin({static_cast<uint32_t>(bin[0]), bin[1]}))
+      continue;
+    path.index(number).report("expected [key, count]");
+    return false;
+  }
+  return true;
+}
+
+static json::Value toJSON(const ValueStatistics &value) {
+  const Statistics &statistics = value.statistics;
+  return json::Object{{"description", json::fixUTF8(value.description)},
+                      {"extremes", statistics.extremes},
+                      {"moving_average", statistics.movingAverage},
+                      {"histogram", statistics.histogram},
+                      {"non_finite", statistics.nonFiniteCount}};
+}
+
+static bool fromJSON(const json::Value &object, ValueStatistics &value,
+                     json::Path path) {
+  Statistics &statistics = value.statistics;
+  json::ObjectMapper mapper(object, path);
+  return mapper && mapper.map("description", value.description) &&
+         mapper.map("extremes", statistics.extremes) &&
+         mapper.map("moving_average", statistics.movingAverage) &&
+         mapper.map("histogram", statistics.histogram) &&
+         mapper.map("non_finite", statistics.nonFiniteCount);
+}
+
+/// The parser recurses, so a file of brackets could exhaust the stack.
+static bool isTooDeep(llvm::StringRef text) {
+  constexpr int maxDepth = 64;
+  int depth = 0;
+  bool inString = false;
+  for (size_t i = 0; i < text.size() && depth <= maxDepth; ++i) {
+    char c = text[i];
+    i += inString && c == '\\';
+    inString ^= c == '"';
+    if (!inString)
+      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+  }
+  return depth > maxDepth;
+}
+
+static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
+  text.consume_front("\xEF\xBB\xBF");
+  if (isTooDeep(text))
+    return makeError("it is not a statistics file");
+  llvm::Expected<json::Value> root = json::parse(text);
+  if (!root)
+    return makeError("it is cut short, or not a statistics file: {0}",
+                     llvm::toString(root.takeError()));
+  const json::Object *object = root->getAsObject();
+  if (!object || object->getString("format") != formatName)
+    return makeError("it is not a statistics file");
+  int64_t version = object->getInteger("version").value_or(0);
+  if (version < 1 || version > statisticsVersion)
+    return makeError(
+        "it has version {0}, and this qopt reads up to version {1}", version,
+        statisticsVersion);
+  StatisticsTable table;
+  json::Path::Root path("statistics");
+  if (!json::ObjectMapper(*root, path).map("values", table))
+    return path.getError();
+  return table;
+}
+
+llvm::Expected<StatisticsTable> readStatistics(llvm::StringRef path) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  llvm::Expected<StatisticsTable> table =
+      file ? parseStatistics((*file)->getBuffer())
+           : llvm::errorCodeToError(file.getError());
+  if (!table)
+    return makeError("cannot read '{0}': {1}", path,
+                     llvm::toString(table.takeError()));
+  return table;
+}
+
+llvm::Error writeStatistics(llvm::StringRef path,
+                            const StatisticsTable &table) {
+  return writeFile(path, [&](llvm::raw_ostream &stream) {
+    json::OStream out(stream);
+    out.object([&] {
+      out.attribute("format", formatName);
+      out.attribute("version", statisticsVersion);
+      out.attributeObject("values", [&] {
+        for (const auto &[key, value] : table)
+          out.attribute(key, toJSON(value));
+      });
+    });
+    stream << '\n';
+    return llvm::Error::success();
+  });
+}
+
+} // namespace qopt

@@ -1,0 +1,154 @@
+#include "Pipelines/ModelFile.h"
+
+#include "Dialect/Annotations.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Entry.h"
+#include "Dialect/Shapes.h"
+#include "Onnx/Import.h"
+#include "Support/Error.h"
+#include "Support/OutputFile.h"
+#include "Transforms/SymbolicShapes.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+/// Why the contents cannot be a model at all.
+static std::optional<StringRef> findFileProblem(StringRef contents) {
+  if (contents.trim().empty())
+    return "it is empty";
+  if (contents.starts_with("version https://git-lfs"))
+    return "it is a Git LFS pointer; fetch the file with 'git lfs pull'";
+  if (contents.starts_with("PK\x03\x04") || contents.starts_with("\x93NUMPY"))
+    return "it is a zip archive or an array, not ONNX or MLIR; export a "
+           "PyTorch checkpoint first";
+  return std::nullopt;
+}
+
+/// What to do about MLIR that did not parse, where its contents tell.
+static std::optional<StringRef> findParseAdvice(StringRef contents) {
+  if (contents.contains("tm_tensor"))
+    return "it holds tm_tensor ops, which are torch-mlir's own; decompose "
+           "attention, scans and scatters "
+           "before exporting, or export to ONNX";
+  if (contents.contains("torch.aten") || contents.contains("!torch."))
+    return "it is in the torch dialect; export it with the output type "
+           "'linalg-on-tensors' or 'tosa'";
+  if (contents.contains("tosa.") &&
+      (contents.contains("tosa.const\"() <{value =") ||
+       contents.contains("tosa.const\"() {value =") ||
+       contents.contains("max_fp =") || contents.contains("new_shape =")))
+    return "it is TOSA from before version 1.0; export it again with a current "
+           "converter";
+  if (llvm::Regex("qopt\\.version = ([2-9]|[1-9][0-9])")
+          .match(contents.take_front(1 << 24)))
+    return "a newer qopt wrote it; upgrade qopt";
+  return std::nullopt;
+}
+
+static LogicalResult checkConstants(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) -> WalkResult {
+    DenseResourceElementsAttr resource;
+    return matchPattern(op, m_Constant(&resource))
+               ? verifyElements(op, resource)
+               : success();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
+  auto refuse = [&](StringRef reason) {
+    emitError(UnknownLoc::get(context), "cannot read the model '")
+        << path << "': " << reason;
+    return nullptr;
+  };
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return refuse(file.getError().message());
+  StringRef contents = (*file)->getBuffer();
+  if (std::optional<StringRef> problem = findFileProblem(contents))
+    return refuse(*problem);
+  // An ONNX file starts with the tag of its IR version, which no text does.
+  if (path.ends_with_insensitive(".onnx") || contents.front() == '\x08')
+    return importOnnx(**file, context);
+
+  contents.consume_front("\xEF\xBB\xBF");
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents, path),
+                             SMLoc());
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, context);
+  if (!module)
+    return refuse(findParseAdvice(contents).value_or(
+        "it is cut short, or not valid MLIR"));
+  if (failed(checkConstants(*module)) || failed(findEntry(*module)))
+    return nullptr;
+  return module;
+}
+
+LogicalResult pinShape(ModuleOp module, StringRef assignment) {
+  FailureOr<func::FuncOp> function = findEntry(module);
+  if (failed(function))
+    return failure();
+  FailureOr<Signature> signature = getSignature(*function);
+  if (failed(signature))
+    return failure();
+  auto emitError = [&] {
+    return mlir::emitError(UnknownLoc::get(module.getContext()),
+                           "cannot apply the shape '")
+           << assignment << "': ";
+  };
+  auto [name, text] = assignment.rsplit('=');
+  Shape pinned;
+  for (StringRef size : llvm::split(text, 'x'))
+    if (pinned.push_back(anySize);
+        size != "?" &&
+        (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
+      return emitError() << "expected a form such as ids=1x128";
+
+  SmallVector<Shape> shapes;
+  SmallVector<StringRef> names;
+  for (const Port &input : signature->inputs) {
+    if (input.name == name && !llvm::equal(input.shape, pinned, mayEqual))
+      return emitError() << "the input has the shape "
+                         << formatShape(input.shape);
+    shapes.push_back(input.name == name ? pinned : input.shape);
+    names.push_back(input.name);
+  }
+  if (!llvm::is_contained(names, name))
+    return emitError() << "the inputs are " << llvm::join(names, ", ");
+  return specializeShapes(*function, shapes);
+}
+
+LogicalResult writeModel(ModuleOp module, StringRef path) {
+  MLIRContext *context = module.getContext();
+  Location unknown = UnknownLoc::get(context);
+  module.walk([&](Operation *op) {
+    auto name = op->getAttrOfType<StringAttr>(attr::name);
+    op->setLoc(name ? Location(NameLoc::get(name)) : unknown);
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        for (BlockArgument argument : block.getArguments())
+          argument.setLoc(unknown);
+  });
+  llvm::Error error = writeFile(path, [&](raw_ostream &stream) -> llvm::Error {
+    if (!path.ends_with_insensitive(".mlirbc")) {
+      module.print(stream);
+      stream << '\n';
+    } else if (failed(writeBytecodeToFile(module, stream))) {
+      return makeError("the model has no bytecode form");
+    }
+    return llvm::Error::success();
+  });
+  return error ? emitError(unknown, llvm::toString(std::move(error)))
+               : success();
+}
+
+} // namespace qopt

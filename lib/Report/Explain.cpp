@@ -1,0 +1,210 @@
+#include "Report/Explain.h"
+
+#include "Analysis/Dataflow.h"
+#include "Dialect/Annotations.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Entry.h"
+#include "Transforms/Fuse/Fuse.h"
+#include "Transforms/Prepare/Prepare.h"
+#include "qopt/Transforms/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+/// Converts an observed model, with made-up ranges where it has none. Returns
+/// whether all were real.
+FailureOr<bool> convertObservers(ModuleOp module) {
+  bool hasScales = true;
+  for (auto observer : module.getOps<ObserverOp>()) {
+    if (observer.getMin() || !isa<PlainSpecAttr>(observer.getSpec()))
+      continue;
+    observer.setMin(-1.0F);
+    observer.setMax(1.0F);
+    hasScales = false;
+  }
+  PassManager passes(module.getContext());
+  passes.addPass(createConvertPass());
+  if (failed(passes.run(module)))
+    return failure();
+  return hasScales;
+}
+
+GroupExplanation explainCodes(Value codes) {
+  GroupExplanation group{"", "the model came with it", Quantization::of(codes)};
+  Operation *op = codes.getDefiningOp();
+  if (auto sharing =
+          op ? op->getAttrOfType<ArrayAttr>(attr::sharing) : ArrayAttr()) {
+    group.name = cast<StringAttr>(sharing[0]).str();
+    StringRef why = cast<StringAttr>(sharing[1]);
+    group.why = why.empty() ? ownSpecReason : why;
+  }
+  return group;
+}
+
+std::optional<GroupExplanation> explainResult(Value value) {
+  if (holdsCodes(value))
+    return explainCodes(value);
+  Operation *first = nullptr;
+  for (Operation *user : value.getUsers())
+    if (isa<QuantizeOp>(user) && (!first || user->isBeforeInBlock(first)))
+      first = user;
+  if (!first)
+    return std::nullopt;
+  return explainCodes(first->getResult(0));
+}
+
+int64_t countMultiplyAdds(QuantizableOpInterface op) {
+  int64_t count =
+      op.getReductionDepth() == anySize ? 1 : op.getReductionDepth();
+  for (int64_t size : getShape(op->getResult(0)))
+    count *= size == anySize ? 1 : size;
+  return count;
+}
+
+OpExplanation explainOp(Operation *op) {
+  OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
+  if (auto quantizable = dyn_cast<QuantizableOpInterface>(op)) {
+    row.role = quantizable.getQuantRole();
+    row.multiplyAdds = countMultiplyAdds(quantizable);
+  }
+  if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
+    row.floatReason = reason.str();
+  row.isRequested = op->hasAttr(attr::requested);
+  row.result = explainResult(op->getResult(0));
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto dequantize = operand.get().getDefiningOp<DequantizeOp>();
+    Value codes = dequantize ? dequantize.getInput() : operand.get();
+    if (holdsCodes(codes))
+      row.operands.emplace_back(operand.getOperandNumber(),
+                                explainCodes(codes));
+  }
+  return row;
+}
+
+bool readsCodes(Operation *op) {
+  return isa<MapOp, ElementwiseOp>(op)
+             ? llvm::any_of(op->getOperands(), holdsCodes)
+             : op->getNumOperands() > 0 && holdsCodes(op->getOperand(0));
+}
+
+/// Fusion keeps the locations of what it merges, so a row's number rides there.
+class RowTracker {
+public:
+  explicit RowTracker(MLIRContext *context)
+      : marker(StringAttr::get(context, "qopt.row")) {}
+
+  void mark(Operation *op, size_t row) {
+    op->setLoc(
+        NameLoc::get(StringAttr::get(op->getContext(), getSourceName(op)),
+                     FileLineColLoc::get(marker, row, 0)));
+  }
+
+  llvm::SmallSetVector<size_t, 4> findRows(Operation *op) {
+    llvm::SmallSetVector<size_t, 4> rows;
+    op->getLoc()->walk([&](Location location) {
+      if (auto mark = dyn_cast<FileLineColLoc>(location);
+          mark && mark.getFilename() == marker)
+        rows.insert(mark.getLine());
+      return WalkResult::advance();
+    });
+    return rows;
+  }
+
+private:
+  StringAttr marker;
+};
+
+void recordOutcome(Operation *fused, ArrayRef<size_t> numbers,
+                   std::vector<OpExplanation> &rows) {
+  auto reason = fused->getAttrOfType<StringAttr>(attr::floatReason);
+  for (size_t number : numbers) {
+    OpExplanation &row = rows[number];
+    // A float op may still have a dequantize folded into its kernel.
+    row.isInteger |= readsCodes(fused) &&
+                     (row.floatReason.empty() || row.role == Role::Movement);
+    if (reason && row.floatReason.empty())
+      row.floatReason = reason.str();
+    for (size_t other : numbers)
+      if (rows[other].name != row.name &&
+          !llvm::is_contained(row.fusedWith, rows[other].name))
+        row.fusedWith.push_back(rows[other].name);
+  }
+}
+
+} // namespace
+
+FailureOr<Explanation> explain(ModuleOp original) {
+  OwningOpRef<ModuleOp> module = original.clone();
+  FailureOr<bool> hasScales = convertObservers(*module);
+  FailureOr<func::FuncOp> function = findEntry(*module);
+  if (failed(hasScales) || failed(function))
+    return failure();
+  FailureOr<Signature> signature = getSignature(*function);
+  if (failed(signature))
+    return failure();
+  nameAnonymousOps(*module);
+  moveNamesToLocations(*module);
+
+  Explanation explanation{.hasScales = *hasScales};
+  std::vector<OpExplanation> &rows = explanation.ops;
+  for (auto [port, argument] :
+       llvm::zip(signature->inputs, function->getArguments()))
+    rows.push_back({.name = port.name,
+                    .kind = "input",
+                    .result = explainResult(argument)});
+  ConstantValues constants(*function);
+  RowTracker tracker(module->getContext());
+  for (Operation &op : function->front().without_terminator()) {
+    if (op.getNumResults() != 1 ||
+        !isa<RankedTensorType>(op.getResult(0).getType()) ||
+        constants.contains(op.getResult(0)) ||
+        isa<QuantizeOp, DequantizeOp, BitcastOp>(op))
+      continue;
+    rows.push_back(explainOp(&op));
+    tracker.mark(&op, rows.size() - 1);
+  }
+
+  if (failed(fuse(*module, "")))
+    return failure();
+  std::vector<bool> survives(rows.size());
+  for (Operation &op : function->getOps()) {
+    if (isa<QuantizeOp, DequantizeOp, ConstantOp>(op))
+      continue;
+    auto numbers = tracker.findRows(&op);
+    recordOutcome(&op, numbers.getArrayRef(), rows);
+    for (size_t number : numbers)
+      survives[number] = true;
+  }
+  for (auto [row, survived] : llvm::zip(rows, survives)) {
+    if (row.kind == "input")
+      continue;
+    // An op that fusion folded away costs nothing, so its annotation stands.
+    row.isInteger |= !survived && row.floatReason.empty();
+    if (row.isInteger)
+      row.floatReason.clear();
+    else if (row.floatReason.empty())
+      row.floatReason = "its inputs are not quantized";
+  }
+  return explanation;
+}
+
+int64_t countWeightBytes(ModuleOp module) {
+  int64_t bytes = 0;
+  module.walk([&](Operation *op) {
+    Value value = op->getNumResults() == 1 ? op->getResult(0) : Value();
+    if (!value || !isa<RankedTensorType>(value.getType()) || !isConstant(value))
+      return;
+    bytes += getTensorType(value).getNumElements() *
+             getByteWidth(*getStorage(value.getType()));
+    if (holdsCodes(value))
+      bytes += Quantization::of(value).params.size() * sizeof(float);
+  });
+  return bytes;
+}
+
+} // namespace qopt

@@ -1,0 +1,57 @@
+// What became of each op of a model, and why.
+
+#ifndef QOPT_REPORT_EXPLAIN_H
+#define QOPT_REPORT_EXPLAIN_H
+
+#include "Dialect/Types.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace qopt {
+
+/// How one value is quantized.
+struct GroupExplanation {
+  /// Empty if the model came with its scales.
+  std::string name;
+  std::string why;
+  Quantization quantization;
+};
+
+struct OpExplanation {
+  std::string name;
+  /// `input` for an input of the model.
+  std::string kind;
+  std::optional<Role> role;
+  bool isInteger = false;
+  std::string floatReason;
+  /// Whether the user asked for float.
+  bool isRequested = false;
+  /// The other source names in the op's kernel.
+  llvm::SmallVector<std::string, 0> fusedWith;
+  /// A symbolic dimension counts as 1.
+  int64_t multiplyAdds = 0;
+  std::optional<GroupExplanation> result;
+  /// By operand number.
+  llvm::SmallVector<std::pair<unsigned, GroupExplanation>, 0> operands;
+};
+
+struct Explanation {
+  std::vector<OpExplanation> ops;
+  /// False if the model is observed but not calibrated.
+  bool hasScales = true;
+};
+
+/// Fuses a copy of a Q/DQ or observed model, and reports what really happened.
+mlir::FailureOr<Explanation> explain(mlir::ModuleOp module);
+
+/// The bytes in the model's constants and their scales.
+int64_t countWeightBytes(mlir::ModuleOp module);
+
+void printAsTable(const Explanation &explanation, llvm::raw_ostream &stream);
+void printAsJson(const Explanation &explanation, llvm::raw_ostream &stream);
+void printSummary(const Explanation &explanation, int64_t bytesBefore,
+                  int64_t bytesAfter, llvm::raw_ostream &stream);
+
+} // namespace qopt
+
+#endif // QOPT_REPORT_EXPLAIN_H

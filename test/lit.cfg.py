@@ -1,0 +1,38 @@
+# ruff: noqa: F821 (lit defines `config`)
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import lit.formats
+
+source = Path(config.qopt_source_dir)
+build = Path(config.qopt_binary_dir)
+
+config.name = "qopt"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".py", ".test"]
+config.excludes = ["Inputs", "Support", "unit", "lit.cfg.py"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.environment["PYTHONPATH"] = str(source / "test" / "Support")
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+config.substitutions += [
+    ("%python", config.python),
+    ("%root", str(source)),
+    ("%build", str(build)),
+    ("%llvm-libs", config.llvm_library_dir),
+    ("%fashion", str(source / "examples" / "fashion")),
+]
+
+config.available_features.add(platform.machine())
+if shutil.which("qemu-x86_64"):
+    config.available_features.add("qemu")
+if subprocess.run([config.python, "-c", "import onnx"], capture_output=True).returncode == 0:
+    config.available_features.add("onnx")

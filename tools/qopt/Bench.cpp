@@ -1,0 +1,174 @@
+#include "Commands.h"
+#include "Console.h"
+#include "Dialect/Annotations.h"
+#include "Execution/Engine.h"
+#include "Report/Table.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qopt::driver {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Inputs for a model that was given no data: varied floats, and integers of 0,
+/// which any table has as an index. A symbolic dimension is 1.
+std::vector<Tensor> makeUpInputs(ArrayRef<Port> ports) {
+  std::vector<Tensor> inputs;
+  for (const Port &port : ports) {
+    Shape shape = port.shape;
+    std::ranges::replace(shape, anySize, 1);
+    Tensor &input = inputs.emplace_back(port.type, shape);
+    if (port.type == ElementType::F32)
+      for (auto [i, value] : llvm::enumerate(input.getValues<float>()))
+        value = static_cast<float>(i * 7919 % 2001) / 1000 - 1;
+  }
+  return inputs;
+}
+
+struct Timings {
+  std::vector<double> runs;
+  /// Each launch's total over all runs.
+  llvm::MapVector<LaunchOp, double> launches;
+};
+
+/// Runs `count` times; or if that is 0, ten times and for `duration` at least.
+LogicalResult measure(Engine &engine, ArrayRef<Tensor> inputs, unsigned count,
+                      std::chrono::milliseconds duration, bool profiles,
+                      Timings &timings) {
+  constexpr size_t minRuns = 10;
+  RunHooks hooks;
+  if (profiles)
+    hooks.profile = [&](LaunchOp launch, double seconds) {
+      timings.launches[launch] += 1e3 * seconds;
+    };
+  std::vector<Tensor> outputs;
+  Clock::time_point end = Clock::now() + duration;
+  while (count ? timings.runs.size() < count
+               : timings.runs.size() < minRuns || Clock::now() < end) {
+    Clock::time_point start = Clock::now();
+    if (failed(engine.run(inputs, outputs, hooks)))
+      return failure();
+    timings.runs.push_back(
+        std::chrono::duration<double, std::milli>(Clock::now() - start)
+            .count());
+  }
+  return success();
+}
+
+struct ProfileRow {
+  std::string name;
+  std::string kernel;
+  double milliseconds = 0;
+  int64_t multiplyAdds = 0;
+  int64_t bytes = 0;
+};
+
+/// Means, so that the rows add up to the mean inference.
+std::vector<ProfileRow> makeProfile(const Timings &timings) {
+  std::vector<ProfileRow> rows;
+  double between = llvm::sum_of(timings.runs);
+  for (auto [launch, total] : timings.launches) {
+    int64_t bytes = countBytes(launch.getResult());
+    for (Value operand : launch.getInputs())
+      bytes += countBytes(operand);
+    rows.push_back({getSourceName(launch).str(),
+                    launch.getKernel().getLeafReference().str(),
+                    total / timings.runs.size(),
+                    static_cast<int64_t>(launch.getMultiplyAdds()), bytes});
+    between -= total;
+  }
+  rows.push_back({"(between kernels)", "", between / timings.runs.size()});
+  return rows;
+}
+
+void printProfile(ArrayRef<ProfileRow> profile) {
+  double total = 0;
+  for (const ProfileRow &row : profile)
+    total += row.milliseconds;
+  std::vector<TableRow> rows = {
+      {"name", "kernel", "ms", "share", "GMAC/s", "bytes"}};
+  for (const ProfileRow &row : profile)
+    rows.push_back(
+        {row.name, row.kernel, llvm::formatv("{0:F4}", row.milliseconds),
+         llvm::formatv("{0:P1}", row.milliseconds / total),
+         row.multiplyAdds ? llvm::formatv("{0:F1}", row.multiplyAdds /
+                                                        row.milliseconds / 1e6)
+                                .str()
+                          : "",
+         std::to_string(row.bytes)});
+  printTable(rows, llvm::outs());
+}
+
+llvm::json::Value toJson(const ProfileRow &row) {
+  return llvm::json::Object{{"name", llvm::json::fixUTF8(row.name)},
+                            {"kernel", row.kernel},
+                            {"ms", row.milliseconds},
+                            {"multiply_adds", row.multiplyAdds},
+                            {"bytes", row.bytes}};
+}
+
+void report(Engine &engine, Timings timings, const Arguments &arguments) {
+  std::vector<ProfileRow> profile = makeProfile(timings);
+  std::vector<double> &runs = timings.runs;
+  llvm::sort(runs);
+  double median = (runs[(runs.size() - 1) / 2] + runs[runs.size() / 2]) / 2;
+  StringRef target = engine.getTarget().name;
+  int threads = engine.getThreadPool().size();
+  if (!arguments.json) {
+    if (arguments.profile)
+      printProfile(profile);
+    llvm::outs() << llvm::formatv("median {0:F3} ms, fastest {1:F3} ms, over "
+                                  "{2} runs on {3} thread{4}, target {5}\n",
+                                  median, runs.front(), runs.size(), threads,
+                                  threads == 1 ? "" : "s", target);
+    return;
+  }
+  llvm::json::Object result{{"median_ms", median},
+                            {"min_ms", runs.front()},
+                            {"runs", runs.size()},
+                            {"threads", threads},
+                            {"target", target}};
+  if (arguments.profile)
+    result["profile"] = llvm::json::Array(llvm::map_range(profile, toJson));
+  llvm::outs() << llvm::json::Value(std::move(result)) << '\n';
+}
+
+} // namespace
+
+bool benchModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  std::unique_ptr<Engine> engine =
+      module ? Engine::create(*module, {arguments.target, arguments.threads})
+             : nullptr;
+  if (!engine)
+    return false;
+  std::vector<Tensor> inputs = makeUpInputs(engine->getSignature().inputs);
+  if (!arguments.data.empty()) {
+    // A batch that fits the model is timed whole.
+    std::unique_ptr<SampleReader> samples;
+    if (!console.check(
+            SampleReader::open(arguments.data, engine->getSignature().inputs)
+                .moveInto(samples)) ||
+        !console.check(samples->next().moveInto(inputs)))
+      return false;
+  }
+
+  // The first run compiles, and the next ones fill the caches.
+  constexpr unsigned warmUpRuns = 4;
+  Timings warmUp, timings;
+  if (failed(measure(*engine, inputs, warmUpRuns, {}, false, warmUp)) ||
+      failed(measure(*engine, inputs, arguments.runs, std::chrono::seconds(1),
+                     arguments.profile, timings)))
+    return false;
+  report(*engine, std::move(timings), arguments);
+  return true;
+}
+
+} // namespace qopt::driver

@@ -1,0 +1,8 @@
+qopt_add_library(Driver MLIR
+  SOURCES Bench.cpp Commands.cpp Console.cpp OptMode.cpp
+  LINKS QoptPipelines QoptReport)
+
+add_executable(qopt Main.cpp)
+qopt_set_options(qopt)
+target_compile_definitions(qopt PRIVATE QOPT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(qopt PRIVATE QoptDriver CLI11::CLI11)

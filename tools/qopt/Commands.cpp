@@ -1,0 +1,142 @@
+#include "Commands.h"
+
+#include "Console.h"
+#include "Data/ResultWriter.h"
+#include "Dialect/Annotations.h"
+#include "Execution/Engine.h"
+#include "Pipelines/ModelFile.h"
+#include "Report/Explain.h"
+#include "Support/Error.h"
+#include "qopt/Pipelines.h"
+
+#include "llvm/Config/llvm-config.h"
+
+using namespace mlir;
+
+namespace qopt::driver {
+
+static AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
+  return {.recipe = arguments.recipe, .method = arguments.method};
+}
+
+static LogicalResult quantize(ModuleOp module, const Arguments &arguments) {
+  PassManager passes(module.getContext());
+  buildQuantizePipeline(passes, getAnnotateOptions(arguments),
+                        {.data = arguments.data,
+                         .statistics = llvm::to_vector(arguments.statistics),
+                         .saveStatistics = arguments.saveStatistics,
+                         .threads = arguments.threads});
+  return passes.run(module);
+}
+
+bool importModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  PassManager passes(console.getContext());
+  passes.addPass(createPreparePass());
+  // Making an engine checks that the model can run.
+  return module && succeeded(passes.run(*module)) &&
+         Engine::create(*module, {.reference = true}) &&
+         succeeded(writeModel(*module, arguments.output));
+}
+
+static bool checkStrict(const Explanation &explanation, Console &console) {
+  bool passes = true;
+  for (const OpExplanation &op : explanation.ops)
+    if (op.role == Role::Contraction && !op.isInteger && !op.isRequested)
+      passes =
+          console.check(makeError("--strict: {0} '{1}' is left in float: {2}",
+                                  op.kind, op.name, op.floatReason));
+  return passes;
+}
+
+bool quantizeModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  if (!module)
+    return false;
+  int64_t bytesBefore = countWeightBytes(*module);
+  if (failed(quantize(*module, arguments)))
+    return false;
+  FailureOr<Explanation> explanation = explain(*module);
+  if (failed(explanation) ||
+      (arguments.strict && !checkStrict(*explanation, console)) ||
+      failed(writeModel(*module, arguments.output)))
+    return false;
+  printSummary(*explanation, bytesBefore, countWeightBytes(*module),
+               arguments.output == "-" ? llvm::errs() : llvm::outs());
+  return true;
+}
+
+static bool isFloatModel(ModuleOp module) {
+  return !module->hasAttr(attr::target) &&
+         !module
+              .walk([](Operation *op) {
+                return isa<ObserveOp, QuantizeOp, DequantizeOp>(op)
+                           ? WalkResult::interrupt()
+                           : WalkResult::advance();
+              })
+              .wasInterrupted();
+}
+
+/// Takes a float model as far towards `quantize`'s result as the arguments
+/// allow.
+static LogicalResult planQuantization(ModuleOp module,
+                                      const Arguments &arguments) {
+  if (!arguments.data.empty() || !arguments.statistics.empty())
+    return quantize(module, arguments);
+  PassManager passes(module.getContext());
+  passes.addPass(createPreparePass());
+  passes.addPass(createAnnotatePass(getAnnotateOptions(arguments)));
+  passes.addPass(createInsertObserversPass());
+  return passes.run(module);
+}
+
+bool explainModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  if (!module)
+    return false;
+  if (isFloatModel(*module)) {
+    if (failed(planQuantization(*module, arguments)))
+      return false;
+  } else if (!arguments.recipe.empty() || !arguments.data.empty()) {
+    return console.check(makeError("the model is already quantized, so a "
+                                   "recipe or data would change nothing"));
+  }
+  FailureOr<Explanation> explanation = explain(*module);
+  if (succeeded(explanation))
+    (arguments.json ? printAsJson : printAsTable)(*explanation, llvm::outs());
+  return succeeded(explanation);
+}
+
+bool runModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  std::unique_ptr<Engine> engine =
+      module ? Engine::create(*module, {arguments.target, arguments.threads,
+                                        arguments.reference})
+             : nullptr;
+  std::unique_ptr<SampleReader> samples =
+      engine ? engine->openSamples(arguments.data) : nullptr;
+  if (!samples)
+    return false;
+  auto names = llvm::map_to_vector(engine->getSignature().outputs,
+                                   [](const Port &port) { return port.name; });
+  std::unique_ptr<ResultWriter> writer;
+  return console.check(
+             ResultWriter::create(arguments.output, names).moveInto(writer)) &&
+         succeeded(engine->runAll(*samples, "running",
+                                  [&](ArrayRef<Tensor> outputs) {
+                                    return writer->append(outputs);
+                                  })) &&
+         console.check(writer->finish(samples->isSingleRun()));
+}
+
+std::string describeBuild() {
+  return ("LLVM " LLVM_VERSION_STRING ", host target " +
+          llvm::cantFail(findTarget("host")).name)
+      .str();
+}
+
+} // namespace qopt::driver

@@ -1,0 +1,48 @@
+// The subcommands, apart from how their arguments are parsed. Each returns
+// whether it succeeded, having reported why not.
+
+#ifndef QOPT_TOOLS_COMMANDS_H
+#define QOPT_TOOLS_COMMANDS_H
+
+#include <string>
+#include <vector>
+
+namespace qopt::driver {
+
+/// The arguments of all subcommands; each takes some.
+struct Arguments {
+  std::string model;
+  std::vector<std::string> shapes;
+  std::string data;
+  std::string output;
+
+  std::string recipe;
+  std::string method;
+  std::vector<std::string> statistics;
+  std::string saveStatistics;
+  bool strict = false;
+
+  std::string target;
+  unsigned threads = 0;
+  bool reference = false;
+
+  unsigned runs = 0;
+  bool profile = false;
+  bool json = false;
+};
+
+bool importModel(const Arguments &arguments);
+bool quantizeModel(const Arguments &arguments);
+bool explainModel(const Arguments &arguments);
+bool runModel(const Arguments &arguments);
+bool benchModel(const Arguments &arguments);
+
+/// Behaves as `mlir-opt` does.
+bool runPasses(int argc, char **argv);
+
+/// LLVM's version and this machine's target.
+std::string describeBuild();
+
+} // namespace qopt::driver
+
+#endif // QOPT_TOOLS_COMMANDS_H

@@ -1,0 +1,97 @@
+#include "Console.h"
+
+#include "Execution/Progress.h"
+#include "Pipelines/ModelFile.h"
+#include "Support/OutputFile.h"
+#include "qopt/Pipelines.h"
+
+#include "mlir/InitAllDialects.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+
+namespace qopt::driver {
+
+Console::Console() : context(MLIRContext::Threading::DISABLED) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.loadDialect<QoptDialect>();
+  // An op may hold megabytes of weights.
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    print(diagnostic);
+    for (Diagnostic &note : diagnostic.getNotes())
+      print(note);
+  });
+  if (!llvm::errs().is_displayed())
+    return;
+  context.registerActionHandler(
+      [this](function_ref<void()> perform, const tracing::Action &action) {
+        if (action.getTag() != ProgressAction::tag)
+          return perform();
+        const auto &progress = static_cast<const ProgressAction &>(action);
+        showProgress(progress.activity, progress.step, progress.steps);
+        perform();
+        if (progress.step + 1 == progress.steps)
+          clearProgress();
+      });
+}
+
+void Console::print(Diagnostic &diagnostic) {
+  std::string message = diagnostic.str();
+  std::string place;
+  Location location = diagnostic.getLocation();
+  auto file = location->findInstanceOf<FileLineColLoc>();
+  auto name = location->findInstanceOf<NameLoc>();
+  if (file && file.getLine() > 0)
+    place = llvm::formatv("{0}:{1}:{2}", file.getFilename().getValue(),
+                          file.getLine(), file.getColumn());
+  if (name && !StringRef(message).contains(name.getName()))
+    message += (" (at '" + name.getName().getValue() + "')").str();
+  if (!printed.insert(place + message).second)
+    return;
+
+  clearProgress();
+  DiagnosticSeverity severity = diagnostic.getSeverity();
+  (severity == DiagnosticSeverity::Error
+       ? llvm::WithColor::error(llvm::errs(), place)
+   : severity == DiagnosticSeverity::Warning
+       ? llvm::WithColor::warning(llvm::errs(), place)
+       : llvm::WithColor::note(llvm::errs(), place))
+      << message << '\n';
+}
+
+void Console::showProgress(StringRef activity, int64_t done, int64_t steps) {
+  auto now = std::chrono::steady_clock::now();
+  if (isProgressShown && now - lastProgress < std::chrono::milliseconds(100))
+    return;
+  lastProgress = now;
+  isProgressShown = true;
+  llvm::errs() << '\r' << activity << ": " << done << " of " << steps;
+}
+
+void Console::clearProgress() {
+  if (std::exchange(isProgressShown, false))
+    llvm::errs() << "\r\033[K";
+}
+
+bool Console::check(llvm::Error error) {
+  if (!error)
+    return true;
+  emitError(UnknownLoc::get(&context), llvm::toString(std::move(error)));
+  return false;
+}
+
+OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
+  if (!arguments.output.empty() && !check(checkWritable(arguments.output)))
+    return nullptr;
+  OwningOpRef<ModuleOp> module = readModel(arguments.model, &context);
+  for (const std::string &shape : arguments.shapes)
+    if (module && failed(pinShape(*module, shape)))
+      return nullptr;
+  return module;
+}
+
+} // namespace qopt::driver

@@ -1,0 +1,43 @@
+// An MLIR context whose diagnostics and progress go to standard error.
+
+#ifndef QOPT_TOOLS_CONSOLE_H
+#define QOPT_TOOLS_CONSOLE_H
+
+#include "Commands.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <chrono>
+
+namespace qopt::driver {
+
+class Console {
+public:
+  Console();
+
+  mlir::MLIRContext *getContext() { return &context; }
+
+  /// Reads the model and pins its shapes, once the output is known to be
+  /// writable. Null after an error.
+  mlir::OwningOpRef<mlir::ModuleOp> load(const Arguments &arguments);
+
+  /// Reports `error`, if it is one, and returns whether all was well.
+  bool check(llvm::Error error);
+
+private:
+  void print(mlir::Diagnostic &diagnostic);
+  void showProgress(llvm::StringRef activity, int64_t done, int64_t steps);
+  void clearProgress();
+
+  mlir::MLIRContext context;
+  /// A model is fused more than once, and would repeat its warnings.
+  llvm::StringSet<> printed;
+  std::chrono::steady_clock::time_point lastProgress;
+  bool isProgressShown = false;
+};
+
+} // namespace qopt::driver
+
+#endif // QOPT_TOOLS_CONSOLE_H

@@ -1,0 +1,194 @@
+// The command line. docs/cli.md describes it.
+
+#include "Commands.h"
+
+#include <CLI/CLI.hpp>
+
+#include <filesystem>
+#include <unistd.h>
+
+using namespace qopt::driver;
+
+namespace {
+
+enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
+
+/// Declares one subcommand, from the options that several have in common.
+class Command {
+public:
+  Command(CLI::App &parent, const char *name, const char *summary,
+          Arguments &arguments)
+      : app(parent.add_subcommand(name, summary)), arguments(arguments) {
+    app->add_option("MODEL", arguments.model, "An .onnx, .mlir or .mlirbc file")
+        ->required();
+    app->add_option("--shape", arguments.shapes,
+                    "Pin an input's symbolic dimensions")
+        ->type_name("NAME=1x128")
+        ->allow_extra_args(false);
+  }
+
+  Command &output(const char *help) {
+    app->add_option("-o,--output", arguments.output, help)
+        ->type_name("FILE")
+        ->required();
+    return *this;
+  }
+
+  Command &data(bool isRequired) {
+    app->add_option("--data", arguments.data,
+                    "A .npy file, a .npz file or a folder of them")
+        ->type_name("PATH")
+        ->required(isRequired);
+    return *this;
+  }
+
+  Command &threads() {
+    app->add_option("--threads", arguments.threads,
+                    "The default is one on each core")
+        ->check(CLI::Range(1, 1024));
+    return *this;
+  }
+
+  Command &target() {
+    app->add_option("--target", arguments.target,
+                    "host (the default), generic, or a kind of CPU")
+        ->type_name("NAME");
+    return threads();
+  }
+
+  Command &calibration() {
+    app->add_option("--recipe", arguments.recipe,
+                    "A YAML file that says how to quantize")
+        ->type_name("FILE");
+    app->add_option("--method", arguments.method,
+                    "How activations find their range")
+        ->check(CLI::IsMember(
+            {"minmax", "moving_average", "percentile", "mse", "entropy"}));
+    app->add_option("--statistics", arguments.statistics,
+                    "Saved statistics, in place of data or with it")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    return data(false).threads();
+  }
+
+  Command &flag(const char *name, bool &value, const char *help) {
+    app->add_flag(name, value, help);
+    return *this;
+  }
+
+  template <typename T>
+  CLI::Option *option(const char *name, T &value, const char *help) {
+    return app->add_option(name, value, help);
+  }
+
+  Command &runs(bool (*function)(const Arguments &), int &status) {
+    app->callback([function, &status, &arguments = arguments] {
+      status = function(arguments) ? Success : Failure;
+    });
+    return *this;
+  }
+
+private:
+  CLI::App *app;
+  Arguments &arguments;
+};
+
+bool quantizeWithData(const Arguments &arguments) {
+  if (arguments.data.empty() && arguments.statistics.empty())
+    throw CLI::RequiredError("--data or --statistics");
+  return quantizeModel(arguments);
+}
+
+void addCommands(CLI::App &app, Arguments &arguments, int &status) {
+  Command(app, "import", "Bring a model to the qopt dialect", arguments)
+      .output("The model, as .mlir or .mlirbc")
+      .runs(importModel, status);
+  Command(app, "quantize", "Calibrate a float model, and write it in int8",
+          arguments)
+      .output("The Q/DQ model, as .mlir or .mlirbc")
+      .calibration()
+      .flag("--strict", arguments.strict,
+            "Fail if a convolution or matmul stays in float unasked")
+      .runs(quantizeWithData, status)
+      .option("--save-statistics", arguments.saveStatistics,
+              "Keep what calibration saw, for reuse")
+      ->type_name("FILE");
+  Command(app, "explain", "Say what became of each op, and why", arguments)
+      .calibration()
+      .flag("--json", arguments.json, "Print JSON")
+      .runs(explainModel, status);
+  Command(app, "run", "Run a model on data", arguments)
+      .data(true)
+      .output("The outputs, as .npz")
+      .target()
+      .flag("--reference", arguments.reference, "Use the scalar interpreter")
+      .runs(runModel, status);
+  Command(app, "bench", "Time a model", arguments)
+      .data(false)
+      .target()
+      .flag("--profile", arguments.profile, "Time each kernel too")
+      .flag("--json", arguments.json, "Print one JSON object")
+      .runs(benchModel, status)
+      .option("--runs", arguments.runs, "The default is a second's worth")
+      ->check(CLI::Range(1, 100'000'000));
+}
+
+/// A bare word that is no file is more likely a misspelt subcommand.
+bool isForSubcommands(const std::string &first) {
+  std::error_code ignored;
+  return first == "--help" || first == "-h" || first == "--version" ||
+         (first.find_first_of("-./") == std::string::npos &&
+          !std::filesystem::exists(first, ignored));
+}
+
+int run(int argc, char **argv) {
+  CLI::App app("qopt quantizes neural networks to int8, and compiles them.",
+               "qopt");
+  app.set_version_flag(
+      "--version", [] { return "qopt " QOPT_VERSION ", " + describeBuild(); });
+  app.footer("With no subcommand, qopt FILE.mlir [OPTIONS] behaves as mlir-opt "
+             "does, and also\n"
+             "has --qopt-prepare, --qopt-annotate, --qopt-insert-observers, "
+             "--qopt-calibrate,\n"
+             "--qopt-convert and --qopt-fuse. 'qopt - --help' lists all of its "
+             "options.");
+  app.require_subcommand(1);
+  Arguments arguments;
+  int status = Success;
+  addCommands(app, arguments, status);
+
+  std::string first = argc > 1 ? argv[1] : "";
+  bool isSubcommand = !app.get_subcommands([&](CLI::App *command) {
+                            return command->check_name(first);
+                          })
+                           .empty();
+  if (argc > 1 ? !isSubcommand && !isForSubcommands(first)
+               : !isatty(STDIN_FILENO))
+    return runPasses(argc, argv) ? Success : Failure;
+  if (!isSubcommand && !first.starts_with("-")) {
+    if (argc > 1)
+      std::cerr << "error: '" << first
+                << "' is neither a subcommand nor a file\n";
+    std::cerr << app.help();
+    return BadUsage;
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &error) {
+    return app.exit(error) == 0 ? Success : BadUsage;
+  }
+  return status;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::bad_alloc &) {
+    std::cerr << "error: out of memory\n";
+  } catch (const std::exception &error) {
+    std::cerr << "error: " << error.what() << '\n';
+  }
+  return Failure;
+}
