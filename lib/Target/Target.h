@@ -9,14 +9,14 @@
 
 namespace qopt {
 
-/// How four u8 x i8 products are added to each 32-bit lane.
+/// How products of codes are added to each 32-bit lane.
 enum class DotKind {
-  /// Widens to 16 bits first, in ops that any CPU has.
+  /// Two at a time, after both factors were widened to 16 bits.
   Widening,
-  /// Adds pairs of products in 16 bits, saturating, then the pairs in 32. Exact
-  /// only for weights that were packed so that no pair can saturate.
+  /// Four of u8 x i8: in pairs in 16 bits, saturating, then the pairs in 32.
+  /// Exact only for weights that were packed so that no pair can saturate.
   SaturatingPairs,
-  /// One exact instruction.
+  /// Four of u8 x i8, in one exact instruction.
   Native,
 };
 

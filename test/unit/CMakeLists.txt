@@ -1,3 +1,4 @@
 add_subdirectory(Data)
+add_subdirectory(Kernels)
 add_subdirectory(Numerics)
 add_subdirectory(Runtime)

@@ -81,18 +81,18 @@ Pointer Emitter::materialize(const Pointer &pointer) {
   const Index &offset = pointer.offset;
   if (!offset.variable)
     return pointer;
-  Value base = emit<LLVM::GEPOp>(pointer.base.getType(),
-                                 getScalarType(inMemory(pointer.type)),
-                                 pointer.base, ValueRange(offset.variable));
-  return {base, pointer.type, offset.constant};
+  Type step = getIntegerType(8 * getByteWidth(pointer.type) * pointer.unit);
+  Value base = emit<LLVM::GEPOp>(pointer.base.getType(), step, pointer.base,
+                                 ValueRange(offset.variable));
+  return {base, pointer.type, offset.constant, pointer.unit};
 }
 
 Value Emitter::getAddress(const Pointer &pointer) {
   Pointer settled = materialize(pointer);
   if (settled.offset.constant == 0)
     return settled.base;
-  Index offset(*this, materialize(settled.offset));
-  return materialize(Pointer{settled.base, pointer.type, offset}).base;
+  settled.offset = Index(*this, materialize(settled.offset));
+  return materialize(settled).base;
 }
 
 Value Emitter::isLess(const Index &lhs, const Index &rhs) {
@@ -104,7 +104,7 @@ Pointer Emitter::select(Value condition, const Pointer &ifTrue,
                         const Pointer &ifFalse) {
   Value first = getAddress(ifTrue);
   return {emit<LLVM::SelectOp>(condition, first, getAddress(ifFalse)),
-          ifTrue.type};
+          ifTrue.type, 0, ifTrue.unit};
 }
 
 Pointer Emitter::reinterpret(const Pointer &pointer, ElementType type) {

@@ -47,9 +47,11 @@ struct Pointer {
   Value base;
   ElementType type = ElementType::I8;
   Index offset;
+  /// How many elements one step of the offset passes.
+  int64_t unit = 1;
 
   Pointer operator+(const Index &more) const {
-    return {base, type, offset + more};
+    return {base, type, offset + more, unit};
   }
 };
 

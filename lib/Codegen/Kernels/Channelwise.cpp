@@ -76,13 +76,9 @@ private:
     int64_t lanes = kernel.getTarget().lanes;
     Values products;
     for (int64_t first = 0; first < shape.width; first += lanes) {
-      auto getPairs = [&](Value vector) {
-        return kernel.bitcast(kernel.slice(vector, first, lanes),
-                              kernel.getI16Type());
-      };
-      Value lhs = getPairs(codes);
-      products.push_back(
-          emitPairProducts(kernel, kernel.getTarget(), lhs, getPairs(factors)));
+      Value lhs = kernel.slice(codes, first, lanes);
+      products.push_back(emitPairProducts(kernel, kernel.getTarget(), lhs,
+                                          kernel.slice(factors, first, lanes)));
     }
     return kernel.concat(products);
   }
@@ -182,7 +178,8 @@ Value generateCombination(KernelLibrary &library, Op op,
   TileSchedule schedule = chooseTile(problem, 4, width);
   CombiningArithmetic arithmetic(kernel, combination, problem, schedule.shape);
   TailEmitter tail(kernel, op, firstColumnAxis);
-  emitTileLoop(kernel, problem, schedule, op.getInput(), arithmetic, tail);
+  emitTileLoop(kernel, problem, schedule, kernel.addInput(op.getInput()),
+               arithmetic, tail);
   return kernel.finish(op.getQuantKind());
 }
 
@@ -212,7 +209,8 @@ Value generateDepthwise(KernelLibrary &library, ConvOp op) {
   Kernel kernel(library, op);
   DepthwiseArithmetic arithmetic(kernel, op, schedule.shape);
   TailEmitter tail(kernel, op, getRank(op) - 1);
-  emitTileLoop(kernel, problem, schedule, op.getInput(), arithmetic, tail);
+  emitTileLoop(kernel, problem, schedule, kernel.addInput(op.getInput()),
+               arithmetic, tail);
   return kernel.finish("depthwise",
                        op.getType().getNumElements() * problem.taps);
 }

@@ -16,10 +16,12 @@ namespace qopt::codegen {
 namespace {
 
 /// Past this share of split vectors, widening every byte is the faster way.
-constexpr double maxSaturation = 0.35;
+constexpr double maxSaturation = 0.25;
 /// Each row of a windowed tile needs a pointer in a general register.
 constexpr int64_t maxTileRows = 8;
 constexpr int64_t maxTileVectors = 8;
+/// What the second-level cache can be counted on to deliver.
+constexpr double weightBytesPerCycle = 24;
 
 struct Contraction {
   TiledProblem problem;
@@ -34,11 +36,11 @@ struct Contraction {
 
 /// The tile with the fewest cycles for the whole problem, that fits the
 /// registers.
-TileSchedule chooseTile(const Contraction &contraction, const Target &target,
-                        DotCost cost) {
+TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
   const TiledProblem &problem = contraction.problem;
   const WeightLayout &layout = contraction.layout;
-  int64_t sumsRows = !layout.weightZeroPoints.empty();
+  DotCost cost = getDotCost(layout.dot);
+  int64_t sumsRows = layout.needsInputSums();
   TileSchedule best;
   double fewest = INFINITY;
   for (int64_t rows :
@@ -50,17 +52,17 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target,
     for (int64_t vectors : llvm::seq_inclusive<int64_t>(1, maxTileVectors)) {
       int64_t all = vectors + sumsRows;
       // With one row, each vector of weights is used as soon as it is loaded.
-      int64_t held = (rows == 1 ? 1 : all) * cost.registersPerVector;
+      int64_t held = rows == 1 ? 1 : all;
       if (rows * all + held + cost.spareRegisters + layout.flipsInput >
               target.registers ||
           (vectors - 1) * target.lanes >= problem.columns)
         break;
       TileShape shape{rows, std::min(vectors * target.lanes, problem.columns)};
-      double arithmetic = rows * all * cost.perAccumulator +
-                          rows * cost.perRow + vectors * cost.perVector;
       double loads = 0.5 * (rows + vectors);
+      double streaming = 4.0 * vectors * target.lanes / weightBytesPerCycle;
       double step =
-          std::max({arithmetic, loads, cost.latency}) + 0.1 * loads + 0.25;
+          std::max({rows * all * cost.cycles, loads, streaming, cost.latency}) +
+          0.1 * loads + 0.25;
       double tap = layout.countSteps() * step + rows + 4;
       double cycles =
           shape.countColumnTiles(problem.columns) *
@@ -77,12 +79,10 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target,
 
 class DotArithmetic : public TileArithmetic {
 public:
-  DotArithmetic(Kernel &kernel, const Contraction &contraction, Dot dot,
-                Value packed)
+  DotArithmetic(Kernel &kernel, const Contraction &contraction, Value packed)
       : kernel(kernel), contraction(contraction), layout(contraction.layout),
-        dot(dot), lanes(kernel.getTarget().lanes),
-        vectors(layout.paddedWidth / lanes),
-        perRow(vectors + !layout.weightZeroPoints.empty()),
+        lanes(kernel.getTarget().lanes), vectors(layout.paddedWidth / lanes),
+        perRow(vectors + layout.needsInputSums()),
         weights(kernel.addInput(packed)) {}
 
   void setRemainders(Value words, Value starts) {
@@ -98,9 +98,9 @@ public:
     tileWeights =
         kernel.materialize(weights + tileNumber * layout.getTileWords());
     Type type = kernel.getVectorType(lanes, weights.type);
-    Values row(perRow, layout.isInteger ? kernel.splatInteger(type, 0)
-                                        : kernel.splat(type, 0));
-    if (layout.inputZeroPoint != 0)
+    Values row(perRow, layout.dot ? kernel.splatInteger(type, 0)
+                                  : kernel.splat(type, 0));
+    if (layout.packsBytes() && layout.inputZeroPoint != 0)
       for (int64_t vector : llvm::seq(vectors))
         row[vector] = kernel.load(tileWeights + vector * lanes, lanes);
     Values sums;
@@ -162,48 +162,48 @@ public:
   }
 
 private:
-  Values loadInput(const Pointer &input) {
-    if (!layout.isInteger)
-      return dot.prepareInput(kernel, kernel.loadBroadcast(input, lanes));
+  Value dot(Value sum, Value input, Value factor) {
+    return emitDot(kernel, kernel.getTarget(), layout.dot, sum, input, factor);
+  }
+
+  /// One word of input, in every lane.
+  Value loadInput(const Pointer &input) {
+    if (!layout.dot)
+      return kernel.loadBroadcast(input, lanes);
     Value words;
-    if (layout.run >= 4) {
+    if (layout.run >= layout.getStepSize()) {
       words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
                                    lanes);
     } else {
+      Value bytes = kernel.load(input, layout.run * input.unit);
       Value zeros =
           kernel.splatInteger(kernel.getVectorType(4, ElementType::I8), 0);
-      Value word =
-          kernel.bitcast(kernel.extend(kernel.load(input, layout.run), zeros),
-                         kernel.getI32Type());
-      words = kernel.shuffle(word, Shape(lanes, 0));
+      words = kernel.shuffle(
+          kernel.bitcast(kernel.extend(bytes, zeros), kernel.getI32Type()),
+          Shape(lanes, 0));
     }
-    if (layout.flipsInput)
-      words = kernel.emit<arith::XOrIOp>(
-          words, kernel.splatInteger(words.getType(), 0x80808080));
-    return dot.prepareInput(kernel, words);
+    if (!layout.packsBytes() || !layout.flipsInput)
+      return words;
+    return kernel.emit<arith::XOrIOp>(
+        words, kernel.splatInteger(words.getType(), 0x80808080));
   }
 
   void addStep(ArrayRef<Pointer> inputs, Index offset, DotStep step,
                const Pointer &words, Values &sums) {
-    SmallVector<Values, maxTileVectors> factors;
+    Values factors;
     for (int64_t vector : llvm::seq(vectors))
-      factors.push_back(dot.prepareWeights(
-          kernel, kernel.load(words + vector * lanes, lanes)));
-    if (perRow > vectors) {
+      factors.push_back(kernel.load(words + vector * lanes, lanes));
+    if (layout.needsInputSums()) {
       int64_t ones = 0;
       for (int64_t i = step.first; i < step.end; ++i)
         ones |= int64_t{1} << 8 * i;
-      factors.push_back(dot.prepareWeights(
-          kernel, kernel.splatInteger(
-                      kernel.getVectorType(lanes, ElementType::I32), ones)));
+      factors.push_back(kernel.splatInteger(factors[0].getType(), ones));
     }
-    Value *sum = sums.begin();
-    for (const Pointer &input : inputs) {
-      Values broadcast = loadInput(input + offset);
-      for (const Values &factor : factors) {
-        *sum = dot.accumulate(kernel, *sum, broadcast, factor);
-        ++sum;
-      }
+    for (auto [row, input] : llvm::enumerate(inputs)) {
+      Value broadcast = loadInput(input + offset);
+      for (auto [sum, factor] :
+           llvm::zip(llvm::drop_begin(sums, row * perRow), factors))
+        sum = dot(sum, broadcast, factor);
     }
   }
 
@@ -216,19 +216,17 @@ private:
       for (int64_t row : llvm::seq(layout.tile.rows))
         column.push_back(sums[row * perRow + vector]);
       Index begin = kernel.loadIndex(starts + vector);
-      column = kernel.loop(
-          begin, kernel.loadIndex(starts + (vector + 1)), column,
-          [&](Index number, Values column) {
-            Pointer remainder =
-                kernel.materialize(*remainders + number * (lanes + 1));
-            Values factor =
-                dot.prepareWeights(kernel, kernel.load(remainder, lanes));
-            Index offset = kernel.loadIndex(remainder + lanes);
-            for (auto [sum, input] : llvm::zip(column, inputs))
-              sum = dot.accumulate(kernel, sum, loadInput(input + offset),
-                                   factor);
-            return column;
-          });
+      column = kernel.loop(begin, kernel.loadIndex(starts + (vector + 1)),
+                           column, [&](Index number, Values column) {
+                             Pointer remainder = kernel.materialize(
+                                 *remainders + number * (lanes + 1));
+                             Value factor = kernel.load(remainder, lanes);
+                             Index offset = kernel.loadIndex(remainder + lanes);
+                             for (auto [sum, input] : llvm::zip(column, inputs))
+                               sum =
+                                   dot(sum, loadInput(input + offset), factor);
+                             return column;
+                           });
       for (auto [row, sum] : llvm::enumerate(column))
         sums[row * perRow + vector] = sum;
     }
@@ -237,7 +235,6 @@ private:
   Kernel &kernel;
   const Contraction &contraction;
   const WeightLayout &layout;
-  Dot dot;
   int64_t lanes;
   int64_t vectors;
   /// One more than `vectors` if the weights have a zero point.
@@ -250,15 +247,19 @@ private:
   Pointer tileWeights;
 };
 
-std::optional<DotKind> chooseDotKind(const WeightLayout &layout, Value weights,
-                                     const Target &target) {
-  if (!layout.isInteger)
-    return std::nullopt;
-  if (target.dot == DotKind::SaturatingPairs &&
-      (!isConstant(weights) ||
-       estimateSaturation(layout, weights, target.lanes) > maxSaturation))
+DotKind chooseDotKind(Contraction &contraction, const Target &target) {
+  WeightLayout &layout = contraction.layout;
+  layout.dot = target.dot;
+  if (target.dot != DotKind::SaturatingPairs)
+    return target.dot;
+  if (!isConstant(contraction.weights))
     return DotKind::Widening;
-  return target.dot;
+  // With few rows the time goes into reading weights, which widening doubles.
+  const TiledProblem &problem = contraction.problem;
+  bool widens = problem.batches * problem.rows > maxTileRows &&
+                estimateSaturation(layout, contraction.weights, target.lanes) >
+                    maxSaturation;
+  return widens ? DotKind::Widening : target.dot;
 }
 
 template <typename Op>
@@ -274,18 +275,24 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   layout.taps = problem.taps;
   if (holdsCodes(input)) {
     layout.setCodes(Quantization::of(input), Quantization::of(op.getWeight()));
-    problem.skipsPadding = layout.inputZeroPoint == 0;
+    layout.dot = chooseDotKind(contraction, target);
+    problem.skipsPadding = layout.isWidened() || layout.inputZeroPoint == 0;
   }
-  problem.setPadding(getZero(input),
-                     (problem.groups - 1) * contraction.groupStride +
-                         layout.run);
+  if (layout.isWidened())
+    input = generateWideningKernel(library, op, input);
+  int64_t unit = layout.isWidened() ? 2 : 1;
+  problem.setPadding(
+      getZero(input),
+      unit * ((problem.groups - 1) * contraction.groupStride + layout.run));
 
-  std::optional<DotKind> kind = chooseDotKind(layout, weights, target);
-  Dot dot(target, kind);
-  TileSchedule schedule = chooseTile(contraction, target, dot.getCost());
+  TileSchedule schedule = chooseTile(contraction, target);
   schedule.columnsOutermost =
       layout.batches == 1 && getTensorType(weights).getNumElements() >
-                                 getTensorType(input).getNumElements();
+                                 getTensorType(op.getInput()).getNumElements();
+  if (const char *t = getenv("TILE"))
+    schedule.shape = {std::min<int64_t>(t[0] - '0', problem.rows),
+                      std::min<int64_t>((t[1] - '0') * target.lanes,
+                                        problem.columns)}; // TUNE
   layout.tile = schedule.shape;
   layout.paddedWidth = llvm::alignTo(layout.tile.width, target.lanes);
 
@@ -295,10 +302,9 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   };
   PackedWeights packed;
   if (isConstant(weights))
-    packed = packWeights(cache, layout, weights,
-                         kind == DotKind::SaturatingPairs ? target.lanes : 0);
+    packed = packWeights(cache, layout, weights, target.lanes);
   DotArithmetic arithmetic(
-      kernel, contraction, dot,
+      kernel, contraction,
       packed.tiles ? materialize(packed.tiles)
                    : generatePackingKernel(library, op, layout, weights));
   if (packed.remainders) {
@@ -306,7 +312,9 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
     arithmetic.setRemainders(remainders, materialize(packed.remainderStarts));
   }
   TailEmitter tail(kernel, op, getRank(op) - 1);
-  emitTileLoop(kernel, problem, schedule, input, arithmetic, tail);
+  Pointer start = kernel.addInput(input);
+  start.unit = unit;
+  emitTileLoop(kernel, problem, schedule, start, arithmetic, tail);
   return kernel.finish(op.getQuantKind(),
                        op.getType().getNumElements() * layout.getDepth());
 }

@@ -6,88 +6,71 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-DotCost Dot::getCost() const {
-  if (!kind || kind == DotKind::Native)
-    return {.perAccumulator = 0.5,
-            .perRow = 0,
-            .perVector = 0,
-            .latency = 4.5,
-            .registersPerVector = 1,
-            .spareRegisters = 1};
+DotCost getDotCost(std::optional<DotKind> kind) {
   if (kind == DotKind::SaturatingPairs)
-    return {.perAccumulator = 1,
-            .perRow = 0,
-            .perVector = 0,
-            .latency = 2,
-            .registersPerVector = 1,
-            .spareRegisters = 3};
-  return {.perAccumulator = 1.2,
-          .perRow = 0.6,
-          .perVector = 1,
-          .latency = 2,
-          .registersPerVector = 2,
-          .spareRegisters = 4};
+    return {.cycles = 1, .latency = 2, .spareRegisters = 3};
+  if (kind == DotKind::Widening)
+    return {.cycles = 0.6, .latency = 2, .spareRegisters = 2};
+  return {.cycles = 0.5, .latency = 4.5, .spareRegisters = 1};
+}
+
+/// Multiplies narrow integers in 32 bits, and sums each lane's worth of them.
+/// `lhs` is signed unless it holds bytes.
+static Value emitPortableDot(Emitter &emitter, Value lhs, Value rhs,
+                             int64_t terms) {
+  int64_t width = getWidth(lhs);
+  Type wide = emitter.getVectorType(width, ElementType::I32);
+  Value left = terms == 4 ? emitter.emit<arith::ExtUIOp>(wide, lhs)
+                          : emitter.emit<arith::ExtSIOp>(wide, lhs);
+  Value products = emitter.emit<arith::MulIOp>(
+      left, emitter.emit<arith::ExtSIOp>(wide, rhs));
+  Value sum;
+  for (int64_t term : llvm::seq(terms)) {
+    Shape lanes;
+    for (int64_t lane = term; lane < width; lane += terms)
+      lanes.push_back(lane);
+    Value part = emitter.shuffle(products, lanes);
+    sum = sum ? emitter.emit<arith::AddIOp>(sum, part) : part;
+  }
+  return sum;
 }
 
 Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
                        Value rhs) {
-  int64_t width = getWidth(lhs);
-  if (!target.pairIntrinsic.empty())
-    return emitter.callIntrinsic(
-        target.pairIntrinsic,
-        emitter.getVectorType(width / 2, ElementType::I32), {lhs, rhs});
-  // LLVM knows this form, and picks the instruction where there is one.
-  Type wide = emitter.getVectorType(width, ElementType::I32);
-  Value left = emitter.emit<arith::ExtSIOp>(wide, lhs);
-  Value products = emitter.emit<arith::MulIOp>(
-      left, emitter.emit<arith::ExtSIOp>(wide, rhs));
-  Shape lanes[2];
-  for (int64_t lane : llvm::seq(width))
-    lanes[lane % 2].push_back(lane);
-  Value even = emitter.shuffle(products, lanes[0]);
-  return emitter.emit<arith::AddIOp>(even, emitter.shuffle(products, lanes[1]));
+  lhs = emitter.bitcast(lhs, emitter.getI16Type());
+  rhs = emitter.bitcast(rhs, emitter.getI16Type());
+  if (target.pairIntrinsic.empty())
+    return emitPortableDot(emitter, lhs, rhs, 2);
+  return emitter.callIntrinsic(
+      target.pairIntrinsic,
+      emitter.getVectorType(target.lanes, ElementType::I32), {lhs, rhs});
 }
 
-Values Dot::prepareInput(Emitter &emitter, Value input) const {
+Value emitDot(Emitter &emitter, const Target &target,
+              std::optional<DotKind> kind, Value sum, Value input,
+              Value weights) {
   if (!kind)
-    return {input};
-  if (!widens())
-    return {emitter.bitcast(input, emitter.getI8Type())};
-  Value pairs = emitter.bitcast(input, emitter.getI16Type());
-  Type type = pairs.getType();
-  return {emitter.emit<arith::AndIOp>(pairs, emitter.splatInteger(type, 0xFF)),
-          emitter.emit<arith::ShRUIOp>(pairs, emitter.splatInteger(type, 8))};
-}
+    return emitter.emit<math::FmaOp>(input, weights, sum);
+  auto add = [&](Value products) {
+    return emitter.emit<arith::AddIOp>(sum, products);
+  };
+  if (kind == DotKind::Widening)
+    return add(emitPairProducts(emitter, target, input, weights));
 
-Values Dot::prepareWeights(Emitter &emitter, Value weights) const {
-  if (!widens())
-    return prepareInput(emitter, weights);
-  Value pairs = emitter.bitcast(weights, emitter.getI16Type());
-  Value eight = emitter.splatInteger(pairs.getType(), 8);
-  return {emitter.emit<arith::ShRSIOp>(
-              emitter.emit<arith::ShLIOp>(pairs, eight), eight),
-          emitter.emit<arith::ShRSIOp>(pairs, eight)};
-}
-
-Value Dot::accumulate(Emitter &emitter, Value sum, ArrayRef<Value> input,
-                      ArrayRef<Value> weights) const {
-  if (!kind)
-    return emitter.emit<math::FmaOp>(input[0], weights[0], sum);
-  if (widens()) {
-    for (auto [bytes, factors] : llvm::zip_equal(input, weights))
-      sum = emitter.emit<arith::AddIOp>(
-          sum, emitPairProducts(emitter, target, bytes, factors));
-    return sum;
-  }
+  input = emitter.bitcast(input, emitter.getI8Type());
+  weights = emitter.bitcast(weights, emitter.getI8Type());
+  // A row without its intrinsic runs that target's tiles and packing on any
+  // CPU.
+  if (target.dotIntrinsic.empty())
+    return add(emitPortableDot(emitter, input, weights, 4));
   if (kind == DotKind::Native)
     return emitter.callIntrinsic(target.dotIntrinsic, sum.getType(),
-                                 {sum, input[0], weights[0]});
+                                 {sum, input, weights});
   auto pairType = VectorType::get(2 * target.lanes, emitter.getI16Type());
-  Value pairs = emitter.callIntrinsic(target.dotIntrinsic, pairType,
-                                      {input[0], weights[0]});
-  return emitter.emit<arith::AddIOp>(
-      sum, emitPairProducts(emitter, target, pairs,
-                            emitter.splatInteger(pairType, 1)));
+  Value pairs =
+      emitter.callIntrinsic(target.dotIntrinsic, pairType, {input, weights});
+  return add(emitPairProducts(emitter, target, pairs,
+                              emitter.splatInteger(pairType, 1)));
 }
 
 } // namespace qopt::codegen

@@ -10,44 +10,23 @@ namespace qopt::codegen {
 /// What a step costs, for choosing a tile.
 struct DotCost {
   /// Cycles for one accumulator, at full throughput.
-  double perAccumulator;
-  /// Cycles to prepare one row's input, and one vector of weights.
-  double perRow;
-  double perVector;
+  double cycles;
   /// Cycles before an accumulator can be added to again.
   double latency;
-  int64_t registersPerVector;
+  /// Besides those for accumulators and weights.
   int64_t spareRegisters;
 };
 
-/// A step adds to each 32-bit lane one product of floats, or four of an
-/// unsigned input byte and a signed weight.
-class Dot {
-public:
-  /// `kind` is none for floats.
-  Dot(const Target &target, std::optional<DotKind> kind)
-      : target(target), kind(kind) {}
+/// `kind` is none for floats.
+DotCost getDotCost(std::optional<DotKind> kind);
 
-  DotCost getCost() const;
+/// Adds to each lane of `sum` the dot product of the same 32-bit lane of
+/// `input` and `weights`: one float each, two i16, or four u8 and four i8.
+Value emitDot(Emitter &emitter, const Target &target,
+              std::optional<DotKind> kind, Value sum, Value input,
+              Value weights);
 
-  /// A factor in the form that `accumulate` takes, to be shared between steps.
-  Values prepareInput(Emitter &emitter, Value input) const;
-  Values prepareWeights(Emitter &emitter, Value weights) const;
-  Value accumulate(Emitter &emitter, Value sum, llvm::ArrayRef<Value> input,
-                   llvm::ArrayRef<Value> weights) const;
-
-private:
-  /// Whether the bytes are widened first. A native dot product without an
-  /// intrinsic is, which runs its tiles and packing on any CPU.
-  bool widens() const {
-    return kind && (kind == DotKind::Widening || target.dotIntrinsic.empty());
-  }
-
-  const Target &target;
-  std::optional<DotKind> kind;
-};
-
-/// Multiplies vectors of i16 that fill a register, and adds adjacent products.
+/// Multiplies vectors of i32 as pairs of i16, and adds each pair's products.
 Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
                        Value rhs);
 

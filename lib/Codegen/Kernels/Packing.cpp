@@ -13,7 +13,6 @@ namespace qopt::codegen {
 
 void WeightLayout::setCodes(const Quantization &input,
                             const Quantization &weights) {
-  isInteger = true;
   flipsInput = input.type == CodeType::I8;
   flipsWeights = weights.type == CodeType::U8;
   int32_t inputShift = flipsInput ? 128 : 0;
@@ -35,7 +34,7 @@ DotStep WeightLayout::getStep(int64_t number) const {
 RankedTensorType WeightLayout::getPackedType(MLIRContext *context) const {
   return RankedTensorType::get(
       {batches, countTiles(), getTileWords()},
-      getMlirType(context, isInteger ? ElementType::I32 : ElementType::F32));
+      getMlirType(context, dot ? ElementType::I32 : ElementType::F32));
 }
 
 namespace {
@@ -111,8 +110,9 @@ private:
 
 class Packer {
 public:
-  Packer(const WeightLayout &layout, Value weights, int64_t splitLanes)
-      : layout(layout), reader(layout, weights), splitLanes(splitLanes),
+  Packer(const WeightLayout &layout, Value weights, int64_t lanes)
+      : layout(layout), reader(layout, weights),
+        splitLanes(layout.dot == DotKind::SaturatingPairs ? lanes : 0),
         builder(weights.getContext()) {}
 
   PackedWeights pack() {
@@ -124,8 +124,12 @@ public:
         for (int64_t column = 0; column < layout.columns; column += width) {
           int64_t output =
               group * layout.columns + std::min(column, layout.columns - width);
-          layout.isInteger ? packCodes(batch, output, words)
-                           : packFloats(batch, output, words);
+          if (layout.packsBytes())
+            packBytes(batch, output, words);
+          else if (layout.isWidened())
+            packWidened(batch, output, words);
+          else
+            packFloats(batch, output, words);
           words += layout.getTileWords();
         }
     if (remainders.empty())
@@ -142,7 +146,23 @@ private:
             reader.readFloatBits(batch, output + column, depth);
   }
 
-  void packCodes(int64_t batch, int64_t output, int32_t *header) {
+  void packWidened(int64_t batch, int64_t output, int32_t *words) const {
+    for (int64_t tap : llvm::seq(layout.taps)) {
+      for (int64_t number : llvm::seq(layout.countSteps())) {
+        DotStep step = layout.getStep(number);
+        for (int64_t column : llvm::seq(layout.tile.width)) {
+          Quad codes = reader.readQuad(batch, output + column, tap, step);
+          std::array<int16_t, 2> pair{};
+          for (int64_t i = step.first; i < step.end; ++i)
+            pair[i] = codes[i] - layout.getWeightZeroPoint(output + column);
+          words[column] = llvm::bit_cast<int32_t>(pair);
+        }
+        words += layout.paddedWidth;
+      }
+    }
+  }
+
+  void packBytes(int64_t batch, int64_t output, int32_t *header) {
     int32_t *words = header + layout.getHeaderWords();
     for (int64_t tap : llvm::seq(layout.taps)) {
       int32_t *tapWords = words;
@@ -161,9 +181,7 @@ private:
     }
     // The input's zero point times the sum of the weights' steps, negated.
     for (int64_t column : llvm::seq(layout.tile.width)) {
-      int64_t zeroPoint = layout.weightZeroPoints.empty()
-                              ? 0
-                              : layout.weightZeroPoints[output + column];
+      int64_t zeroPoint = layout.getWeightZeroPoint(output + column);
       header[column] = static_cast<int32_t>(
           layout.inputZeroPoint *
           (zeroPoint * layout.getDepth() - header[column]));
@@ -223,19 +241,20 @@ double estimateSaturation(const WeightLayout &layout, Value weights,
 }
 
 PackedWeights packWeights(WeightCache &cache, const WeightLayout &layout,
-                          Value weights, int64_t splitLanes) {
+                          Value weights, int64_t lanes) {
   Attribute contents;
   matchPattern(weights, m_Constant(&contents));
   Builder builder(weights.getContext());
   Attribute key = builder.getArrayAttr(
       {contents, TypeAttr::get(weights.getType()),
-       builder.getDenseI64ArrayAttr({layout.groups, layout.run,
-                                     layout.isDepthMajor, layout.inputZeroPoint,
-                                     layout.highestInput, layout.tile.width,
-                                     layout.paddedWidth, splitLanes})});
+       builder.getDenseI64ArrayAttr(
+           {layout.groups, layout.run, layout.isDepthMajor,
+            layout.inputZeroPoint, layout.highestInput, layout.tile.width,
+            layout.paddedWidth, lanes,
+            layout.dot ? llvm::to_underlying(*layout.dot) : -1})});
   PackedWeights &packed = cache[key];
   if (!packed.tiles)
-    packed = Packer(layout, weights, splitLanes).pack();
+    packed = Packer(layout, weights, lanes).pack();
   return packed;
 }
 

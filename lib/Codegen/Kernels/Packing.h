@@ -19,11 +19,12 @@ struct DotStep {
 };
 
 /// Packed weights are 32-bit words, as `[batch][group][column tile]`. A tile of
-/// codes starts with the value that each accumulator starts from. Then come the
-/// words for `[tap][step][column]`: a float, or four signed bytes.
+/// bytes starts with the value that each accumulator starts from. Then come the
+/// words for `[tap][step][column]`: a float, two i16, or four signed bytes.
 ///
-/// Dot products take unsigned inputs and signed weights. Codes of the other
-/// sign have their top bit flipped, which shifts their zero point by 128.
+/// Widened factors have their zero points subtracted. Bytes do not, and must be
+/// unsigned inputs and signed weights. Codes of the other sign have their top
+/// bit flipped, which shifts their zero point by 128.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -33,7 +34,8 @@ struct WeightLayout {
   /// Whether the source is `[batch][depth][outputs]`, not `[outputs][depth]`.
   bool isDepthMajor = false;
 
-  bool isInteger = false;
+  /// None for floats.
+  std::optional<DotKind> dot;
   bool flipsInput = false;
   bool flipsWeights = false;
   int32_t inputZeroPoint = 0;
@@ -48,13 +50,23 @@ struct WeightLayout {
   void setCodes(const Quantization &input, const Quantization &weights);
 
   int64_t getDepth() const { return taps * run; }
-  int64_t getStepSize() const { return isInteger ? 4 : 1; }
+  bool isWidened() const { return dot == DotKind::Widening; }
+  bool packsBytes() const { return dot && !isWidened(); }
+  /// Whether the kernel must sum each row's inputs, to apply the zero points.
+  bool needsInputSums() const {
+    return packsBytes() && !weightZeroPoints.empty();
+  }
+  int32_t getWeightZeroPoint(int64_t output) const {
+    return weightZeroPoints.empty() ? 0 : weightZeroPoints[output];
+  }
+
+  int64_t getStepSize() const { return packsBytes() ? 4 : isWidened() ? 2 : 1; }
   int64_t countSteps() const { return llvm::divideCeil(run, getStepSize()); }
   int64_t countWholeSteps() const { return run / getStepSize(); }
   DotStep getStep(int64_t number) const;
 
   int64_t countTiles() const { return groups * tile.countColumnTiles(columns); }
-  int64_t getHeaderWords() const { return isInteger ? paddedWidth : 0; }
+  int64_t getHeaderWords() const { return packsBytes() ? paddedWidth : 0; }
   int64_t getTapWords() const { return countSteps() * paddedWidth; }
   int64_t getTileWords() const {
     return getHeaderWords() + taps * getTapWords();
@@ -67,12 +79,16 @@ struct WeightLayout {
 double estimateSaturation(const WeightLayout &layout, Value weights,
                           int64_t lanes);
 
-/// Packs constant weights. If `splitLanes` is not 0, no packed pair of weights
-/// can saturate 16 bits: the second of such a pair moves to a remainder, which
-/// is a vector of that many lanes followed by its step's offset in the run.
-/// `remainderStarts` indexes them by `[tile][tap][vector]`.
+/// Packs constant weights. For `SaturatingPairs`, the second weight of a pair
+/// that could saturate 16 bits moves to a remainder: a vector of `lanes` words,
+/// then its step's offset in the run. `remainderStarts` indexes the remainders
+/// by `[tile][tap][vector]`.
 PackedWeights packWeights(WeightCache &cache, const WeightLayout &layout,
-                          Value weights, int64_t splitLanes);
+                          Value weights, int64_t lanes);
+
+/// Each code of `input` less its zero point, as the two bytes of an i16.
+Value generateWideningKernel(KernelLibrary &library, mlir::Operation *user,
+                             Value input);
 
 /// Packs depth-major weights that are known only at run time, before `user`.
 Value generatePackingKernel(KernelLibrary &library, mlir::Operation *user,

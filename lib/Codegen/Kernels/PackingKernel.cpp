@@ -1,7 +1,8 @@
-// Packs the second factor of a product of two activations.
+// Kernels that bring a factor into the form that a contraction reads.
 
 #include "Codegen/Emit/Functions.h"
 #include "Codegen/Kernels/Packing.h"
+#include "Codegen/Kernels/StridedLoop.h"
 
 using namespace mlir;
 
@@ -14,6 +15,7 @@ struct TilePacker {
   const WeightLayout &layout;
   Pointer source;
   Pointer target;
+  Value zeroPoints;
 
   Value zeros(ElementType type) const {
     return emitSplat(kernel, kernel.getVectorType(layout.paddedWidth, type),
@@ -35,59 +37,77 @@ struct TilePacker {
     });
   }
 
+  /// The zero point of each column, or null if they are all 0.
+  Value loadZeroPoints(Index output) const {
+    if (layout.weightZeroPoints.empty())
+      return {};
+    return kernel.extend(
+        kernel.load(kernel.addTable(layout.weightZeroPoints) + output,
+                    layout.tile.width),
+        zeros(ElementType::I32));
+  }
+
   /// Interleaves the rows of a step that starts at `depth`, and adds them to
   /// `sums`.
   Value packStep(Index depth, DotStep step, const Pointer &words,
                  Value sums) const {
-    Values rows;
-    for (int64_t i : llvm::seq(layout.getStepSize())) {
-      bool counts = step.first <= i && i < step.end;
-      rows.push_back(counts ? loadRow(depth + i) : zeros(ElementType::I8));
-      if (counts)
+    int64_t size = layout.getStepSize();
+    auto rowType =
+        VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
+    Values rows(size, kernel.splatInteger(rowType, 0));
+    for (int64_t i = step.first; i < step.end; ++i) {
+      rows[i] = loadRow(depth + i);
+      if (layout.packsBytes()) {
         sums = kernel.emit<arith::AddIOp>(
-            sums, emitWiden(kernel, rows.back(), ElementType::I8));
+            sums, emitWiden(kernel, rows[i], ElementType::I8));
+        continue;
+      }
+      rows[i] = kernel.emit<arith::ExtSIOp>(rowType, rows[i]);
+      if (zeroPoints)
+        rows[i] = kernel.emit<arith::SubIOp>(
+            rows[i], kernel.emit<arith::TruncIOp>(rowType, zeroPoints));
     }
     Shape lanes;
-    for (int64_t lane : llvm::seq(4 * layout.paddedWidth))
-      lanes.push_back(lane % 4 * layout.paddedWidth + lane / 4);
+    for (int64_t lane : llvm::seq(size * layout.paddedWidth))
+      lanes.push_back(lane % size * layout.paddedWidth + lane / size);
     kernel.store(kernel.bitcast(kernel.shuffle(kernel.concat(rows), lanes),
                                 kernel.getI32Type()),
                  words);
     return sums;
   }
 
-  void packCodes(Index output) const {
+  Values packTap(Index tap, Values sums) const {
+    int64_t size = layout.getStepSize();
     int64_t whole = layout.countWholeSteps();
-    Value sums = kernel.loop(
-        0, layout.taps, zeros(ElementType::I32), [&](Index tap, Values sums) {
-          Index depth = tap * layout.run;
-          Pointer words =
-              target + layout.getHeaderWords() + tap * layout.getTapWords();
-          sums = kernel.loop(0, whole, sums, [&](Index step, Values sums) {
-            return Values{packStep(depth + step * 4, {0, 0, 4},
-                                   words + step * layout.paddedWidth, sums[0])};
-          });
-          if (whole < layout.countSteps()) {
-            DotStep last = layout.getStep(whole);
-            sums[0] = packStep(depth + last.offset, last,
-                               words + whole * layout.paddedWidth, sums[0]);
-          }
-          return sums;
-        })[0];
-
-    Type type = sums.getType();
-    if (!layout.weightZeroPoints.empty()) {
-      Value zeroPoints = kernel.extend(
-          kernel.load(kernel.addTable(layout.weightZeroPoints) + output,
-                      layout.tile.width),
-          zeros(ElementType::I32));
-      sums = kernel.emit<arith::SubIOp>(
-          sums, kernel.emit<arith::MulIOp>(
-                    zeroPoints, kernel.splatInteger(type, layout.getDepth())));
+    Index depth = tap * layout.run;
+    Pointer words =
+        target + layout.getHeaderWords() + tap * layout.getTapWords();
+    sums = kernel.loop(0, whole, sums, [&](Index step, Values sums) {
+      return Values{packStep(depth + step * size, {0, 0, size},
+                             words + step * layout.paddedWidth, sums[0])};
+    });
+    if (whole < layout.countSteps()) {
+      DotStep last = layout.getStep(whole);
+      sums[0] = packStep(depth + last.offset, last,
+                         words + whole * layout.paddedWidth, sums[0]);
     }
-    kernel.store(kernel.emit<arith::MulIOp>(
-                     sums, kernel.splatInteger(type, -layout.inputZeroPoint)),
-                 target);
+    return sums;
+  }
+
+  void packCodes(Index output) {
+    zeroPoints = loadZeroPoints(output);
+    Value sums = kernel.loop(0, layout.taps, zeros(ElementType::I32),
+                             std::bind_front(&TilePacker::packTap, this))[0];
+    if (!layout.packsBytes())
+      return;
+    auto times = [&](Value vector, int64_t factor) {
+      return kernel.emit<arith::MulIOp>(
+          vector, kernel.splatInteger(vector.getType(), factor));
+    };
+    if (zeroPoints)
+      sums = kernel.emit<arith::SubIOp>(sums,
+                                        times(zeroPoints, layout.getDepth()));
+    kernel.store(times(sums, -layout.inputZeroPoint), target);
   }
 };
 
@@ -112,9 +132,32 @@ Value generatePackingKernel(KernelLibrary &library, Operation *user,
                                output),
             kernel.materialize(kernel.getResult() +
                                task * layout.getTileWords())};
-        layout.isInteger ? packer.packCodes(output) : packer.packFloats();
+        layout.dot ? packer.packCodes(output) : packer.packFloats();
       });
   return kernel.finish("pack");
+}
+
+Value generateWideningKernel(KernelLibrary &library, Operation *user,
+                             Value input) {
+  int64_t count = getTensorType(input).getNumElements();
+  Builder builder(user);
+  Kernel kernel(library, user,
+                RankedTensorType::get({count, 2}, builder.getI8Type()));
+  Pointer source = kernel.addInput(input);
+  Pointer target = kernel.getResult();
+  target.unit = 2;
+  int32_t zeroPoint = Quantization::of(input).params[0].zeroPoint;
+  emitStridedLoop(kernel, {count}, {target, {1}}, StridedView{source, {1}},
+                  [&](ArrayRef<Value> codes, int64_t width) {
+                    auto type = VectorType::get(width, builder.getI16Type());
+                    Value wide =
+                        source.type == ElementType::U8
+                            ? kernel.emit<arith::ExtUIOp>(type, codes[0])
+                            : kernel.emit<arith::ExtSIOp>(type, codes[0]);
+                    return kernel.emit<arith::SubIOp>(
+                        wide, kernel.splatInteger(type, zeroPoint));
+                  });
+  return kernel.finish("widen");
 }
 
 } // namespace qopt::codegen

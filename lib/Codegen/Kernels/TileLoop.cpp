@@ -26,27 +26,34 @@ namespace {
 /// A task has about this many rows: few enough that their input stays in the
 /// first-level cache, and enough to pay for loading a tile of weights.
 constexpr int64_t rowsPerTask = 64;
+/// Enough for threads to even out their work.
+constexpr int64_t minTasks = 64;
 
 class TileLoop {
 public:
   TileLoop(Kernel &kernel, const TiledProblem &problem,
-           const TileSchedule &schedule, Value input,
+           const TileSchedule &schedule, const Pointer &input,
            TileArithmetic &arithmetic, TailEmitter &tail)
       : kernel(kernel), problem(problem), schedule(schedule),
-        shape(schedule.shape), input(kernel.addInput(input)),
-        arithmetic(arithmetic), tail(tail) {
+        shape(schedule.shape), input(input), arithmetic(arithmetic),
+        tail(tail) {
     if (!problem.window)
       return;
     table.emplace(*problem.window, shape.rows, problem.skipsPadding);
     records = kernel.addTable(table->entries);
-    if (problem.window->hasPadding())
-      padding = kernel.addConstant(problem.paddingPixel);
+    if (!problem.window->hasPadding())
+      return;
+    padding = kernel.addConstant(problem.paddingPixel);
+    padding->unit = input.unit;
   }
 
   void emit() {
     int64_t rowTiles = llvm::divideCeil(problem.rows, shape.rows);
     int64_t columnTiles = shape.countColumnTiles(problem.columns);
-    int64_t blocks = llvm::divideCeil(problem.rows, rowsPerTask);
+    int64_t blocks =
+        std::max(llvm::divideCeil(problem.rows, rowsPerTask),
+                 llvm::divideCeil(minTasks, problem.batches * problem.groups *
+                                                columnTiles));
     int64_t tilesPerBlock = llvm::divideCeil(rowTiles, blocks);
     blocks = llvm::divideCeil(rowTiles, tilesPerBlock);
 
@@ -141,7 +148,7 @@ private:
 } // namespace
 
 void emitTileLoop(Kernel &kernel, const TiledProblem &problem,
-                  const TileSchedule &schedule, Value input,
+                  const TileSchedule &schedule, const Pointer &input,
                   TileArithmetic &arithmetic, TailEmitter &tail) {
   TileLoop(kernel, problem, schedule, input, arithmetic, tail).emit();
 }

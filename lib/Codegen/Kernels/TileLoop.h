@@ -88,9 +88,8 @@ struct TileSchedule {
   int64_t cyclesPerTap = 1;
 };
 
-/// `input` is the op's first operand.
 void emitTileLoop(Kernel &kernel, const TiledProblem &problem,
-                  const TileSchedule &schedule, Value input,
+                  const TileSchedule &schedule, const Pointer &input,
                   TileArithmetic &arithmetic, TailEmitter &tail);
 
 } // namespace qopt::codegen

@@ -1,0 +1,197 @@
+#include "Kernels/GraphTest.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+class ContractionTest : public GraphTest {
+protected:
+  enum class Weights {
+    Float,
+    Trained,
+    FullRange,
+    Asymmetric,
+    AtRunTime,
+    FloatAtRunTime
+  };
+
+  Weights drawKind() {
+    using enum Weights;
+    return pick({Float, Trained, Trained, FullRange, Asymmetric, AtRunTime,
+                 FloatAtRunTime});
+  }
+
+  static bool isFloat(Weights kind) {
+    return kind == Weights::Float || kind == Weights::FloatAtRunTime;
+  }
+
+  Value addActivations(Weights kind, ArrayRef<int64_t> shape) {
+    return isFloat(kind)
+               ? addInput(ElementType::F32, shape)
+               : graph.dequantize(addCodes(drawCodeType(0.02F), shape));
+  }
+
+  Value addWeights(Weights kind, ArrayRef<int64_t> shape, int64_t channelAxis) {
+    if (kind == Weights::Float)
+      return graph.constant(drawTensor(ElementType::F32, shape));
+    if (kind == Weights::AtRunTime || kind == Weights::FloatAtRunTime)
+      return addActivations(kind, shape);
+    bool isAsymmetric = kind == Weights::Asymmetric;
+    CodeType type =
+        isAsymmetric ? pick({CodeType::U8, CodeType::I8}) : CodeType::I8;
+    Quantization quantization{type, getFullRange(type), {}, channelAxis};
+    for (int64_t left = shape[channelAxis]; left > 0; --left)
+      quantization.params.push_back(
+          {1e-4F * static_cast<float>(draw(50, 100)),
+           isAsymmetric ? static_cast<int32_t>(draw(quantization.codes.min,
+                                                    quantization.codes.max))
+                        : 0});
+    Tensor codes = drawTensor(
+        type == CodeType::U8 ? ElementType::U8 : ElementType::I8, shape);
+    // Mostly small, with rare extremes whose pairs would saturate 16 bits.
+    if (kind == Weights::Trained)
+      for (int8_t &code : codes.getValues<int8_t>())
+        code = static_cast<int8_t>(draw(0, 99) ? code / 4 : pick({-128, 127}));
+    return graph.dequantize(
+        graph.constant(codes, quantization.getElementType(&context)));
+  }
+
+  /// Half the results stay floats, in which an accumulator that is off by one
+  /// shows.
+  Value addTail(Weights kind, Value sum, int64_t depth) {
+    float scale = 0.02F * std::sqrt(static_cast<float>(depth));
+    if (draw(0, 2) == 0)
+      sum = graph.elementwise(Function::Add,
+                              {sum, addActivations(kind, getShape(sum))});
+    if (draw(0, 1))
+      sum = graph.elementwise(Function::Relu, sum);
+    return draw(0, 1) ? graph.quantize(sum, drawCodeType(scale)) : sum;
+  }
+
+  void addMatMul(Weights kind, const Shape &lhs, const Shape &rhs) {
+    Value input = addActivations(kind, lhs);
+    Value weights = addWeights(kind, rhs, std::ssize(rhs) - 1);
+    Value bias = graph.constant(drawTensor(ElementType::F32, rhs.back()));
+    addOutput(addTail(kind, graph.matmul(input, weights, bias), lhs.back()),
+              llvm::formatv("{0} times {1}, kind {2}", formatShape(lhs),
+                            formatShape(rhs), static_cast<int>(kind)));
+  }
+
+  void addConv(Weights kind, int64_t spatial, int64_t groups,
+               int64_t groupInputs, int64_t groupOutputs) {
+    Shape input = {pick({1, 1, 2})};
+    Shape weight = {groups * groupOutputs};
+    Window window;
+    std::string what;
+    for (int64_t left = spatial; left > 0; --left) {
+      WindowAxis axis{draw(1, 3),         pick({1, 1, 2, 3}),
+                      pick({1, 1, 2}),    pick({0, 0, 1, 2, -1}),
+                      pick({0, 0, 1, 3}), pick({1, 1, 1, 1, 1, 2})};
+      input.push_back(axis.getSpan() + draw(1, 16 / spatial));
+      weight.push_back(axis.size);
+      window.push_back(axis);
+      what += llvm::formatv(" (stride {0}, dilations {1} {2}, padding {3} {4})",
+                            axis.stride, axis.dilation, axis.inputDilation,
+                            axis.before, axis.after);
+    }
+    input.push_back(groups * groupInputs);
+    weight.push_back(groupInputs);
+    Value activations = addActivations(kind, input);
+    Value sum = graph.conv(activations, addWeights(kind, weight, 0),
+                           std::nullopt, window, groups);
+    addOutput(addTail(kind, sum, countElements(weight) / weight[0]),
+              llvm::formatv("{0} by {1}, kind {2},{3}", formatShape(input),
+                            formatShape(weight), static_cast<int>(kind), what));
+  }
+
+  /// Below, at and above each whole number of vectors that a tile may have.
+  Shape getEdgeWidths() const {
+    Shape widths = {1};
+    for (int64_t vectors : {1, 2, 3, 4, 8})
+      for (int64_t offset : {-1, 0, 1})
+        widths.push_back(vectors * GetParam().target.lanes + offset);
+    return widths;
+  }
+};
+
+TEST_P(ContractionTest, MatMulAroundEachTileEdge) {
+  int64_t rows = 0;
+  for (int64_t columns : getEdgeWidths()) {
+    for (Weights kind : {Weights::Trained, drawKind()}) {
+      rows = rows % 17 + 1;
+      int64_t depth = pick({1, 2, 3, 4, 5, 7, 8, 9, 35, 36, 37, 44});
+      addMatMul(kind, {rows, depth}, {depth, columns});
+    }
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, MatMulBroadcastsBatches) {
+  for (Weights kind :
+       {Weights::AtRunTime, Weights::FloatAtRunTime, Weights::Trained}) {
+    addMatMul(kind, {2, 3, 5, 10}, {2, 3, 10, 9});
+    addMatMul(kind, {2, 1, 11, 6}, {3, 6, 20});
+  }
+  addMatMul(Weights::Float, {2, 3, 4}, {4, 5});
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, ConvAroundEachTileEdge) {
+  for (int64_t columns : getEdgeWidths())
+    addConv(drawKind(), pick({1, 2, 2, 3}), 1, pick({1, 2, 3, 4, 5, 8, 13}),
+            columns);
+  for (int64_t channels : {3, 8, 39})
+    addConv(Weights::Trained, 2, 1, channels, 2 * GetParam().target.lanes + 3);
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, GroupedConv) {
+  for (int left = 8; left > 0; --left)
+    addConv(drawKind(), pick({1, 2}), draw(2, 4), pick({1, 3, 4, 6}),
+            pick({2, 8, 11}));
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, DepthwiseAroundEachTileEdge) {
+  for (int64_t channels : getEdgeWidths())
+    addConv(drawKind(), pick({1, 2, 2}), channels + (channels == 1), 1, 1);
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, ExtremeCodesNeverSaturate) {
+  Type inputType =
+      Quantization{CodeType::U8, {0, 255}, {QParams()}}.getElementType(
+          &context);
+  Type weightType =
+      Quantization{CodeType::I8, {-128, 127}, {QParams()}}.getElementType(
+          &context);
+  for (int64_t rows : {1, 20}) {
+    for (int8_t weight : {-128, -65, -64, 64, 65, 127}) {
+      Tensor input(ElementType::U8, {rows, 64});
+      Tensor weights(ElementType::I8, {64, 8});
+      llvm::fill(input.getValues<uint8_t>(), 255);
+      llvm::fill(weights.getValues<int8_t>(), weight);
+      Value lhs = graph.dequantize(addInput(input, inputType));
+      addOutput(graph.matmul(
+                    lhs, graph.dequantize(graph.constant(weights, weightType))),
+                std::to_string(weight));
+    }
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, EmptyAndDeepSums) {
+  addMatMul(Weights::FloatAtRunTime, {3, 0}, {0, 5});
+  addMatMul(Weights::Float, {0, 4}, {4, 5});
+  addMatMul(Weights::Trained, {9, 30001}, {30001, 3});
+  expectCompiledEqualsInterpreted();
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, ContractionTest,
+                         testing::ValuesIn(getTargetCases()), nameTargetCase);
+
+} // namespace
+} // namespace qopt

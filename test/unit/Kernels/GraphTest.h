@@ -1,0 +1,68 @@
+// Builds seeded graphs, and checks that compiled code gives the interpreter's
+// bytes on every target.
+
+#ifndef QOPT_TEST_GRAPHTEST_H
+#define QOPT_TEST_GRAPHTEST_H
+
+#include "Dialect/GraphBuilder.h"
+#include "Execution/Engine.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace qopt {
+
+/// A row of the table, as it is or with its intrinsics taken out. The latter
+/// runs on any CPU, with the row's own vector width, tiles and packing.
+struct TargetCase {
+  Target target;
+  bool isEmulated = false;
+};
+
+std::vector<TargetCase> getTargetCases();
+std::string nameTargetCase(const testing::TestParamInfo<TargetCase> &info);
+
+class GraphTest : public testing::TestWithParam<TargetCase> {
+protected:
+  using Value = mlir::Value;
+
+  GraphTest();
+  void SetUp() override;
+
+  int64_t draw(int64_t low, int64_t high);
+  template <typename T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[draw(0, std::ssize(choices) - 1)];
+  }
+
+  /// Floats lie in [-2, 2]; integers fill their type.
+  Tensor drawTensor(ElementType type, llvm::ArrayRef<int64_t> shape);
+  /// Zero points are often at an end of the range, or 0.
+  mlir::Type drawCodeType(float scale);
+
+  Value addInput(Tensor contents, mlir::Type elementType = {});
+  Value addInput(ElementType type, llvm::ArrayRef<int64_t> shape);
+  Value addCodes(mlir::Type codeType, llvm::ArrayRef<int64_t> shape);
+  /// `what` is shown if the output differs.
+  void addOutput(Value value, const std::string &what);
+
+  /// Runs all outputs added so far in one program.
+  void expectCompiledEqualsInterpreted();
+
+  mlir::MLIRContext context;
+  mlir::OpBuilder builder;
+  GraphBuilder graph;
+
+private:
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp function;
+  std::mt19937_64 random;
+  std::vector<Tensor> inputs;
+  llvm::SmallVector<Value> outputs;
+  std::vector<std::string> descriptions;
+};
+
+} // namespace qopt
+
+#endif // QOPT_TEST_GRAPHTEST_H

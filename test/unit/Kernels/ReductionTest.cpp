@@ -1,0 +1,79 @@
+#include "Kernels/GraphTest.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+class ReductionTest : public GraphTest {
+protected:
+  Combiner drawCombiner() {
+    return pick({Combiner::Sum, Combiner::Mean, Combiner::Max, Combiner::Min});
+  }
+
+  Value addOperand(Combiner combiner, ArrayRef<int64_t> shape) {
+    if (draw(0, 1))
+      return graph.dequantize(addCodes(drawCodeType(0.1F), shape));
+    bool takesIntegers = combiner != Combiner::Mean && draw(0, 2) == 0;
+    return addInput(takesIntegers ? pick({ElementType::I8, ElementType::I32,
+                                          ElementType::I64})
+                                  : ElementType::F32,
+                    shape);
+  }
+
+  void addResult(Value result, Combiner combiner, ArrayRef<int64_t> shape) {
+    if (isFloatTensor(result) && draw(0, 1))
+      result = graph.quantize(result, drawCodeType(0.1F));
+    addOutput(result,
+              stringifyCombiner(combiner).str() + " of " + formatShape(shape));
+  }
+};
+
+TEST_P(ReductionTest, PoolsAroundEachTileEdge) {
+  for (int64_t vectors : {1, 2, 4, 8}) {
+    for (int64_t offset : {-1, 0, 1}) {
+      Shape shape = {draw(1, 2)};
+      Window window;
+      for (int64_t left = draw(1, 3); left > 0; --left) {
+        window.push_back(
+            {draw(2, 3), draw(1, 2), pick({1, 1, 2}), draw(0, 1), draw(0, 1)});
+        shape.push_back(window.back().getSpan() + draw(0, 4));
+      }
+      shape.push_back(vectors * GetParam().target.lanes + offset);
+      Combiner combiner = drawCombiner();
+      addResult(graph.pool(combiner, addOperand(combiner, shape), window),
+                combiner, shape);
+    }
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ReductionTest, AnyAxes) {
+  for (int64_t length : {0, 1, 2, 15, 16, 17, 31, 32, 33, 100}) {
+    for (const Shape &axes : {Shape{2}, pick({Shape{0}, Shape{1}, Shape{0, 1},
+                                              Shape{1, 2}, Shape{0, 2}})}) {
+      Shape shape = {draw(1, 5), draw(1, 9), length};
+      Combiner combiner = drawCombiner();
+      addResult(graph.reduce(combiner, addOperand(combiner, shape), axes),
+                combiner, shape);
+    }
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ReductionTest, SoftmaxAndLayerNorm) {
+  for (int64_t length : {1, 10, 16, 17, 70}) {
+    Value rows = addInput(ElementType::F32, {3, length});
+    addOutput(graph.softmax(rows, draw(0, 1)),
+              "softmax of " + std::to_string(length));
+    addOutput(graph.layerNorm(rows, 1e-5F),
+              "layer norm of " + std::to_string(length));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, ReductionTest,
+                         testing::ValuesIn(getTargetCases()), nameTargetCase);
+
+} // namespace
+} // namespace qopt
