@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t | FileCheck %s
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
 """Files and graphs that are malformed, or hold what is not supported."""
 
 import numpy as np

@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t | FileCheck %s
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
 """Nodes that are malformed, or that the dialect cannot express."""
 
 import numpy as np

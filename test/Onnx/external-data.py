@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t | FileCheck %s
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
 """Weights in a file beside the model."""
 
 import numpy as np

@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t | FileCheck %s
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
 """Functions that a model defines are inlined."""
 
 from models import case

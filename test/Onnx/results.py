@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t
 """Results that ONNX's node tests do not cover: symbolic sizes, and integers."""
 
 import numpy as np

@@ -1,6 +1,6 @@
 """Runs ONNX's own node tests through `qopt run`.
 
-    node_tests.py --gaps FILE [FOLDER] [-- FLAGS FOR QOPT RUN]
+    node_tests.py --gaps FILE [--gaps FILE] [FOLDER] [-- FLAGS FOR QOPT RUN]
 
 FOLDER holds one folder for each test, as Debian's libonnx-testdata does.
 Without it, the tests come from the `onnx` package that this Python has.
@@ -158,8 +158,8 @@ def run(case, options):
     return ("FAILED", difference) if difference else ("passed", "")
 
 
-def read_gaps(path):
-    lines = (line.strip() for line in path.read_text().splitlines())
+def read_gaps(paths):
+    lines = (line.strip() for path in paths for line in path.read_text().splitlines())
     return dict(line.split(": ", 1) for line in lines if line and line[0] != "#")
 
 
@@ -175,7 +175,7 @@ def judge(outcome, details, gap):
 def parse_arguments():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", nargs="?", type=pathlib.Path)
-    parser.add_argument("--gaps", type=pathlib.Path, required=True)
+    parser.add_argument("--gaps", type=pathlib.Path, action="append", required=True)
     parser.add_argument("--qopt", default="qopt")
     parser.add_argument("--only", default="", help="a regular expression for names")
     parser.add_argument("--onnxruntime", action="store_true", help="test that instead of qopt")
