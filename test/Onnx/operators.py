@@ -1,5 +1,5 @@
 # RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
-"""What single operators become."""
+"""What single operators become, after the folding that `qopt import` does."""
 
 import numpy as np
 from models import case, ones, random
@@ -45,8 +45,8 @@ def nodes_out_of_order(g):
 
 
 # CHECK-LABEL: == conv
+# CHECK: %[[W:.*]] = qopt.constant {{.*}} tensor<6x3x2x2xf32>
 # CHECK: %[[X:.*]] = qopt.transpose %arg0 [0, 2, 3, 1]
-# CHECK: %[[W:.*]] = qopt.transpose %{{.*}} [0, 2, 3, 1] {{.*}} to tensor<6x3x2x2xf32>
 # CHECK: %[[Y:.*]] = qopt.conv %[[X]], %[[W]], %{{.*}} {dilations = array<i64: 1, 2>, groups = 2
 # CHECK-SAME: padding = array<i64: 0, 1, 2, 3>{{.*}} strides = array<i64: 2, 1>
 # CHECK: qopt.transpose %[[Y]] [0, 3, 1, 2] {{.*}} to tensor<?x6x4x10xf32>
@@ -70,23 +70,23 @@ def gemm_bias(g):
 # CHECK: qopt.elementwise add %[[Y]]
 @case
 def gemm_addend_for_each_row(g):
-    g.show(g.Gemm(g.input("x", [2, 3]), ones(3, 2), ones(2, 1)))
+    g.show(g.Gemm(g.input("x", [2, 3]), ones(3, 2), random(2, 1)))
 
 
 # CHECK-LABEL: == batch_norm
 # CHECK: elementwise batch_norm %arg0, {{.*}} tensor<3x1x1xf32>, tensor<3x1x1xf32>)
 @case
 def batch_norm(g):
-    g.show(g.BatchNormalization(g.input("x", [1, 3, 4, 4]), *[random(3)] * 4))
+    g.show(g.BatchNormalization(g.input("x", [1, 3, 4, 4]), *[random(3)] * 3, ones(3)))
 
 
 # CHECK-LABEL: == pool_padding_that_counts
-# CHECK: %[[PADDED:.*]] = qopt.pad %{{.*}} [0, 1, 0, 0, 1, 0]
-# CHECK: qopt.pool mean %[[PADDED]] {{.*}}padding = array<i64: 0, 1>
+# CHECK: qopt.pad {{.*}} to tensor<1x{{2x8|8x2}}xf32>
+# CHECK: qopt.pool mean {{.*}}padding = array<i64: 0, 1>
 @case
 def pool_padding_that_counts(g):
     window = {"kernel_shape": [3], "strides": [2], "pads": [1, 1], "ceil_mode": 1}
-    g.show(g.AveragePool(g.input("x", [1, 1, 6]), count_include_pad=1, **window))
+    g.show(g.AveragePool(g.input("x", [1, 2, 6]), count_include_pad=1, **window))
 
 
 # CHECK-LABEL: == clip_without_upper_bound
@@ -99,9 +99,7 @@ def clip_without_upper_bound(g):
 
 # CHECK-LABEL: == quantize_and_dequantize
 # CHECK: %[[Q:.*]] = qopt.quantize divide %arg0 {{.*}}uniform<u8:f32, 5.000000e-01:200>
-# CHECK: %[[BYTES:.*]] = qopt.bitcast %[[Q]] {{.*}} to tensor<2xui8>
-# CHECK: %[[CODES:.*]] = qopt.bitcast %[[BYTES]]
-# CHECK: qopt.dequantize %[[CODES]] {{.*}}uniform<u8:f32, 5.000000e-01:200>
+# CHECK-NEXT: qopt.dequantize %[[Q]] {{.*}}uniform<u8:f32, 5.000000e-01:200>
 @case
 def quantize_and_dequantize(g):
     parameters = 0.5, np.uint8(200)

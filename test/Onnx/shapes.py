@@ -70,8 +70,8 @@ def expand_with_placeholders(g):
 
 # CHECK-LABEL: == static_size_of_symbolic_shape
 # CHECK-NOT: tensor.dim
-# CHECK: qopt.constant dense<64> : tensor<i64>
-# CHECK-NEXT: elementwise cast
+# CHECK: qopt.constant dense<6.400000e+01> : tensor<f32>
+# CHECK-NEXT: return
 @case
 def static_size_of_symbolic_shape(g):
     width = g.Gather(g.Shape(g.input("x", ["batch", 64])), -1)

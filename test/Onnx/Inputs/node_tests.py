@@ -92,7 +92,9 @@ def bind_constants(case):
     """Makes initializers of the later operands, and returns the other inputs."""
     graph = case.model.graph
     node = graph.node[0]
-    feeds = {port.name: to_array(x) for port, x in zip(graph.input, case.inputs, strict=True)}
+    weights = {tensor.name for tensor in graph.initializer}
+    names = [port.name for port in graph.input if port.name not in weights]
+    feeds = dict(zip(names, map(to_array, case.inputs), strict=True))
     for number, name in enumerate(node.input):
         is_later = number > 0 and LATER_CONSTANT.fullmatch(node.op_type)
         if name in feeds and (is_later or ALL_CONSTANT.fullmatch(node.op_type)):
