@@ -15,6 +15,7 @@ include(cmake/AddQopt.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(tools/qopt)
+include(cmake/Docs.cmake)
 
 if(QOPT_BUILD_TESTS)
   enable_testing()

@@ -11,5 +11,5 @@ add_custom_target(check-qopt
     --verbose --show-unsupported ${CMAKE_CURRENT_BINARY_DIR}
   COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error
     --test-dir ${CMAKE_CURRENT_BINARY_DIR}/unit
-  DEPENDS qopt qopt_unit_tests
+  DEPENDS qopt qopt-reference qopt_unit_tests
   USES_TERMINAL)

@@ -5,5 +5,6 @@ qopt_add_library(Analysis MLIR
     Dataflow.cpp
     PatternMatcher.cpp
     PatternTable.cpp
+    Precision.cpp
     Sharing.cpp
   LINKS QoptDialect)

@@ -23,7 +23,7 @@ std::string describe(const Site &site) {
 
 /// Two specs are compatible exactly if they give the same attribute here.
 Attribute getCompatibilityClass(Attribute spec) {
-  if (isa<FixedSpecAttr>(spec))
+  if (isa<FixedSpecAttr, DynamicSpecAttr>(spec))
     return spec;
   CodesAttr codes = getSpecCodes(spec);
   auto plain = dyn_cast<PlainSpecAttr>(spec);
@@ -262,6 +262,10 @@ private:
         FailureOr<unsigned> source = lookUp(leader, reference);
         if (failed(source))
           return failure();
+        if (isa<DynamicSpecAttr>(groups[sites[*source].group].spec))
+          return emitError(leader)
+                 << " cannot be derived from " << describe(sites[*source])
+                 << ", whose scales are dynamic";
         int64_t channels = *countChannels(sites[*source]);
         if (channels != 1 && channels != countChannels(sites[leader]))
           return emitError(leader)

@@ -23,7 +23,7 @@ struct Site {
 };
 
 struct SharingGroup {
-  /// Plain, fixed or derived.
+  /// Never a shared spec.
   mlir::Attribute spec;
   /// For a derived spec, the groups of its sources.
   llvm::SmallVector<unsigned, 2> sources;

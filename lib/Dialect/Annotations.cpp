@@ -95,7 +95,7 @@ void setResultSpec(Operation *op, Attribute spec) {
 
 CodesAttr getSpecCodes(Attribute spec) {
   return TypeSwitch<Attribute, CodesAttr>(spec)
-      .Case<PlainSpecAttr, FixedSpecAttr, DerivedSpecAttr>(
+      .Case<PlainSpecAttr, FixedSpecAttr, DynamicSpecAttr, DerivedSpecAttr>(
           [](auto concrete) { return concrete.getCodes(); });
 }
 
@@ -122,7 +122,8 @@ void keepInFloat(Operation *op, const Twine &reason) {
 }
 
 static LogicalResult verifySpec(Operation *op, Attribute spec, Value value) {
-  if (!isa<PlainSpecAttr, FixedSpecAttr, SharedSpecAttr, DerivedSpecAttr>(spec))
+  if (!isa<PlainSpecAttr, FixedSpecAttr, DynamicSpecAttr, SharedSpecAttr,
+           DerivedSpecAttr>(spec))
     return op->emitOpError("has ") << spec << " where a spec is expected";
   if (!isFloatTensor(value))
     return op->emitOpError("has a spec on ")
@@ -162,7 +163,8 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
       return failure();
     return verifySpec(op, value, op->getResult(0));
   }
-  if (key == attr::name || key == attr::floatReason || key == attr::target)
+  if (key == attr::name || key == attr::floatReason ||
+      key == attr::dynamicReason || key == attr::target)
     return expect(isa<StringAttr>(value), "a string");
   if (key == attr::allowImplicitSharing)
     return expect(isa<BoolAttr>(value), "true or false");

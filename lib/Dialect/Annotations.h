@@ -17,6 +17,7 @@ inline constexpr llvm::StringLiteral allowImplicitSharing =
     "qopt.allow_implicit_sharing";
 inline constexpr llvm::StringLiteral floatReason = "qopt.float";
 inline constexpr llvm::StringLiteral requested = "qopt.requested";
+inline constexpr llvm::StringLiteral dynamicReason = "qopt.dynamic";
 inline constexpr llvm::StringLiteral sharing = "qopt.sharing";
 inline constexpr llvm::StringLiteral patterns = "qopt.patterns";
 inline constexpr llvm::StringLiteral target = "qopt.target";
@@ -49,7 +50,7 @@ mlir::Attribute getResultSpec(mlir::Operation *op);
 void setOperandSpec(mlir::Operation *op, unsigned number, mlir::Attribute spec);
 void setResultSpec(mlir::Operation *op, mlir::Attribute spec);
 
-/// Parts that plain, fixed and derived specs have in common.
+/// Parts that all specs but shared ones have in common.
 CodesAttr getSpecCodes(mlir::Attribute spec);
 std::optional<int64_t> getSpecAxis(mlir::Attribute spec);
 

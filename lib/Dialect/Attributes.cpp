@@ -157,3 +157,13 @@ LogicalResult FixedSpecAttr::verify(ErrorEmitter emitError, CodesAttr codes,
 QParams FixedSpecAttr::getQParams() const {
   return {static_cast<float>(getScale().getValueAsDouble()), getZeroPoint()};
 }
+
+LogicalResult DynamicSpecAttr::verify(ErrorEmitter emitError, CodesAttr codes,
+                                      ArrayRef<int64_t> axes) {
+  if (codes.getType() == CodeType::I32 || codes.getMax() - codes.getMin() < 2)
+    return emitError() << "a dynamic spec needs 8-bit codes, at least three";
+  if (axes.empty() || axes.front() < 0 ||
+      llvm::adjacent_find(axes, std::greater_equal()) != axes.end())
+    return emitError() << "a dynamic spec needs axes, in rising order";
+  return success();
+}

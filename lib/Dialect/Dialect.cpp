@@ -21,6 +21,35 @@ static void printConstantType(OpAsmPrinter &printer, Operation *,
     printer << " as " << type;
 }
 
+// An array attribute on its own would print only seven digits.
+
+static ParseResult parseExactFloats(OpAsmParser &parser,
+                                    DenseF32ArrayAttr &values) {
+  SmallVector<float> floats;
+  ParseResult result =
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        APFloat value(0.0F);
+        ParseResult parsed = parser.parseFloat(APFloat::IEEEsingle(), value);
+        bool losesInfo = false;
+        value.convert(APFloat::IEEEsingle(), APFloat::rmNearestTiesToEven,
+                      &losesInfo);
+        floats.push_back(value.convertToFloat());
+        return parsed;
+      });
+  values = parser.getBuilder().getDenseF32ArrayAttr(floats);
+  return result;
+}
+
+static void printExactFloats(OpAsmPrinter &printer, Operation *,
+                             DenseF32ArrayAttr values) {
+  printer << '[';
+  if (values)
+    llvm::interleaveComma(values.asArrayRef(), printer, [&](float value) {
+      printer.printFloat(APFloat(value));
+    });
+  printer << ']';
+}
+
 #include "qopt/Dialect/Dialect.cpp.inc"
 #include "qopt/Dialect/Interfaces.cpp.inc"
 

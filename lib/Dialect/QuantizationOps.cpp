@@ -40,6 +40,10 @@ LogicalResult ObserveOp::verifySymbolUses(SymbolTableCollection &symbols) {
       (*axis < 0 || *axis >= std::ssize(shape) || shape[*axis] == anySize))
     return emitOpError("(C2) has no static axis ")
            << *axis << " in " << formatShape(shape);
+  auto dynamic = dyn_cast<DynamicSpecAttr>(observer.getSpec());
+  if (dynamic && dynamic.getAxes().back() >= std::ssize(shape))
+    return emitOpError("(C2) has no axis ")
+           << dynamic.getAxes().back() << " in " << formatShape(shape);
   return success();
 }
 

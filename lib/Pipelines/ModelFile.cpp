@@ -11,7 +11,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
-#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Regex.h"
@@ -54,12 +54,24 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
   return std::nullopt;
 }
 
-static LogicalResult checkConstants(ModuleOp module) {
-  WalkResult walk = module.walk([](Operation *op) -> WalkResult {
-    DenseResourceElementsAttr resource;
-    return matchPattern(op, m_Constant(&resource))
-               ? verifyElements(op, resource)
-               : success();
+/// Checks that each resource has its data. One of a single element becomes a
+/// plain constant, which is all that TOSA's verifier can read a zero point
+/// from.
+static LogicalResult checkResources(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) {
+    for (NamedAttribute attribute : op->getAttrDictionary()) {
+      auto resource = dyn_cast<DenseResourceElementsAttr>(attribute.getValue());
+      if (!resource)
+        continue;
+      if (failed(verifyElements(op, resource)))
+        return WalkResult::interrupt();
+      ShapedType type = resource.getType();
+      if (resource.size() == 1 && getStorage(type) &&
+          type == withoutCodes(type) && !type.getElementType().isInteger(1))
+        op->setAttr(attribute.getName(), DenseElementsAttr::getFromRawBuffer(
+                                             type, resource.getData()));
+    }
+    return WalkResult::advance();
   });
   return failure(walk.wasInterrupted());
 }
@@ -84,11 +96,14 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents, path),
                              SMLoc());
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, context);
-  if (!module)
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      sources, ParserConfig(context, /*verifyAfterParse=*/false));
+  if (module && failed(checkResources(*module)))
+    return nullptr;
+  if (!module || failed(verify(*module)))
     return refuse(findParseAdvice(contents).value_or(
         "it is cut short, or not valid MLIR"));
-  if (failed(checkConstants(*module)) || failed(findEntry(*module)))
+  if (failed(findEntry(*module)))
     return nullptr;
   return module;
 }

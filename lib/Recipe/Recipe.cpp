@@ -29,6 +29,7 @@ void SpecSettings::override(const SpecSettings &later) {
   update(method, later.method);
   update(percentile, later.percentile);
   update(scale, later.scale);
+  update(dynamic, later.dynamic);
   update(zeroPoint, later.zeroPoint);
   if (later.location)
     location = later.location;

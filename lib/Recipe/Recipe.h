@@ -22,6 +22,8 @@ struct SpecSettings {
   std::optional<double> percentile;
   std::optional<double> scale;
   std::optional<int32_t> zeroPoint;
+  /// If not set, the graph decides.
+  std::optional<bool> dynamic;
   /// For one scale a tensor, when no method is set.
   Method defaultMethod = Method::MinMax;
   /// Where the latest field was written; null if none was.

@@ -208,7 +208,7 @@ private:
   }
 
   Field specField(StringRef key, SpecSettings &spec) {
-    return {key, [&](yaml::Node *node) {
+    return {key, [&, key](yaml::Node *node) {
               SpecSettings written;
               written.location = locate(node);
               LogicalResult result = parseMapping(
@@ -224,7 +224,11 @@ private:
                                 namesUpTo(Method::Entropy, stringifyMethod)),
                          field("percentile", written.percentile),
                          field("scale", written.scale),
-                         field("zero_point", written.zeroPoint)});
+                         field("zero_point", written.zeroPoint),
+                         field("dynamic", written.dynamic)});
+              if (written.dynamic && key == "weights")
+                result = emitError(written.location)
+                         << "only activations can be dynamic";
               spec.override(written);
               return result;
             }};

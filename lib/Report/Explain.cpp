@@ -74,14 +74,21 @@ OpExplanation explainOp(Operation *op) {
   }
   if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
     row.floatReason = reason.str();
+  if (auto reason = op->getAttrOfType<StringAttr>(attr::dynamicReason))
+    row.dynamicReason = reason.str();
   row.isRequested = op->hasAttr(attr::requested);
   row.result = explainResult(op->getResult(0));
   for (OpOperand &operand : op->getOpOperands()) {
-    auto dequantize = operand.get().getDefiningOp<DequantizeOp>();
-    Value codes = dequantize ? dequantize.getInput() : operand.get();
-    if (holdsCodes(codes))
-      row.operands.emplace_back(operand.getOperandNumber(),
-                                explainCodes(codes));
+    Value value = operand.get();
+    auto scaled = value.getDefiningOp<ElementwiseOp>();
+    bool isDynamic = scaled && scaled->hasAttr(attr::sharing);
+    if (isDynamic)
+      value = scaled.getInputs()[0];
+    if (auto dequantize = value.getDefiningOp<DequantizeOp>())
+      value = dequantize.getInput();
+    if (holdsCodes(value))
+      row.operands.emplace_back(operand.getOperandNumber(), explainCodes(value))
+          .second.isDynamic = isDynamic;
   }
   return row;
 }
@@ -162,7 +169,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
   for (Operation &op : function->front().without_terminator()) {
     if (op.getNumResults() != 1 ||
         !isa<RankedTensorType>(op.getResult(0).getType()) ||
-        constants.contains(op.getResult(0)) ||
+        constants.contains(op.getResult(0)) || op.hasAttr(attr::sharing) ||
         isa<QuantizeOp, DequantizeOp, BitcastOp>(op))
       continue;
     rows.push_back(explainOp(&op));

@@ -15,6 +15,8 @@ struct GroupExplanation {
   std::string name;
   std::string why;
   Quantization quantization;
+  /// Whether the real scales are found at run time.
+  bool isDynamic = false;
 };
 
 struct OpExplanation {
@@ -24,6 +26,8 @@ struct OpExplanation {
   std::optional<Role> role;
   bool isInteger = false;
   std::string floatReason;
+  /// Why the op finds scales at run time, if it does.
+  std::string dynamicReason;
   /// Whether the user asked for float.
   bool isRequested = false;
   /// The other source names in the op's kernel.

@@ -24,6 +24,8 @@ static std::string explainInWords(const OpExplanation &op,
   llvm::SmallVector<std::string> parts;
   if (!op.floatReason.empty())
     parts.push_back(op.floatReason);
+  if (!op.dynamicReason.empty())
+    parts.push_back("dynamic scales, since " + op.dynamicReason);
   if (op.result)
     parts.push_back("group: " + op.result->why);
   for (const auto &[number, group] : op.operands)
@@ -65,7 +67,7 @@ static json::Value textOrNull(llvm::StringRef text) {
 static void writeGroup(json::OStream &out, const GroupExplanation *group,
                        bool hasScales) {
   json::Array scales, zeroPoints;
-  if (group && hasScales) {
+  if (group && hasScales && !group->isDynamic) {
     for (QParams params : group->quantization.params) {
       scales.push_back(params.scale);
       zeroPoints.push_back(params.zeroPoint);
@@ -82,6 +84,7 @@ static void writeGroup(json::OStream &out, const GroupExplanation *group,
   out.attribute(
       "type",
       textOrNull(group ? stringifyCodeType(group->quantization.type) : ""));
+  out.attribute("dynamic", group && group->isDynamic);
   out.attribute("scale", oneOrAll(scales));
   out.attribute("zero_point", oneOrAll(zeroPoints));
 }
@@ -93,6 +96,7 @@ void printAsJson(const Explanation &explanation, llvm::raw_ostream &stream) {
     out.attribute("op", op.kind);
     out.attribute("precision", textOrNull(getPrecision(op)));
     out.attribute("reason", textOrNull(op.floatReason));
+    out.attribute("dynamic_reason", textOrNull(op.dynamicReason));
     out.attribute("fused_with",
                   json::Array(llvm::map_range(op.fusedWith, textOrNull)));
     out.attribute("multiply_adds", op.multiplyAdds);

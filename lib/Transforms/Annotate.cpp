@@ -1,6 +1,7 @@
 // Decides which sites get a spec. docs/patterns.md gives the rules in words.
 
 #include "Analysis/PatternMatcher.h"
+#include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
 #include "Recipe/Recipe.h"
@@ -56,7 +57,8 @@ public:
   LogicalResult run(const PatternTable &table,
                     DenseSet<StringRef> &usedPatterns) {
     applyOpFlags();
-    findPreciseValues();
+    precision = findPrecisionNeeds(
+        block, constants, [&](Operation *op) { return asksForDynamic(op); });
     SmallVector<Match, 0> matches = findMatches(
         block, table, constants,
         [](Operation *op) { return !op->hasAttr(attr::floatReason); },
@@ -107,18 +109,12 @@ private:
                   BoolAttr::get(op->getContext(), false));
   }
 
-  /// Softmax and layer norm magnify rounding errors, and what leads up to them
-  /// (scores, masks, the residual stream) has ranges too wide for 8 bits.
-  void findPreciseValues() {
-    for (Operation &op : llvm::reverse(block)) {
-      std::optional<Role> role = getRole(&op);
-      Operation *reader = role == Role::Precise ? &op : nullptr;
-      if (role == Role::Elementwise || role == Role::Movement)
-        reader = preciseReaders.lookup(op.getResult(0));
-      if (reader)
-        for (OpOperand *operand : getDataOperands(&op))
-          preciseReaders.try_emplace(operand->get(), reader);
-    }
+  std::optional<bool> asksForDynamic(Operation *op) const {
+    if (op->hasAttr(attr::floatReason) || op->hasAttr(attr::operands))
+      return false;
+    SpecSettings settings = recipe.activations;
+    settings.override(recipe.applyRules(op).activations);
+    return settings.scale ? false : settings.dynamic;
   }
 
   bool isAvailableAsInteger(Value value, bool acceptsArguments) const {
@@ -140,9 +136,13 @@ private:
   std::optional<std::string>
   findReasonToStayFloat(Operation *op, Value result,
                         ArrayRef<OpOperand *> inputs) {
-    if (Operation *reader = preciseReaders.lookup(result))
+    if (asksForDynamic(op) == true)
+      return "dynamic scales pay only for convolutions and matmuls";
+    if (Operation *reader = precision.floatReaders.lookup(result))
       return "it leads to " + describe(reader) +
-             ", which needs more than 8 bits";
+             (getRole(reader) == Role::Precise
+                  ? ", which needs more than 8 bits"
+                  : ", which finds its scales from floats");
     bool acceptsArguments = getKind(op) == "batch_norm" ||
                             llvm::count_if(inputs, [&](OpOperand *input) {
                               return input->getOwner() == op;
@@ -187,7 +187,8 @@ private:
     if (match.ops.size() == 1 && (kind == "relu" || kind == "clamp"))
       return passScaleThrough(anchor, getActivations(match.getInputs()));
 
-    bool givesFloats = preciseReaders.contains(match.getResult());
+    bool givesFloats = precision.floatReaders.contains(match.getResult()) ||
+                       asksForDynamic(anchor) == true;
     annotateInputs(match, givesFloats);
     applySharingFlag(last, recipe.applyRules(match.ops));
     if (match.ops.size() > 1)
@@ -215,6 +216,8 @@ private:
       bool isFactor = contracts && input->getOwner() == anchor;
       if (input == findWeight(anchor))
         specs.emplace_back(input, makeWeightSpec(anchor));
+      else if (isFactor && precision.dynamicUses.contains(input))
+        specs.emplace_back(input, makeDynamicSpec(*input));
       else if (isFactor || (!givesFloats && isAvailableAsInteger(value, true)))
         specs.emplace_back(input, makeUseSpec(*input));
     }
@@ -301,6 +304,22 @@ private:
     return makeActivationSpec(asked, use.get());
   }
 
+  Attribute makeDynamicSpec(OpOperand &use) {
+    Operation *op = use.getOwner();
+    Attribute spec =
+        makeActivationSpec(recipe.applyRules(op).activations, use.get());
+    if (!spec)
+      return {};
+    op->setAttr(
+        attr::dynamicReason,
+        StringAttr::get(op->getContext(), precision.dynamicUses.lookup(&use)));
+    auto dynamic = DynamicSpecAttr::getChecked(
+        [&] { return emitError(op->getLoc()); }, op->getContext(),
+        getSpecCodes(spec), ArrayRef(getScaleAxes(use)));
+    hasFailed |= !dynamic;
+    return dynamic;
+  }
+
   Attribute makeActivationSpec(const SpecSettings &asked, Value value) {
     return makeSpec(recipe.activations, asked, getRank(value) - 1);
   }
@@ -340,8 +359,7 @@ private:
   ConstantValues constants;
   /// The values that an integer op gives, with their spec if they have one.
   DenseMap<Value, Attribute> integerValues;
-  /// The values that lead to an op that needs floats, with that op.
-  DenseMap<Value, Operation *> preciseReaders;
+  PrecisionNeeds precision;
   bool hasFailed = false;
 };
 
@@ -356,6 +374,8 @@ struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
   FailureOr<Recipe> loadRecipe(Location location) {
     FailureOr<Recipe> loaded =
         recipe.empty() ? Recipe() : readRecipe(recipe, &getContext());
+    if (succeeded(loaded) && dynamic)
+      loaded->activations.dynamic = true;
     if (failed(loaded) || method.empty())
       return loaded;
     loaded->activations.method = symbolizeMethod(method);
@@ -378,6 +398,11 @@ struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
     if (failed(table))
       return failure();
     loaded->warnOfIdleRules(module);
+    if (module.walk([](DequantizeOp) { return WalkResult::interrupt(); })
+            .wasInterrupted())
+      emitWarning(UnknownLoc::get(&getContext()),
+                  "the model is already quantized; ops that read codes keep "
+                  "their scales");
 
     DenseSet<StringRef> usedPatterns;
     for (auto function : module.getOps<func::FuncOp>())

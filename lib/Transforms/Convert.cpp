@@ -22,6 +22,10 @@ class ScaleResolver {
 public:
   explicit ScaleResolver(ModuleOp module) : symbols(module) {}
 
+  Attribute getSpec(ObserveOp user) {
+    return lookUp(user.getObserverAttr()).getSpec();
+  }
+
   /// `user` is the op to blame.
   FailureOr<Quantization> resolve(ObserveOp user) {
     SmallVector<ObserverOp> path = {lookUp(user.getObserverAttr())};
@@ -103,6 +107,42 @@ bool saturatesI32(const Tensor &codes) {
          });
 }
 
+ArrayAttr describeSharing(ObserveOp op) {
+  return Builder(op).getStrArrayAttr(
+      {op.getObserver(), op.getWhy().value_or("")});
+}
+
+/// The scales are values of the graph, so the codes' type has a scale of 1.
+LogicalResult convertDynamic(ObserveOp op, DynamicSpecAttr spec) {
+  using enum Function;
+  CodesAttr codes = spec.getCodes();
+  int32_t middle =
+      chooseQParams({-1, 1}, {codes.getRange(), Scheme::Symmetric}).zeroPoint;
+  int32_t steps = std::min(codes.getMax() - middle, middle - codes.getMin());
+  Quantization unit{codes.getType(), codes.getRange(), {{1, middle}}};
+
+  Operation *before = op->getPrevNode();
+  IRRewriter rewriter(op);
+  GraphBuilder graph(rewriter, op.getLoc());
+  Value x = op.getInput();
+  Value largest =
+      graph.reduce(Combiner::Max, graph.elementwise(Abs, x), spec.getAxes());
+  Value scale = graph.elementwise(Mul, {largest, graph.scalar(1.0 / steps)});
+  scale = graph.elementwise(Max, {scale, graph.scalar(minScale)});
+  Value inverse = graph.elementwise(Div, {graph.scalar(1), scale});
+  Value quantized = graph.quantize(graph.elementwise(Mul, {x, inverse}),
+                                   unit.getElementType(op.getContext()));
+  Value restored = graph.elementwise(Mul, {graph.dequantize(quantized), scale});
+  if (!restored)
+    return failure();
+  for (Operation *added = op->getPrevNode(); added != before;
+       added = added->getPrevNode())
+    if (!isa<ConstantOp>(added))
+      added->setAttr(attr::sharing, describeSharing(op));
+  replaceKeepingType(rewriter, op, restored);
+  return success();
+}
+
 LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
   if (quantization.axis && quantization.params.size() == 1)
     quantization.params.assign(getShape(op)[*quantization.axis],
@@ -127,9 +167,7 @@ LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
     }
     codes = graph.constant(contents, codeType);
   }
-  codes.getDefiningOp()->setAttr(
-      attr::sharing,
-      rewriter.getStrArrayAttr({op.getObserver(), op.getWhy().value_or("")}));
+  codes.getDefiningOp()->setAttr(attr::sharing, describeSharing(op));
   replaceKeepingType(rewriter, op, graph.dequantize(codes));
   if (input.use_empty() && isConstant(input))
     rewriter.eraseOp(input.getDefiningOp());
@@ -141,6 +179,8 @@ struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
     ModuleOp module = getOperation();
     ScaleResolver resolver(module);
     WalkResult walk = module.walk([&](ObserveOp op) -> WalkResult {
+      if (auto dynamic = dyn_cast<DynamicSpecAttr>(resolver.getSpec(op)))
+        return convertDynamic(op, dynamic);
       FailureOr<Quantization> quantization = resolver.resolve(op);
       return failed(quantization)
                  ? failure()

@@ -77,7 +77,9 @@ std::vector<ProfileRow> makeProfile(const Timings &timings) {
     int64_t bytes = countBytes(launch.getResult());
     for (Value operand : launch.getInputs())
       bytes += countBytes(operand);
-    rows.push_back({getSourceName(launch).str(),
+    // Only quantizing an input and dequantizing an output belong to no op.
+    StringRef name = getSourceName(launch);
+    rows.push_back({name.empty() ? "(conversion)" : name.str(),
                     launch.getKernel().getLeafReference().str(),
                     total / timings.runs.size(),
                     static_cast<int64_t>(launch.getMultiplyAdds()), bytes});

@@ -16,7 +16,9 @@ using namespace mlir;
 namespace qopt::driver {
 
 static AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
-  return {.recipe = arguments.recipe, .method = arguments.method};
+  return {.recipe = arguments.recipe,
+          .method = arguments.method,
+          .dynamic = arguments.dynamic};
 }
 
 static LogicalResult quantize(ModuleOp module, const Arguments &arguments) {

@@ -20,6 +20,7 @@ struct Arguments {
   std::string method;
   std::vector<std::string> statistics;
   std::string saveStatistics;
+  bool dynamic = false;
   bool strict = false;
 
   std::string target;

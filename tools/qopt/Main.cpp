@@ -68,7 +68,10 @@ public:
                     "Saved statistics, in place of data or with it")
         ->type_name("FILE")
         ->allow_extra_args(false);
-    return data(false).threads();
+    return flag("--dynamic", arguments.dynamic,
+                "Find all scales at run time, which needs no data")
+        .data(false)
+        .threads();
   }
 
   Command &flag(const char *name, bool &value, const char *help) {
@@ -94,8 +97,9 @@ private:
 };
 
 bool quantizeWithData(const Arguments &arguments) {
-  if (arguments.data.empty() && arguments.statistics.empty())
-    throw CLI::RequiredError("--data or --statistics");
+  if (arguments.data.empty() && arguments.statistics.empty() &&
+      !arguments.dynamic && arguments.recipe.empty())
+    throw CLI::RequiredError("--data, --statistics or --dynamic");
   return quantizeModel(arguments);
 }
 

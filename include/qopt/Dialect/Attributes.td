@@ -120,6 +120,23 @@ def Qopt_FixedSpecAttr : Qopt_Attr<"FixedSpec", "fixed"> {
   }];
 }
 
+def Qopt_DynamicSpecAttr : Qopt_Attr<"DynamicSpec", "dynamic"> {
+  let summary = "Quantize with scales that are found at run time";
+  let description = [{
+    Each slice along `axes` gets a symmetric scale from its own largest
+    magnitude, so it needs no data and does not depend on the other slices. For
+    the rows of a matrix:
+
+    ```mlir
+    #qopt.dynamic<u8, axes = [1]>
+    ```
+  }];
+  let parameters = (ins Qopt_CodesAttr:$codes,
+                        ArrayRefParameter<"int64_t">:$axes);
+  let assemblyFormat = "`<` `` $codes `,` `axes` `=` ` ` `[` $axes `]` `>`";
+  let genVerifyDecl = 1;
+}
+
 def Qopt_SharedSpecAttr : Qopt_Attr<"SharedSpec", "shared"> {
   let summary = "Quantize with the observer of another site";
   let description = [{

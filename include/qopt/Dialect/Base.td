@@ -26,7 +26,8 @@ def Qopt_Dialect : Dialect {
     | `qopt.allow_implicit_sharing` | op | If `false`, its edges get observers of their own. |
     | `qopt.float` | op | The op stays in float, for this reason. |
     | `qopt.requested` | op | With `qopt.float`: the user asked for it. |
-    | `qopt.sharing` | `qopt.quantize`, `qopt.constant` | The sharing group, and what put the value there. |
+    | `qopt.dynamic` | op | The op finds its scales at run time, for this reason. |
+    | `qopt.sharing` | what an observation became | The sharing group, and what put the value there. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
     | `qopt.target` | module | The target that the module was fused for. |
     | `qopt.version` | module | The version of this dialect that wrote it. |

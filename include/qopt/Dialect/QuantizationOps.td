@@ -23,13 +23,14 @@ def Qopt_ObserverOp : Qopt_Op<"observer", [Symbol,
   }];
   let arguments = (ins
     SymbolNameAttr:$sym_name,
-    AnyAttrOf<[Qopt_PlainSpecAttr, Qopt_FixedSpecAttr,
+    AnyAttrOf<[Qopt_PlainSpecAttr, Qopt_FixedSpecAttr, Qopt_DynamicSpecAttr,
                Qopt_DerivedSpecAttr]>:$spec,
     OptionalAttr<FlatSymbolRefArrayAttr>:$sources,
     OptionalAttr<DenseF32ArrayAttr>:$min,
     OptionalAttr<DenseF32ArrayAttr>:$max);
   let assemblyFormat = [{
-    $sym_name $spec (`from` $sources^)? attr-dict (`range` $min^ `to` $max)?
+    $sym_name $spec (`from` $sources^)? attr-dict 
+    (`range` custom<ExactFloats>($min)^ `to` custom<ExactFloats>($max))?
   }];
   let hasVerifier = 1;
 }
@@ -46,7 +47,7 @@ def Qopt_ObserveOp : Qopt_Op<"observe", [SameOperandsAndResultType,
     ```
 
     - (C1) The symbol is a `qopt.observer`.
-    - (C2) If its spec has an axis, that is an axis of static size.
+    - (C2) The axes in its spec exist, and one with a scale for each index is static.
   }];
   let arguments = (ins Qopt_FloatTensor:$input, FlatSymbolRefAttr:$observer,
                        OptionalAttr<StrAttr>:$why);

@@ -30,7 +30,9 @@ def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
   let options = [
     Option<"recipe", "recipe", "std::string", "", "The recipe file">,
     Option<"method", "method", "std::string", "",
-           "How activations find their range, unless a rule says otherwise">
+           "How activations find their range, unless a rule says otherwise">,
+    Option<"dynamic", "dynamic", "bool", "false",
+           "Find the scales of all activations at run time, which needs no data">
   ];
 }
 

@@ -1,5 +1,6 @@
 #include "Transforms/Fuse/IntegerOps.h"
 
+#include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 #include "Reference/Interpreter.h"
@@ -39,11 +40,35 @@ std::optional<Range> getClampBounds(Operation *op) {
   return Range{*min, *max};
 }
 
+/// One factor of a contraction, as codes and what multiplies them at run time.
+struct Factor {
+  explicit Factor(OpOperand &use) : codes(getCodes(use.get())) {
+    auto product = use.get().getDefiningOp<ElementwiseOp>();
+    if (!product || product.getFunction() != Function::Mul)
+      return;
+    Value steps = product.getInputs()[0];
+    Value factors = product.getInputs()[1];
+    // Only a scale that is one number over the whole sum can move out of it.
+    Shape axes = getScaleAxes(use);
+    if (!getByteCodes(steps) || steps.getType() != product.getType() ||
+        getRank(factors) != getRank(steps) || axes.empty() ||
+        llvm::any_of(
+            axes, [&](int64_t axis) { return getShape(factors)[axis] != 1; }))
+      return;
+    codes = getCodes(steps);
+    scale = factors;
+  }
+
+  Value codes;
+  /// Null if the codes' type holds the whole scale.
+  Value scale;
+};
+
 /// Why a contraction that reads codes cannot run on them, if it cannot.
 std::optional<std::string> findObstacle(QuantizableOpInterface op) {
-  Value input = getByteCodes(op->getOperand(0));
-  Value weightCodes = getCodes(op->getOperand(1));
-  if (!input)
+  Value input = Factor(op->getOpOperand(0)).codes;
+  Value weightCodes = Factor(op->getOpOperand(1)).codes;
+  if (!input || !isPerTensorByte(input.getType()))
     return "its input is not 8-bit codes with one scale";
   if (!weightCodes || Quantization::of(weightCodes).type == CodeType::I32)
     return "its weight is not 8-bit codes";
@@ -167,8 +192,12 @@ private:
     auto fused = cast<Op>(*cloneAnchor());
     fused.getBiasMutable().clear();
     if (isInteger) {
-      fused.getInputMutable().assign(getCodes(op.getInput()));
-      fused.getWeightMutable().assign(getCodes(op.getWeight()));
+      for (unsigned number : {0, 1}) {
+        Factor factor(op->getOpOperand(number));
+        fused->setOperand(number, factor.codes);
+        if (factor.scale)
+          dynamicScales.push_back(factor.scale);
+      }
     }
     builder.setInsertionPoint(fused);
     TailBuilder tail(location, fused.getAccumulatorType());
@@ -221,11 +250,13 @@ private:
       for (float &value : biases->getValues<float>())
         value *= gain;
 
+    Value sum =
+        tail.apply(Function::Cast, tail.getAccumulator(), builder.getF32Type());
+    for (Value scale : dynamicScales)
+      sum = tail.apply(Function::Mul, {sum, tail.getElement(scale)});
     Value value = tail.apply(
         Function::Fma,
-        {tail.apply(Function::Cast, tail.getAccumulator(),
-                    builder.getF32Type()),
-         getChannelConstant(tail, multipliers),
+        {sum, getChannelConstant(tail, multipliers),
          biases ? getChannelConstant(tail, biases->getValues<float>())
                 : tail.getElement(bias)});
     if (!inSteps) {
@@ -262,6 +293,7 @@ private:
   /// The match's ops, less a clamp at the end that quantizing makes needless.
   ArrayRef<Operation *> ops;
   QuantizeOp quantize;
+  SmallVector<Value, 2> dynamicScales;
   Location location;
   OpBuilder builder;
 };

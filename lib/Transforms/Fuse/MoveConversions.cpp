@@ -72,6 +72,22 @@ struct SinkDequantize : OpInterfaceRewritePattern<GraphOpInterface> {
   }
 };
 
+/// Codes with scales that are found at run time are transposed apart from them.
+LogicalResult transposeScaledCodes(TransposeOp op, PatternRewriter &rewriter) {
+  auto product = op.getInput().getDefiningOp<ElementwiseOp>();
+  if (!product || product.getFunction() != Function::Mul ||
+      !product->hasAttr(attr::sharing) ||
+      !product.getInputs()[0].getDefiningOp<DequantizeOp>() ||
+      getRank(product.getInputs()[1]) != getRank(op))
+    return rewriter.notifyMatchFailure(op, "not on dynamically scaled codes");
+  GraphBuilder graph(rewriter, op.getLoc());
+  auto factors = llvm::map_to_vector(product.getInputs(), [&](Value factor) {
+    return graph.transpose(factor, op.getPermutation());
+  });
+  replaceKeepingType(rewriter, op, graph.elementwise(Function::Mul, factors));
+  return success();
+}
+
 /// A table with a scale for each row gives up its codes and its scales apart.
 LogicalResult gatherRowsOfCodes(GatherOp op, PatternRewriter &rewriter) {
   auto dequantize = op.getInput().getDefiningOp<DequantizeOp>();
@@ -108,6 +124,7 @@ void populateMoveConversionPatterns(RewritePatternSet &patterns) {
   patterns.add(cancelRoundTrip);
   patterns.add(hoistQuantize);
   patterns.add(gatherRowsOfCodes);
+  patterns.add(transposeScaledCodes);
   patterns.add<SinkDequantize>(patterns.getContext());
 }
 

@@ -68,9 +68,11 @@ Value TailBuilder::append(Operation *op) {
     element = elements.lookup(inner.getTerminator()->getOperand(0));
   } else if (auto quantize = dyn_cast<QuantizeOp>(op)) {
     float scale = Quantization::of(tensor).params[0].scale;
-    Value steps = quantize.getDivide()
-                      ? apply(Function::Div, {inputs[0], constant(scale)})
-                      : apply(Function::Mul, {inputs[0], constant(1 / scale)});
+    Value steps = inputs[0];
+    if (scale != 1)
+      steps = quantize.getDivide()
+                  ? apply(Function::Div, {steps, constant(scale)})
+                  : apply(Function::Mul, {steps, constant(1 / scale)});
     element = apply(Function::Encode, steps, type);
   } else {
     float scale = Quantization::of(op->getOperand(0)).params[0].scale;

@@ -1,0 +1,69 @@
+// RUN: qopt %s --split-input-file --verify-diagnostics --qopt-fuse=target=x86-avx2 --qopt-generate-kernels | FileCheck %s
+
+// CHECK-LABEL: func @equal_kernels_are_generated_once
+// CHECK: %[[FIRST:.+]] = qopt.launch @kernels::@[[KERNEL:matmul_[0-9]+]](
+// CHECK: qopt.launch @kernels::@[[KERNEL]]({{.*}}%[[FIRST]])
+// CHECK: func @[[KERNEL]](
+// CHECK: math.fma {{.*}} : vector<8xf32>
+// CHECK-NOT: func @matmul
+func.func @equal_kernels_are_generated_once(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %first = qopt.constant dense<1.5> : tensor<8x8xf32>
+  %second = qopt.constant dense<2.5> : tensor<8x8xf32>
+  %y = qopt.matmul %x, %first : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  %z = qopt.matmul %y, %second : (tensor<4x8xf32>, tensor<8x8xf32>) -> tensor<4x8xf32>
+  return %z : tensor<4x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func @elementwise_ops_merge_and_reshapes_are_free
+// CHECK-NEXT: %[[MAP:.+]] = qopt.launch @kernels::@map_0(%arg0) tasks 1 serial
+// CHECK-NEXT: %[[VIEW:.+]] = qopt.reshape %[[MAP]]
+// CHECK-NEXT: return %[[VIEW]]
+func.func @elementwise_ops_merge_and_reshapes_are_free(%x: tensor<4x8xf32>) -> tensor<32xf32> {
+  %a = qopt.elementwise abs %x : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  %b = qopt.elementwise sub %a, %x : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x8xf32>
+  %c = qopt.reshape %b to [32] : tensor<4x8xf32> to tensor<32xf32>
+  return %c : tensor<32xf32>
+}
+
+// -----
+
+!input = !quant.uniform<u8:f32, 0.5>
+!weight = !quant.uniform<i8:f32, 0.25>
+
+// 255 * (64 + 64) fits in 16 bits.
+// CHECK-LABEL: func @small_pairs_use_bytes
+// CHECK-NOT: @widen
+// CHECK: llvm.x86.avx2.pmadd.ub.sw
+func.func @small_pairs_use_bytes(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
+  %weights = qopt.constant dense<64> : tensor<8x8xi8> as tensor<8x8x!weight>
+  %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
+  %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
+  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
+  return %y : tensor<16x8xf32>
+}
+
+// -----
+
+!input = !quant.uniform<u8:f32, 0.5>
+!weight = !quant.uniform<i8:f32, 0.25>
+
+// CHECK-LABEL: func @large_pairs_are_widened
+// CHECK: qopt.launch @kernels::@widen
+// CHECK-NOT: llvm.x86.avx2.pmadd.ub.sw
+func.func @large_pairs_are_widened(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
+  %weights = qopt.constant dense<65> : tensor<8x8xi8> as tensor<8x8x!weight>
+  %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
+  %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
+  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
+  return %y : tensor<16x8xf32>
+}
+
+// -----
+
+// expected-error @+1 {{cannot generate a kernel for input 0, whose shape ?x8 is not static}}
+func.func @symbolic(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
+  %y = qopt.softmax %x : tensor<?x8xf32>
+  return %y : tensor<?x8xf32>
+}
