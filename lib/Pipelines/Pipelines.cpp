@@ -1,6 +1,7 @@
 #include "qopt/Pipelines.h"
 
 #include "Codegen/Codegen.h"
+#include "Linalg/Linalg.h"
 #include "Tosa/Tosa.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -18,6 +19,7 @@ void registerDialects(DialectRegistry &registry) {
   registry
       .insert<QoptDialect, arith::ArithDialect, func::FuncDialect,
               quant::QuantDialect, tensor::TensorDialect, tosa::TosaDialect>();
+  registerLinalgDialects(registry);
   registerTosaModels(registry);
   codegen::registerCodegenDialects(registry);
 }

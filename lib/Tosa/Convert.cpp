@@ -2,8 +2,11 @@
 #include "Tosa/Elementwise.h"
 #include "Tosa/Tosa.h"
 
+#include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
 
@@ -252,6 +255,20 @@ private:
   GraphBuilder graph;
 };
 
+/// TFLite stores weights as f16, and casts them.
+bool widenConstant(tosa::CastOp op, RewriterBase &rewriter) {
+  DenseFPElementsAttr narrow;
+  if (!isFloatTensor(op) || !matchPattern(op.getInput(), m_Constant(&narrow)))
+    return false;
+  auto values = llvm::map_to_vector(narrow, [](const APFloat &value) {
+    return static_cast<float>(value.convertToDouble());
+  });
+  replaceKeepingType(rewriter, op,
+                     createFloatConstant(rewriter, op.getLoc(),
+                                         narrow.getType().getShape(), values));
+  return true;
+}
+
 /// Whether the dialect has the op's types, and its way with NaN.
 bool isConvertible(Operation *op) {
   auto nanMode = op->getAttrOfType<tosa::NanPropagationModeAttr>("nan_mode");
@@ -268,16 +285,36 @@ bool isConvertible(Operation *op) {
          llvm::all_of(op->getOperandTypes(), isSupported);
 }
 
+/// Ops that are only indexing and arithmetic need no rule of ours: upstream
+/// spells them in Linalg, which `convertLinalg` reads.
+LogicalResult lowerToLinalg(ArrayRef<Operation *> ops) {
+  if (ops.empty())
+    return success();
+  MLIRContext *context = ops.front()->getContext();
+  ConversionTarget target(*context);
+  target.addLegalDialect("arith", "linalg", "math", "tensor");
+  TypeConverter types;
+  types.addConversion([](Type type) { return type; });
+  RewritePatternSet patterns(context);
+  tosa::populateTosaToLinalgConversionPatterns(types, &patterns);
+  return applyPartialConversion(ops, target, std::move(patterns));
+}
+
 } // namespace
 
 LogicalResult convertTosa(Operation *root) {
   IRRewriter rewriter(root->getContext());
+  SmallVector<Operation *> indexingOps;
   WalkResult walk = root->walk([&](Operation *op) {
-    if (!isa_and_nonnull<tosa::TosaDialect>(op->getDialect()) ||
-        !isConvertible(op))
-      return WalkResult::advance();
     rewriter.setInsertionPoint(op);
+    auto cast = dyn_cast<tosa::CastOp>(op);
+    if (!isa_and_nonnull<tosa::TosaDialect>(op->getDialect()) ||
+        (cast && widenConstant(cast, rewriter)) || !isConvertible(op))
+      return WalkResult::advance();
     Converted converted = Converter(rewriter, op->getLoc()).convert(op);
+    if (!converted && isa<tosa::ArgMaxOp, tosa::GatherOp, tosa::ReduceAllOp,
+                          tosa::ReduceAnyOp, tosa::ResizeOp>(op))
+      indexingOps.push_back(op);
     if (!converted)
       return WalkResult::advance();
     if (!*converted)
@@ -285,7 +322,7 @@ LogicalResult convertTosa(Operation *root) {
     replaceKeepingType(rewriter, op, *converted);
     return WalkResult::advance();
   });
-  return failure(walk.wasInterrupted());
+  return walk.wasInterrupted() ? failure() : lowerToLinalg(indexingOps);
 }
 
 } // namespace qopt

@@ -6,6 +6,8 @@
 #include "Tosa/Elementwise.h"
 #include "Tosa/Tosa.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
 using namespace mlir;
 
 namespace qopt {
@@ -101,6 +103,8 @@ void attachContraction(MLIRContext &context) {
 
 void registerTosaModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, tosa::TosaDialect *) {
+    // `convertTosa` builds Linalg ops, and a pass may not load a dialect.
+    context->loadDialect<linalg::LinalgDialect>();
     using namespace tosa;
     attachContraction<Conv2DOp, 0, 1, 3>(*context);
     attachContraction<Conv3DOp, 0, 1, 4>(*context);

@@ -11,8 +11,8 @@ namespace qopt {
 /// Attaches QuantizableOpInterface to TOSA's ops.
 void registerTosaModels(mlir::DialectRegistry &registry);
 
-/// Replaces the TOSA ops under `root` with qopt ops. One that has no
-/// counterpart stays.
+/// Replaces the TOSA ops under `root` with qopt ops, or with Linalg ops that
+/// `convertLinalg` reads. One that has no counterpart stays.
 mlir::LogicalResult convertTosa(mlir::Operation *root);
 
 } // namespace qopt

@@ -12,10 +12,11 @@ qopt_add_library(Transforms MLIR
     Fuse/TailBuilder.cpp
     InsertObservers.cpp
     Prepare/Affine.cpp
+    Prepare/Clamps.cpp
     Prepare/Constants.cpp
     Prepare/Layout.cpp
     Prepare/Prepare.cpp
     Prepare/Recognize.cpp
     Prepare/Simplify.cpp
     SymbolicShapes.cpp
-  LINKS QoptAnalysis QoptRecipe QoptReference QoptTarget QoptTosa)
+  LINKS QoptAnalysis QoptLinalg QoptRecipe QoptReference QoptTarget QoptTosa)

@@ -19,6 +19,9 @@ void populateLayoutCleanupPatterns(mlir::RewritePatternSet &patterns);
 /// Folds scales and shifts of channels into weights, biases and each other.
 void populateAffinePatterns(mlir::RewritePatternSet &patterns);
 
+/// Merges maxima and minima with constants into one ReLU or clamp.
+void populateClampPatterns(mlir::RewritePatternSet &patterns);
+
 /// Finds means, softmax and layer norm that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 

@@ -2,6 +2,7 @@
 
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
+#include "Linalg/Linalg.h"
 #include "Tosa/Tosa.h"
 #include "Transforms/Prepare/Patterns.h"
 #include "Transforms/Rewriting.h"
@@ -21,10 +22,12 @@ namespace qopt {
 static LogicalResult prepareFunction(func::FuncOp function) {
   if (failed(convertTosa(function)))
     return failure();
+  convertLinalg(function);
   // Cleaning up hides transposes from the other patterns, so it starts late.
   for (bool cleansUp : {false, true}) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
+    populateClampPatterns(patterns);
     populateConstantPatterns(patterns);
     populateLayoutPatterns(patterns);
     populateRecognitionPatterns(patterns);
@@ -41,6 +44,7 @@ static LogicalResult prepareFunction(func::FuncOp function) {
 
 LogicalResult prepare(ModuleOp module) {
   moveNamesToLocations(module);
+  eraseUnusedGlobals(module);
   for (auto function : module.getOps<func::FuncOp>())
     if (failed(prepareFunction(function)))
       return failure();

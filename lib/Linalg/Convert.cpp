@@ -1,0 +1,99 @@
+// The source is left whole until every op has been tried, since rules look back
+// at it, and since an f64 tensor cannot be replaced by its f32 counterpart.
+
+#include "Linalg/Linalg.h"
+#include "Linalg/Rules.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+using namespace linalg_import;
+
+void registerLinalgDialects(DialectRegistry &registry) {
+  registry.insert<cf::ControlFlowDialect, linalg::LinalgDialect,
+                  ml_program::MLProgramDialect>();
+}
+
+/// Whether erasing `op` loses nothing but its results and its assertions.
+static bool onlyComputes(linalg::LinalgOp op) {
+  return op.hasPureTensorSemantics() &&
+         llvm::all_of(*op.getBlock(), [](Operation &inner) {
+           return isa<cf::AssertOp>(inner) || isMemoryEffectFree(&inner);
+         });
+}
+
+/// The counterpart of each result, or null.
+static SmallVector<Value> convertResults(ViewBuilder &graph, Operation *op) {
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured)
+    return {convertTensorOp(graph, op)};
+  if (!onlyComputes(structured))
+    return {};
+  if (Value contraction = convertContraction(graph, structured))
+    return {contraction};
+  std::optional<Sizes> sizes = getLoopSizes(graph, structured);
+  if (!sizes)
+    return {};
+  Body body(graph, structured, *sizes);
+  return llvm::map_to_vector(llvm::seq(op->getNumResults()), [&](auto number) {
+    return convertGeneric(graph, structured, body, number);
+  });
+}
+
+static void findCounterparts(Block &block, Conversion &conversion) {
+  OpBuilder builder(block.getParentOp()->getContext());
+  // An op that would not verify only shows that the rule does not apply.
+  ScopedDiagnosticHandler ignore(builder.getContext(), [](Diagnostic &) {});
+  for (Operation &op : block) {
+    builder.setInsertionPoint(&op);
+    ViewBuilder graph(builder, op.getLoc(), conversion);
+    if (auto dim = dyn_cast<tensor::DimOp>(op))
+      if (Value source = graph.get(dim.getSource()))
+        dim.getSourceMutable().assign(source);
+    for (auto [result, built] :
+         llvm::zip(op.getResults(), convertResults(graph, &op))) {
+      if (!built || !isa<RankedTensorType>(result.getType()))
+        continue;
+      Type type = getTensorType(result).clone(getComputeType(result.getType()));
+      if (tensor::CastOp::areCastCompatible(built.getType(), type))
+        conversion.counterparts[result] =
+            built.getType() == type
+                ? built
+                : tensor::CastOp::create(builder, op.getLoc(), type, built);
+    }
+  }
+}
+
+static void replaceAndErase(Block &block, const Conversion &conversion) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    for (Value result : op.getResults())
+      if (Value counterpart = conversion.counterparts.lookup(result);
+          counterpart && counterpart.getType() == result.getType())
+        result.replaceAllUsesWith(counterpart);
+    auto structured = dyn_cast<linalg::LinalgOp>(op);
+    if (isa<cf::AssertOp>(op) || isOpTriviallyDead(&op) ||
+        (structured && op.use_empty() && onlyComputes(structured)))
+      op.erase();
+  }
+}
+
+void convertLinalg(func::FuncOp function) {
+  for (Block &block : function.getBody()) {
+    Conversion conversion;
+    findCounterparts(block, conversion);
+    replaceAndErase(block, conversion);
+  }
+}
+
+void eraseUnusedGlobals(ModuleOp module) {
+  for (auto global :
+       llvm::make_early_inc_range(module.getOps<ml_program::GlobalOp>()))
+    if (global.isPrivate() && global.symbolKnownUseEmpty(module))
+      global.erase();
+}
+
+} // namespace qopt
