@@ -275,7 +275,8 @@ Value convertContraction(ViewBuilder &graph, linalg::LinalgOp op) {
   bool multiplies = product && step->function == Function::Add &&
                     llvm::is_contained(product->getOperands(), first) &&
                     llvm::is_contained(product->getOperands(), second);
-  bool pools = step->term == first && step->function != Function::And &&
+  bool pools = step->term == first && !step->skipsNaN &&
+               step->function != Function::And &&
                step->function != Function::Or;
   if (!multiplies && !pools)
     return {};

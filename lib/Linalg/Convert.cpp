@@ -51,7 +51,9 @@ static void findCounterparts(Block &block, Conversion &conversion) {
   for (Operation &op : block) {
     builder.setInsertionPoint(&op);
     ViewBuilder graph(builder, op.getLoc(), conversion);
-    if (auto dim = dyn_cast<tensor::DimOp>(op))
+    // Asking for its size must not keep an f64 tensor alive.
+    if (auto dim = dyn_cast<tensor::DimOp>(op);
+        dim && !getStorage(dim.getSource().getType()))
       if (Value source = graph.get(dim.getSource()))
         dim.getSourceMutable().assign(source);
     for (auto [result, built] :

@@ -26,12 +26,14 @@ static Value getAccumulator(linalg::LinalgOp op, unsigned number) {
 
 std::optional<Accumulation> matchAccumulation(linalg::LinalgOp op,
                                               unsigned number) {
-  std::optional<Combination> step = matchCombination(getYielded(op, number));
+  Value yielded = getYielded(op, number);
+  std::optional<Combination> step = matchCombination(yielded);
   Value accumulator = getAccumulator(op, number);
   if (!step || (step->lhs != accumulator && step->rhs != accumulator))
     return std::nullopt;
-  return Accumulation{step->function,
-                      step->lhs == accumulator ? step->rhs : step->lhs};
+  return Accumulation{
+      step->function, step->lhs == accumulator ? step->rhs : step->lhs,
+      isa<arith::MaxNumFOp, arith::MinNumFOp>(yielded.getDefiningOp())};
 }
 
 Combiner getCombiner(Function function) {
@@ -79,8 +81,7 @@ public:
       return findPosition(number);
     Value terms = getTerms(step->term);
     Value initial = getInitial(number);
-    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(
-            getYielded(op, number).getDefiningOp())) {
+    if (step->skipsNaN) {
       terms = withoutNaN(step->function, terms);
       initial = withoutNaN(step->function, initial);
     }
@@ -146,7 +147,8 @@ private:
       return {};
     for (unsigned other = 0; other < op->getNumResults(); ++other) {
       std::optional<Accumulation> step = matchAccumulation(op, other);
-      if (!step || (step->function != Max && step->function != Min) ||
+      if (!step || step->skipsNaN ||
+          (step->function != Max && step->function != Min) ||
           !isNeutral(step->function, getInitial(other)))
         continue;
       std::pair expected(step->term, getAccumulator(op, other));

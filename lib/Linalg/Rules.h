@@ -25,6 +25,7 @@ mlir::Value convertTensorOp(ViewBuilder &graph, mlir::Operation *op);
 struct Accumulation {
   Function function;
   mlir::Value term;
+  bool skipsNaN = false;
 };
 std::optional<Accumulation> matchAccumulation(mlir::linalg::LinalgOp op,
                                               unsigned number);

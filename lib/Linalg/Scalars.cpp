@@ -153,11 +153,14 @@ private:
   }
 
   Value convertUnsigned() {
-    Type source = getElementType(x[0]);
-    if (source.isInteger(8))
-      return convert(graph.bitcast(
-          x[0], graph.getBuilder().getIntegerType(8, /*isSigned=*/false)));
-    return source.isInteger(1) ? convert(x[0]) : Value();
+    unsigned width = getElementType(x[0]).getIntOrFloatBitWidth();
+    if (width == 1 || width == 64)
+      return width == 1 ? convert(x[0]) : Value();
+    Type i64 = graph.getBuilder().getI64Type();
+    Value wide = graph.elementwise(Cast, x[0], i64);
+    Value wrapped = apply(Add, {wide, graph.scalar(std::exp2(width), i64)});
+    return convert(apply(
+        Select, {apply(Less, {wide, graph.scalar(0, i64)}), wrapped, wide}));
   }
 
   Value remainder() {

@@ -1,3 +1,3 @@
 qopt_add_library(Tosa MLIR
-  SOURCES Convert.cpp Models.cpp
+  SOURCES Convert.cpp Models.cpp Precision.cpp
   LINKS QoptDialect)

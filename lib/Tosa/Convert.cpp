@@ -1,10 +1,10 @@
 #include "Dialect/GraphBuilder.h"
 #include "Tosa/Elementwise.h"
+#include "Tosa/Precision.h"
 #include "Tosa/Tosa.h"
 
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -77,6 +77,8 @@ private:
   Converted convertOp(tosa::CastOp op) {
     Value input = op.getInput();
     Type target = getElementType(op.getResult());
+    if (getElementType(input) == target)
+      return input;
     // TOSA rounds where qopt's cast truncates.
     if (isFloatTensor(input) && target.isInteger() && !target.isInteger(1))
       input = graph.elementwise(Function::Round, input);
@@ -255,20 +257,6 @@ private:
   GraphBuilder graph;
 };
 
-/// TFLite stores weights as f16, and casts them.
-bool widenConstant(tosa::CastOp op, RewriterBase &rewriter) {
-  DenseFPElementsAttr narrow;
-  if (!isFloatTensor(op) || !matchPattern(op.getInput(), m_Constant(&narrow)))
-    return false;
-  auto values = llvm::map_to_vector(narrow, [](const APFloat &value) {
-    return static_cast<float>(value.convertToDouble());
-  });
-  replaceKeepingType(rewriter, op,
-                     createFloatConstant(rewriter, op.getLoc(),
-                                         narrow.getType().getShape(), values));
-  return true;
-}
-
 /// Whether the dialect has the op's types, and its way with NaN.
 bool isConvertible(Operation *op) {
   auto nanMode = op->getAttrOfType<tosa::NanPropagationModeAttr>("nan_mode");
@@ -303,14 +291,14 @@ LogicalResult lowerToLinalg(ArrayRef<Operation *> ops) {
 } // namespace
 
 LogicalResult convertTosa(Operation *root) {
+  useSinglePrecision(root);
   IRRewriter rewriter(root->getContext());
   SmallVector<Operation *> indexingOps;
   WalkResult walk = root->walk([&](Operation *op) {
-    rewriter.setInsertionPoint(op);
-    auto cast = dyn_cast<tosa::CastOp>(op);
     if (!isa_and_nonnull<tosa::TosaDialect>(op->getDialect()) ||
-        (cast && widenConstant(cast, rewriter)) || !isConvertible(op))
+        !isConvertible(op))
       return WalkResult::advance();
+    rewriter.setInsertionPoint(op);
     Converted converted = Converter(rewriter, op->getLoc()).convert(op);
     if (!converted && isa<tosa::ArgMaxOp, tosa::GatherOp, tosa::ReduceAllOp,
                           tosa::ReduceAnyOp, tosa::ResizeOp>(op))

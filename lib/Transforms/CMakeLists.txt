@@ -15,6 +15,7 @@ qopt_add_library(Transforms MLIR
     Prepare/Clamps.cpp
     Prepare/Constants.cpp
     Prepare/Layout.cpp
+    Prepare/Padding.cpp
     Prepare/Prepare.cpp
     Prepare/Recognize.cpp
     Prepare/Simplify.cpp

@@ -22,6 +22,9 @@ void populateAffinePatterns(mlir::RewritePatternSet &patterns);
 /// Merges maxima and minima with constants into one ReLU or clamp.
 void populateClampPatterns(mlir::RewritePatternSet &patterns);
 
+/// Makes a pad op part of the window that reads it.
+void populatePaddingPatterns(mlir::RewritePatternSet &patterns);
+
 /// Finds means, softmax and layer norm that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 

@@ -30,6 +30,7 @@ static LogicalResult prepareFunction(func::FuncOp function) {
     populateClampPatterns(patterns);
     populateConstantPatterns(patterns);
     populateLayoutPatterns(patterns);
+    populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
     populateResolveSizePatterns(patterns);
     populateSimplificationPatterns(patterns);

@@ -1,45 +1,9 @@
 #include "Transforms/Prepare/Patterns.h"
 
-#include <cfloat>
-
 using namespace mlir;
 
 namespace qopt {
 namespace {
-
-/// Whether `op` pads only its spatial axes, with a value that has no effect on
-/// what `user` computes.
-template <typename Op>
-bool isNeutralPadding(PadOp op, Op user) {
-  ArrayRef<int64_t> padding = op.getPadding();
-  size_t rank = getRank(op);
-  if (!isFloatTensor(op) || padding[0] || padding[rank - 1] || padding[rank] ||
-      padding.back())
-    return false;
-  double value = op.getValue().convertToDouble();
-  if constexpr (std::is_same_v<Op, ConvOp>)
-    return value == 0 && !user.getInputDilations();
-  else
-    return user.getCombiner() == Combiner::Max && value <= -FLT_MAX;
-}
-
-template <typename Op>
-LogicalResult absorbPadding(Op op, PatternRewriter &rewriter) {
-  auto pad = op.getInput().template getDefiningOp<PadOp>();
-  if (!pad || !isNeutralPadding(pad, op))
-    return rewriter.notifyMatchFailure(op, "no padding to absorb");
-  Shape padding(op.getPadding());
-  size_t spatial = padding.size() / 2;
-  for (size_t axis = 0; axis < spatial; ++axis) {
-    padding[axis] += pad.getPadding()[1 + axis];
-    padding[spatial + axis] += pad.getPadding()[spatial + 3 + axis];
-  }
-  rewriter.modifyOpInPlace(op, [&] {
-    op.getInputMutable().assign(pad.getInput());
-    op.setPadding(padding);
-  });
-  return success();
-}
 
 LogicalResult replaceGlobalPool(PoolOp op, PatternRewriter &rewriter) {
   ArrayRef<int64_t> spatial = getShape(op.getInput()).drop_front().drop_back();
@@ -132,8 +96,6 @@ LogicalResult shrinkOperand(ElementwiseOp op, PatternRewriter &rewriter) {
 } // namespace
 
 void populateSimplificationPatterns(RewritePatternSet &patterns) {
-  patterns.add(absorbPadding<ConvOp>);
-  patterns.add(absorbPadding<PoolOp>);
   patterns.add(replaceGlobalPool);
   patterns.add(mergeReductions);
   patterns.add(squeezeWeight);
