@@ -42,7 +42,7 @@ constexpr Curve curves[] = {
      }},
     {"leaky_relu",
      [](float x, const Samples &y) {
-       return x < 0 ? x * -sampleAt(y, -1) : x;
+       return x < 0 ? x * std::clamp(-sampleAt(y, -1), 0.0F, 1.0F) : x;
      }},
     {"sigmoid",
      [](float x, const Samples &) { return 1 / (1 + std::exp(-x)); }},

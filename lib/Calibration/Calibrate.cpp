@@ -49,13 +49,22 @@ LogicalResult setRange(ObserverOp observer, const Members &members,
       cast<PlainSpecAttr>(observer.getSpec()).getRangeOptions();
   std::optional<std::vector<Range>> ranges =
       chooseGroupRanges(members, options);
-  if (!ranges)
+  auto refuse = [&] {
     return emitError(blamed.getLoc(), "cannot choose a range for ")
            << describe(blamed.getInput()) << " by '"
-           << stringifyMethod(options.method) << "': "
-           << (options.method == Method::MovingAverage
-                   ? "moving averages cannot be merged"
-                   : "a channel holds no finite value");
+           << stringifyMethod(options.method) << "': ";
+  };
+  if (!ranges && options.method == Method::MovingAverage)
+    return refuse() << "moving averages cannot be merged";
+  if (!ranges)
+    return refuse() << (options.method == Method::MinMax
+                            ? "a channel holds no finite value"
+                            : "the statistics have no histogram");
+  std::optional<int64_t> axis = getSpecAxis(observer.getSpec());
+  int64_t channels = axis ? blamed.getType().getDimSize(*axis) : 1;
+  if (std::ssize(*ranges) != channels)
+    return refuse() << "the statistics have " << ranges->size()
+                    << " channels, expected " << channels;
   observer.setMin(
       llvm::map_to_vector(*ranges, [](Range range) { return range.min; }));
   observer.setMax(

@@ -5,6 +5,8 @@
 #include "Calibration/Statistics.h"
 #include "Dialect/Annotations.h"
 
+#include "llvm/ADT/SetVector.h"
+
 using namespace mlir;
 
 namespace qopt {
@@ -62,7 +64,7 @@ public:
                               widths.lookup(result) / widths.lookup(*erased)));
     for (ObserveOp input : inputs)
       giveOwnObserver(input, group);
-    stopObserving(result, join);
+    stopObserving(join);
     return true;
   }
 
@@ -86,24 +88,28 @@ private:
     }
   }
 
-  /// Leaves the joined tensor in float until an op computes something from it.
-  void stopObserving(ObserveOp start, Operation *join) {
-    for (SmallVector<ObserveOp> pending = {start}; !pending.empty();) {
-      ObserveOp observed = pending.pop_back_val();
-      for (Operation *user : observed->getUsers()) {
-        ObserveOp next = dyn_cast<ObserveOp>(user);
-        if (!next && getRole(user) && !user->hasAttr(attr::floatReason)) {
-          keepInFloat(user, "it reads " + describe(join) +
-                                ", whose inputs no one scale can hold");
-          next = findPassedResult(user, observed.getObserverAttr());
-          if (!next)
-            next = findWeightObservation(user);
-        }
-        if (next && next != observed && !llvm::is_contained(pending, next))
-          pending.push_back(next);
+  /// Leaves the joined tensor in float, until an op weighs its parts anew.
+  static void stopObserving(Operation *join) {
+    llvm::SetVector<Operation *> reached, observations;
+    reached.insert(join);
+    for (size_t i = 0; i < reached.size(); ++i) {
+      Operation *op = reached[i];
+      if (isa<ObserveOp>(op)) {
+        observations.insert(op);
+      } else if (!getRole(op)) {
+        continue;
+      } else if (!op->hasAttr(attr::floatReason)) {
+        keepInFloat(op, "it reads " + describe(join) +
+                            ", whose inputs no one scale can hold");
+        if (ObserveOp weight = findWeightObservation(op))
+          observations.insert(weight);
       }
-      observed.replaceAllUsesWith(observed.getInput());
-      observed.erase();
+      if (getRole(op) != Role::Contraction && getKind(op) != "batch_norm")
+        reached.insert_range(op->getUsers());
+    }
+    for (Operation *observed : observations) {
+      observed->replaceAllUsesWith(observed->getOperands());
+      observed->erase();
     }
   }
 

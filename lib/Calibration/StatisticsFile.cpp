@@ -110,7 +110,9 @@ static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
   if (!object || object->getString("format") != formatName)
     return makeError("it is not a statistics file");
   int64_t version = object->getInteger("version").value_or(0);
-  if (version < 1 || version > statisticsVersion)
+  if (version < 1)
+    return makeError("its version is not a positive integer");
+  if (version > statisticsVersion)
     return makeError(
         "it has version {0}, and this qopt reads up to version {1}", version,
         statisticsVersion);

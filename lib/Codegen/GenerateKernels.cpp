@@ -42,7 +42,9 @@ LogicalResult checkSupported(func::FuncOp function) {
                                << op.getName() << "'";
     if (StringRef name = getSourceName(&op); !name.empty())
       error << " at '" << name << "'";
-    error << ", from " << op.getOperandTypes() << " to " << op.getResultTypes();
+    if (op.getNumOperands() > 0)
+      error << ", from " << op.getOperandTypes();
+    error << " to " << op.getResultTypes();
   }
   return success(isSupported);
 }

@@ -42,6 +42,9 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
   if (contents.contains("torch.aten") || contents.contains("!torch."))
     return "it is in the torch dialect; export it with the output type "
            "'linalg-on-tensors' or 'tosa'";
+  if (contents.starts_with("ML\xEFR"))
+    return "it is cut short, or bytecode from a newer MLIR, which must be "
+           "saved as text";
   if (contents.contains("tosa.") &&
       (contents.contains("tosa.const\"() <{value =") ||
        contents.contains("tosa.const\"() {value =") ||
@@ -98,6 +101,11 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
                              SMLoc());
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       sources, ParserConfig(context, /*verifyAfterParse=*/false));
+  // A newer model is refused for its version, not for what that brought.
+  if (Attribute version =
+          module ? (*module)->getAttr(attr::version) : Attribute();
+      version && failed(verifyAnnotation(*module, {attr::version, version})))
+    return nullptr;
   if (module && failed(checkResources(*module)))
     return nullptr;
   if (!module || failed(verify(*module)))
@@ -145,6 +153,9 @@ LogicalResult pinShape(ModuleOp module, StringRef assignment) {
 LogicalResult writeModel(ModuleOp module, StringRef path) {
   MLIRContext *context = module.getContext();
   Location unknown = UnknownLoc::get(context);
+  if (path.ends_with_insensitive(".onnx"))
+    return emitError(unknown, "cannot write MLIR to '")
+           << path << "'; write .mlir, and then use 'qopt export'";
   module.walk([&](Operation *op) {
     auto name = op->getAttrOfType<StringAttr>(attr::name);
     op->setLoc(name ? Location(NameLoc::get(name)) : unknown);

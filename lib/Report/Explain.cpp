@@ -68,6 +68,8 @@ int64_t countMultiplyAdds(QuantizableOpInterface op) {
 
 OpExplanation explainOp(Operation *op) {
   OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
+  row.computesReals =
+      isFloatTensor(op->getResult(0)) || holdsCodes(op->getResult(0));
   if (auto quantizable = dyn_cast<QuantizableOpInterface>(op)) {
     row.role = quantizable.getQuantRole();
     row.multiplyAdds = countMultiplyAdds(quantizable);
@@ -147,6 +149,9 @@ void recordOutcome(Operation *fused, ArrayRef<size_t> numbers,
 
 FailureOr<Explanation> explain(ModuleOp original) {
   OwningOpRef<ModuleOp> module = original.clone();
+  // Another tool's Q/DQ model is still in that tool's layout.
+  if (!original->hasAttr(attr::version) && failed(prepare(*module)))
+    return failure();
   FailureOr<bool> hasScales = convertObservers(*module);
   FailureOr<func::FuncOp> function = findEntry(*module);
   if (failed(hasScales) || failed(function))
@@ -188,11 +193,9 @@ FailureOr<Explanation> explain(ModuleOp original) {
       survives[number] = true;
   }
   for (auto [row, survived] : llvm::zip(rows, survives)) {
-    if (row.kind == "input")
-      continue;
     // An op that fusion folded away costs nothing, so its annotation stands.
     row.isInteger |= !survived && row.floatReason.empty();
-    if (row.isInteger)
+    if (row.isInteger || !row.computesReals)
       row.floatReason.clear();
     else if (row.floatReason.empty())
       row.floatReason = "its inputs are not quantized";

@@ -24,6 +24,8 @@ struct OpExplanation {
   /// `input` for an input of the model.
   std::string kind;
   std::optional<Role> role;
+  /// False for an input, and for an op on indices or booleans.
+  bool computesReals = false;
   bool isInteger = false;
   std::string floatReason;
   /// Why the op finds scales at run time, if it does.

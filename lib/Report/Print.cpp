@@ -12,7 +12,7 @@ namespace json = llvm::json;
 namespace qopt {
 
 static std::string getPrecision(const OpExplanation &op) {
-  if (op.kind == "input")
+  if (!op.computesReals)
     return "";
   return op.isInteger ? "int8" : "float";
 }

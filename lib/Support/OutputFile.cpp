@@ -75,6 +75,9 @@ writeFile(llvm::StringRef path,
   llvm::Expected<fs::TempFile> temporary = createTemporary(path);
   if (!temporary)
     return cannotWrite(path, temporary.takeError());
+  // Best effort: not every file system has permissions.
+  if (llvm::ErrorOr<fs::perms> earlier = fs::getPermissions(path))
+    std::ignore = fs::setPermissions(temporary->FD, *earlier);
   llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
   if (llvm::Error error = writeAndFlush(stream, write))
     return cannotWrite(

@@ -64,8 +64,14 @@ private:
     unsigned count = countDataOperands(op);
     if (!llvm::all_of(operands.drop_front(count), isZero))
       return std::nullopt;
+    SmallVector<Value> data(operands.take_front(count));
+    // A product of narrow integers is computed in the result's wider type.
+    Type result = getElementType(op->getResult(0));
+    for (Value &factor : data)
+      if (isa<tosa::MulOp>(op) && getElementType(factor) != result)
+        factor = graph.elementwise(Function::Cast, factor, result);
     return spellElementwise<Value>(
-        op, llvm::to_vector(operands.take_front(count)),
+        op, data,
         [&](Function function, ArrayRef<Value> inputs) {
           return graph.elementwise(function, inputs);
         },

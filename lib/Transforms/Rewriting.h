@@ -15,7 +15,11 @@ inline mlir::LogicalResult
 rewriteToFixpoint(mlir::Operation *root,
                   const mlir::FrozenRewritePatternSet &patterns) {
   mlir::GreedyRewriteConfig config;
-  config.setUseTopDownTraversal().setMaxIterations(64);
+  // The limits turn patterns that undo each other into an error, not a hang.
+  int64_t ops = 0;
+  root->walk([&](mlir::Operation *) { ++ops; });
+  config.setUseTopDownTraversal().setMaxIterations(32).setMaxNumRewrites(
+      50 * ops + 1000);
   config.setRegionSimplificationLevel(
       mlir::GreedySimplifyRegionLevel::Disabled);
   if (failed(mlir::applyPatternsGreedily(root, patterns, config)))

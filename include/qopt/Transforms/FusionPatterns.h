@@ -11,7 +11,7 @@ namespace qopt {
 /// The pattern is stored in the module, so it travels with the model. Each step
 /// is an op kind, or several joined by `|`, and is optional if it ends in `?`:
 ///
-///     addFusionPattern(module, "conv-abs", {"conv", "bias?", "abs"});
+///     addFusionPattern(module, "conv-sin", {"conv", "bias?", "sin"});
 ///
 /// Reports an error and fails if a step is malformed.
 mlir::LogicalResult addFusionPattern(mlir::ModuleOp module,

@@ -289,10 +289,6 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   schedule.columnsOutermost =
       layout.batches == 1 && getTensorType(weights).getNumElements() >
                                  getTensorType(op.getInput()).getNumElements();
-  if (const char *t = getenv("TILE"))
-    schedule.shape = {std::min<int64_t>(t[0] - '0', problem.rows),
-                      std::min<int64_t>((t[1] - '0') * target.lanes,
-                                        problem.columns)}; // TUNE
   layout.tile = schedule.shape;
   layout.paddedWidth = llvm::alignTo(layout.tile.width, target.lanes);
 

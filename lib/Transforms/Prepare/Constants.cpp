@@ -85,9 +85,10 @@ LogicalResult moveQuantizedConstant(Op op, PatternRewriter &rewriter) {
   Type integer = withoutCodes(getElementType(codes));
   Value moved = cloneWithOperands(rewriter, op, graph.bitcast(codes, integer),
                                   op.getType().clone(integer));
-  rewriter.replaceOp(op,
-                     graph.dequantize(graph.bitcast(
-                         moved, quantization.getElementType(op.getContext()))));
+  // Folded at once, or a layout pattern could sink the op back down.
+  Value folded = graph.constant(*evaluateConstant(moved),
+                                quantization.getElementType(op.getContext()));
+  rewriter.replaceOp(op, graph.dequantize(folded));
   return success();
 }
 

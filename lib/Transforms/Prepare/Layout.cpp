@@ -43,7 +43,9 @@ public:
       return transpose.getPermutation() == permutation;
     if (isConstant(operand) || isReshapeInDisguise(extend(operand), inverse))
       return true;
+    // Between two convolutions the transpose would only go back and forth.
     return lead.getInput().getDefiningOp<ConvOp>() &&
+           !operand.getDefiningOp<ConvOp>() &&
            getRank(operand) == getRank(lead);
   }
 
