@@ -1,0 +1,241 @@
+# RUN: %python %s %t
+# Bad input gets a clear error and status 1, and leaves the output as it was.
+import os
+import resource
+import signal
+from pathlib import Path
+
+import harness as h
+import numpy as np
+
+TINY = Path(__file__).parent / "Inputs" / "tiny.mlir"
+IMAGE = np.ones((1, 4, 4, 2), np.float32)
+LOOKUP = """func.func @main(%i: tensor<1xi64>) -> tensor<1xf32> {
+  %table = qopt.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %y = qopt.gather %table, %i axis 0 : (tensor<2xf32>, tensor<1xi64>) -> tensor<1xf32> loc("words")
+  return %y : tensor<1xf32>
+}"""
+
+
+def refuses(*arguments, saying):
+    """Checks the failure, and that it neither changes nor leaves a file."""
+    Path("out").write_text("earlier")
+    before = set(Path().iterdir())
+    h.fails(*arguments, "-o", "out", saying=saying)
+    assert Path("out").read_text() == "earlier"
+    assert set(Path().iterdir()) == before
+
+
+def refuses_model(contents, saying, name="model.mlir"):
+    Path(name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    refuses("run", name, "--data", h.data_file(IMAGE), saying=saying)
+
+
+def refuses_data(data, saying):
+    for command in ("run", "quantize"):
+        refuses(command, TINY, "--data", h.data_file(data), saying=saying)
+
+
+@h.case
+def missing_model():
+    saying, data = ["absent.onnx", "No such file"], h.data_file(IMAGE)
+    refuses("import", "absent.onnx", saying=saying)
+    refuses("quantize", "absent.onnx", "--data", data, saying=saying)
+    refuses("run", "absent.onnx", "--data", data, saying=saying)
+    h.fails("bench", "absent.onnx", saying=saying)
+    refuses("absent.onnx", saying=saying)
+
+
+@h.case
+def folder_as_model():
+    Path("models").mkdir()
+    refuses("import", "models", saying=["models", "directory"])
+
+
+@h.case
+def empty_model():
+    for name in ("model.mlir", "model.mlirbc", "model.onnx"):
+        refuses_model("", [name, "it is empty"], name)
+
+
+@h.case
+def cut_text():
+    refuses_model(TINY.read_text()[:600], ["model.mlir", "cut short"])
+
+
+@h.case
+def cut_bytecode():
+    h.qopt("import", TINY, "-o", "whole.mlirbc")
+    whole = Path("whole.mlirbc").read_bytes()
+    for size in (4, len(whole) // 2, len(whole) - 1):
+        refuses_model(whole[:size], ["cut.mlirbc", "cut short"], "cut.mlirbc")
+
+
+@h.case
+def model_without_a_function():
+    refuses_model("module {}", "no public function")
+
+
+@h.case
+def several_functions():
+    text = TINY.read_text()
+    refuses_model(text.replace("@main", "@a") + text.replace("@main", "@b"), ["(a, b)", "'main'"])
+
+
+@h.case
+def data_in_place_of_the_model():
+    refuses("import", h.data_file(IMAGE), saying="not ONNX or MLIR")
+
+
+@h.case
+def git_lfs_pointer():
+    refuses_model("version https://git-lfs.github.com/spec/v1\n", "git lfs pull", "model.onnx")
+
+
+@h.case
+def elided_weights():
+    text = TINY.read_text().replace("dense<[0.1, -0.2]>", "dense_resource<__elided__>")
+    refuses_model(text, ["elided", "bias", "save the model again"])
+
+
+@h.case
+def tosa_before_version_1():
+    refuses_model(TINY.read_text().replace("values =", "value ="), "before version 1.0")
+
+
+@h.case
+def torch_dialect():
+    refuses_model("func.func @main(%x: !torch.vtensor<[1],f32>) { return }", "torch dialect")
+
+
+@h.case
+def unsupported_op():
+    text = TINY.read_text().replace(
+        "tosa.add %relu, %image",
+        'tosa.custom %relu, %image {operator_name = "a", domain_name = "b", implementation_attrs = ""}',
+    )
+    model, data, saying = h.model_file(text), h.data_file(IMAGE), ["tosa.custom", "'add'"]
+    refuses("import", model, saying=saying)
+    refuses("quantize", model, "--data", data, saying=saying)
+    refuses("run", model, "--data", data, saying=saying)
+    refuses("run", model, "--data", data, "--reference", saying=saying)
+
+
+@h.case
+def unsupported_element_type():
+    refuses_model(
+        TINY.read_text()
+        .replace("xf32", "xbf16")
+        .replace(": f32", ": bf16")
+        .replace("3.40282347E+38", "6.0"),
+        ["bf16", "f32"],
+    )
+
+
+@h.case
+def missing_data():
+    refuses_data("absent.npz", ["absent.npz", "No such file"])
+
+
+@h.case
+def empty_data():
+    Path("empty.npy").touch()
+    refuses_data("empty.npy", ["empty.npy", "empty"])
+
+
+@h.case
+def empty_folder():
+    Path("photos").mkdir()
+    refuses_data("photos", ["photos", "no "])
+
+
+@h.case
+def cut_data():
+    np.save("cut.npy", IMAGE)
+    np.savez("cut.npz", IMAGE)
+    for name in ("cut.npy", "cut.npz"):
+        os.truncate(name, 200)
+        refuses_data(name, [name, "cut short"])
+
+
+@h.case
+def no_samples():
+    refuses("quantize", TINY, "--data", h.data_file(IMAGE[:0]), saying="no samples")
+
+
+@h.case
+def wrong_shape():
+    refuses_data(IMAGE.transpose(0, 3, 1, 2), ["1x2x4x4", "'image'", "1x4x4x2"])
+
+
+@h.case
+def wrong_type():
+    refuses_data(IMAGE.astype(np.uint8), ["uint8", "'image'", "float32"])
+
+
+@h.case
+def wrong_names():
+    refuses_data({"left": IMAGE, "right": IMAGE}, ["left", "right", "image"])
+
+
+@h.case
+def failure_after_some_results():
+    model, data = h.model_file(LOOKUP), h.data_file(np.int64([0, 1, 2]))
+    refuses("run", model, "--data", data, saying=["words", "out of range"])
+    refuses("run", model, "--data", data, "--reference", saying=["words", "out of range"])
+
+
+@h.case
+def unknown_target():
+    refuses(
+        "run", TINY, "--data", h.data_file(IMAGE), "--target", "z80", saying=["'z80'", "generic"]
+    )
+
+
+@h.case
+def target_that_this_cpu_lacks():
+    lacking = [name for name, runs_here in h.all_targets().items() if not runs_here]
+    if not lacking:
+        raise h.SkipError("this CPU runs every target")
+    saying = f"this CPU cannot run the target '{lacking[0]}'"
+    refuses("run", TINY, "--data", h.data_file(IMAGE), "--target", lacking[0], saying=saying)
+
+
+@h.case
+def fused_for_another_target():
+    model, data = h.model_file(h.opt(TINY, "--qopt-fuse=target=x86-avx2")), h.data_file(IMAGE)
+    saying = "fused for the target 'x86-avx2', not for 'generic'"
+    refuses("run", model, "--data", data, "--target", "generic", saying=saying)
+    h.fails("bench", model, "--target", "generic", saying=saying)
+
+
+@h.case
+def failing_pass():
+    refuses(
+        TINY, "--qopt-annotate", "--qopt-insert-observers", "--qopt-convert", saying="saw no data"
+    )
+
+
+@h.case
+def output_in_a_missing_folder():
+    h.fails("import", TINY, "-o", "absent/out.mlir", saying="cannot write 'absent/out.mlir'")
+
+
+@h.case
+def write_that_fails_halfway():
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    data = h.data_file(IMAGE)
+    Path("out").write_text("earlier")
+    for command in ("quantize", "run"):
+        process = h.qopt(
+            command, TINY, "--data", data, "-o", "out", status=1, preexec_fn=limit_file_size
+        )
+        assert "cannot write 'out'" in process.stderr, process.stderr
+        assert Path("out").read_text() == "earlier"
+        assert set(Path().iterdir()) == {data, Path("out")}
+
+
+h.main()
