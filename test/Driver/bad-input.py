@@ -99,6 +99,11 @@ def elided_weights():
 
 
 @h.case
+def elided_zero_point():
+    refuses_model(TINY.read_text().replace("dense<0.0>", "dense_resource<__elided__>"), "elided")
+
+
+@h.case
 def tosa_before_version_1():
     refuses_model(TINY.read_text().replace("values =", "value ="), "before version 1.0")
 
@@ -219,6 +224,12 @@ def failing_pass():
 @h.case
 def output_in_a_missing_folder():
     h.fails("import", TINY, "-o", "absent/out.mlir", saying="cannot write 'absent/out.mlir'")
+
+
+@h.case
+def mlir_is_not_written_under_an_onnx_name():
+    h.fails("import", TINY, "-o", "out.onnx", saying="export")
+    assert not Path("out.onnx").exists()
 
 
 @h.case

@@ -82,6 +82,15 @@ def no_progress_in_a_pipe():
 
 
 @h.case
+def replaced_output_keeps_its_link_and_permissions():
+    Path("private.mlir").touch(0o600)
+    Path("link.mlir").symlink_to("private.mlir")
+    h.qopt("import", TINY, "-o", "link.mlir")
+    assert Path("link.mlir").is_symlink() and "qopt.conv" in Path("private.mlir").read_text()
+    assert Path("private.mlir").stat().st_mode & 0o777 == 0o600
+
+
+@h.case
 def bench_prints_one_line():
     line = h.qopt("bench", TINY, "--runs", 3, "--threads", 1, "--target", "generic").stdout
     assert re.fullmatch(

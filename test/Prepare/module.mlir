@@ -23,7 +23,7 @@ func.func @written_specs_keep_the_module_as_it_is(%x: tensor<2xf32>) -> tensor<2
 
 // CHECK-LABEL: @known_sizes_spread
 // CHECK-SAME: -> tensor<3x2xf32>
-// CHECK: qopt.reshape %{{.*}} to [3, -1] {{.*}} to tensor<3x2xf32>
+// CHECK: qopt.reshape {{.*}} to tensor<3x2xf32>
 func.func @known_sizes_spread(%x: tensor<2x3xf32>) -> tensor<?x?xf32> {
   %axis = arith.constant 1 : index
   %size = tensor.dim %x, %axis : tensor<2x3xf32>

@@ -1,0 +1,112 @@
+# RUN: %python %s %t
+# Files of version 1 stay readable, and newer ones are refused as such.
+import json
+from pathlib import Path
+
+import harness as h
+import numpy as np
+
+V1 = Path(__file__).parent / "Inputs" / "v1"
+FLOAT, INPUT = V1 / "float.mlir", V1 / "input.npy"
+
+
+def edited(name, old, new):
+    contents = (V1 / name).read_bytes()
+    assert contents.count(old) == 1
+    Path(name).write_bytes(contents.replace(old, new))
+    return name
+
+
+@h.case
+def model_as_text():
+    h.assert_same(h.run_exactly(V1 / "quantized.mlir", INPUT), np.load(V1 / "output.npy"))
+
+
+@h.case
+def model_as_bytecode():
+    h.assert_same(h.run_exactly(V1 / "quantized.mlirbc", INPUT), np.load(V1 / "output.npy"))
+
+
+@h.case
+def recipe():
+    text = h.quantize(FLOAT, INPUT, "--recipe", V1 / "recipe.yaml").read_text()
+    assert "as tensor<2x1x2x2x!quant.uniform<i8<-127:127>:f32, " in text
+    assert "qopt.requested" in next(line for line in text.splitlines() if "elementwise add" in line)
+
+
+@h.case
+def statistics_stand_in_for_the_data():
+    h.qopt("quantize", FLOAT, "--statistics", V1 / "statistics.json", "-o", "saved.mlir")
+    assert Path("saved.mlir").read_text() == h.quantize(FLOAT, INPUT).read_text()
+
+
+@h.case
+def statistics_are_written_as_they_were():
+    h.quantize(FLOAT, INPUT, "--save-statistics", "now.json")
+    assert json.loads(Path("now.json").read_text()) == json.loads(
+        (V1 / "statistics.json").read_text()
+    )
+
+
+@h.case
+def newer_model_as_text():
+    model = edited("quantized.mlir", b"qopt.version = 1", b"qopt.version = 2")
+    error = h.fails("bench", model, saying=[model, "version 2", "upgrade qopt"])
+    assert "cut short" not in error, error
+
+
+@h.case
+def newer_model_with_an_unknown_op():
+    model = Path(edited("quantized.mlir", b"qopt.version = 1", b"qopt.version = 2"))
+    model.write_text(model.read_text().replace("qopt.conv", "qopt.attention"))
+    h.fails("bench", model, saying=[model.name, "upgrade qopt"])
+
+
+@h.case
+def newer_model_as_bytecode():
+    text = edited("quantized.mlir", b"qopt.version = 1", b"qopt.version = 2")
+    unchecked = "--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false"
+    h.qopt(text, *unchecked, "--emit-bytecode", "-o", "newer.mlirbc")
+    error = h.fails("bench", "newer.mlirbc", saying=["newer.mlirbc", "version 2", "upgrade qopt"])
+    assert "cut short" not in error, error
+
+
+@h.case
+def newer_recipe():
+    recipe = edited("recipe.yaml", b"version: 1", b"novelty: true\nversion: 2")
+    h.fails(
+        "quantize",
+        FLOAT,
+        "--data",
+        INPUT,
+        "--recipe",
+        recipe,
+        "-o",
+        "out",
+        saying=[recipe, "version 2", "up to version 1"],
+    )
+
+
+@h.case
+def newer_statistics():
+    saved = edited("statistics.json", b'"version":1', b'"version":2')
+    h.fails(
+        "quantize",
+        FLOAT,
+        "--statistics",
+        saved,
+        "-o",
+        "out",
+        saying=[saved, "version 2", "up to version 1"],
+    )
+
+
+@h.case
+def cut_statistics():
+    Path("cut.json").write_bytes((V1 / "statistics.json").read_bytes()[:200])
+    h.fails(
+        "quantize", FLOAT, "--statistics", "cut.json", "-o", "out", saying=["cut.json", "cut short"]
+    )
+
+
+h.main()
