@@ -117,7 +117,8 @@ def torch_dialect():
 def unsupported_op():
     text = TINY.read_text().replace(
         "tosa.add %relu, %image",
-        'tosa.custom %relu, %image {operator_name = "a", domain_name = "b", implementation_attrs = ""}',
+        'tosa.custom %relu, %image {operator_name = "a", domain_name = "b", '
+        'implementation_attrs = ""}',
     )
     model, data, saying = h.model_file(text), h.data_file(IMAGE), ["tosa.custom", "'add'"]
     refuses("import", model, saying=saying)

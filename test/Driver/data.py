@@ -5,7 +5,8 @@ from pathlib import Path
 import harness as h
 import numpy as np
 
-DIFFERENCE = """func.func @main(%a: tensor<2x3xf32> {qopt.name = "a"}, %b: tensor<2x3xf32> {qopt.name = "b"})
+DIFFERENCE = """func.func @main(
+    %a: tensor<2x3xf32> {qopt.name = "a"}, %b: tensor<2x3xf32> {qopt.name = "b"})
     -> (tensor<2x3xf32> {qopt.name = "z"}, tensor<2x3xf32> {qopt.name = "y"}) {
   %z = qopt.elementwise sub %a, %b : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   return %z, %a : tensor<2x3xf32>, tensor<2x3xf32>
