@@ -37,6 +37,13 @@ def with_resources(text):
     return f"{text}\n{{-# dialect_resources: {{builtin: {{{', '.join(blobs)}}}}} #-}}\n"
 
 
+def assert_quantizes_as_if_inline(model):
+    """Biases may stay resources, so the files differ, but no float weight is left."""
+    found, expected = (h.quantize(each, IMAGES[:2], "--strict") for each in (model, MODEL))
+    h.assert_same(h.run(found, IMAGES), h.run(expected, IMAGES))
+    assert found.stat().st_size < 1.05 * expected.stat().st_size
+
+
 @h.case
 def passes_one_at_a_time():
     assert_same_file(step_by_step(MODEL, IMAGES, "--qopt-prepare"), h.quantize(MODEL, IMAGES))
@@ -77,13 +84,12 @@ def tosa_as_bytecode_with_resources():
     # MLIR's own verifier cannot read a zero point that is a resource.
     text = with_resources(MODEL.read_text().replace('dense<"0x00000000">', "dense<0.0>"))
     h.qopt(h.model_file(text), "--emit-bytecode", "-o", "in.mlirbc")
-    assert_same_file(h.quantize("in.mlirbc", IMAGES[:2]), h.quantize(MODEL, IMAGES[:2]))
+    assert_quantizes_as_if_inline("in.mlirbc")
 
 
 @h.case
 def tosa_as_text_with_resources():
-    found = h.quantize(with_resources(MODEL.read_text()), IMAGES[:2])
-    assert_same_file(found, h.quantize(MODEL, IMAGES[:2]))
+    assert_quantizes_as_if_inline(with_resources(MODEL.read_text()))
 
 
 @h.case

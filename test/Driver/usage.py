@@ -43,7 +43,7 @@ def bad_usage_has_status_2():
         (["import", TINY], "--output"),
         (["import", TINY, "extra", "-o", "out"], "extra"),
         (["run", TINY, "-o", "out"], "--data"),
-        (["quantize", TINY, "-o", "out"], "--data or --statistics"),
+        (["quantize", TINY, "-o", "out"], ["--data", "--statistics"]),
         (["quantize", TINY, "--data", "x", "-o", "out", "--method", "guess"], "minmax"),
         (["bench", TINY, "--fast"], "--fast"),
         (["bench", TINY, "--threads", 0], "--threads"),
