@@ -2,6 +2,8 @@
 """The range that each method gives, and what it may depend on."""
 
 import itertools
+import json
+import re
 
 import graphs
 import harness as h
@@ -34,8 +36,8 @@ def each_channel_has_its_own_range():
     specs = ["u8, axis = 1", "u8, axis = 1, method = moving_average"]
     text = calibrate(model(specs, (1, 2)), data=np.float32([[1, -5], [101, -105]])).stdout
     extremes, average = graphs.observers(text).values()
-    assert "[1.000000e+00, -1.050000e+02] to [1.010000e+02, -5.000000e+00]" in extremes
-    assert "[2.000000e+00, -6.000000e+00] to [2.000000e+00, -6.000000e+00]" in average
+    assert list(map(json.loads, re.findall(r"\[.*?\]", extremes))) == [[1, -105], [101, -5]]
+    assert list(map(json.loads, re.findall(r"\[.*?\]", average))) == [[2, -6], [2, -6]]
 
 
 @h.case
@@ -57,7 +59,9 @@ def one_outlier_in_a_million_is_clipped():
 def squared_error(data, low, high, steps=15):
     scale = (high - low) / steps
     zero_point = np.rint(-low / scale)
-    return np.mean(((np.clip(np.rint(data / scale) + zero_point, 0, steps) - zero_point) * scale - data) ** 2)
+    return np.mean(
+        ((np.clip(np.rint(data / scale) + zero_point, 0, steps) - zero_point) * scale - data) ** 2
+    )
 
 
 @h.case

@@ -213,8 +213,8 @@ def a_pattern_from_the_recipe():
 
 @h.case
 def a_pattern_from_the_recipe_that_starts_elementwise():
-    recipe = graphs.recipe("patterns: [{name: distance, ops: [sub, abs]}]")
-    tails = {"abs": lambda g, x: g.apply("abs", x)}
+    recipe = graphs.recipe("patterns: [{name: phase, ops: [sub, sin]}]")
+    tails = {"sin": lambda g, x: g.apply("sin", x)}
     check("map", lambda g: g.apply("sub", rows(g), rows(g)), tails, ["--recipe", recipe])
 
 

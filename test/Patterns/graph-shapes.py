@@ -62,7 +62,7 @@ def an_add_that_grows_the_result_is_no_tail():
 @h.case
 def a_tail_that_no_pattern_has_stays_float():
     g, y = convolved()
-    quantized = check(g, [g.apply("abs", y)], "quantize conv dequantize elementwise")
+    quantized = check(g, [g.apply("sin", y)], "quantize conv dequantize elementwise", decibels=25)
     assert "no fusion pattern covers it" in quantized
 
 
@@ -98,7 +98,9 @@ def an_average_is_within_one_code():
 def sigmoid_and_tanh_on_codes():
     g, y = convolved()
     results = {name: g.apply(name, y) for name in ["sigmoid", "tanh"]}
-    quantized = check(g, results.values(), "quantize conv map map dequantize dequantize", decibels=27)
+    quantized = check(
+        g, results.values(), "quantize conv map map dequantize dequantize", decibels=27
+    )
     sigmoid, tanh = graphs.check_literally(quantized, g.data, results)
     assert np.all(sigmoid * 256 % 1 == 0) and np.all(tanh * 128 % 1 == 0)
 
@@ -143,7 +145,7 @@ def one_weight_and_its_transpose_leave_no_float_copy():
 @h.case
 def a_float_user_of_a_weight_reads_the_floats_and_is_remarked():
     g, weight, first = tied_weights()
-    second = g.op("matmul", [g.inputs[0], weight], first.shape, name="second")
+    second = g.op("matmul", [g.input(8, 16), weight], first.shape, name="second")
     model, recipe = g.text(first, second), "rules: [{match: {name: second}, quantize: false}]"
     options = f"data={h.data_file(g.data)} method=minmax recipe={graphs.recipe(recipe)}"
     done = h.qopt(h.model_file(model), f"--qopt-quantize={options}", "--remarks-filter=qopt")

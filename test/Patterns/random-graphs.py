@@ -40,15 +40,20 @@ def draw_graph(g):
         x = values[-1] if random.random() < 0.8 else x
         values.append(STEPS[random.integers(len(STEPS))](g, x, y))
     text = "\n".join(g.lines)
-    return [v for v in values[2:] if text.count(v.name + " ") + text.count(v.name + ",") == 1
-            or random.random() < 0.05]
+    return [
+        v
+        for v in values[2:]
+        if text.count(v.name + " ") + text.count(v.name + ",") == 1 or random.random() < 0.05
+    ]
 
 
 def give_ranges(observed):
     """Stands in for calibration."""
 
     def draw(found):
-        return f"{found[0]} range [{-h.generator().integers(5)}.0] to [{h.generator().uniform(2, 9)}]"
+        return (
+            f"{found[0]} range [{-h.generator().integers(5)}.0] to [{h.generator().uniform(2, 9)}]"
+        )
 
     return re.sub(r"qopt.observer @\w+ #qopt.spec.*", draw, observed)
 
@@ -81,7 +86,9 @@ def check_invariant(*passes):
             if op.mnemonic in ("conv", "matmul", "map") and "uniform" in op.type
         ]
         for edge in list_skipped(before):
-            assert any(set(edge) <= kernel for kernel in kernels), f"{edge}\n{before}\n{after}"
+            # A bias or a batch norm that folds into constants leaves no name.
+            names = {name for name in edge if f'"{name}"' in after}
+            assert any(names <= kernel for kernel in kernels), f"{edge}\n{before}\n{after}"
             count += 1
     assert count > len(texts)
 

@@ -28,7 +28,9 @@ def draw_graph():
         )
         values.append(f"op{number}")
 
-    slots = [(op["inputs"], value, f"{value}->{op['name']}") for op in ops for value in op["inputs"]]
+    slots = [
+        (op["inputs"], value, f"{value}->{op['name']}") for op in ops for value in op["inputs"]
+    ]
     slots += [(op, "output", op["name"]) for op in ops]
     # Specs are drawn in an order of their own, so references point both ways and form no cycle.
     annotated = []

@@ -20,8 +20,9 @@ func.func @main(%x1: !t, %x2: !t, %x3: !t, %x4: !t) -> !t {{
 
 
 def check(model, flags, groups, observes, kernels):
-    observed = h.opt(model, *(f"--qopt-annotate=recipe={path}" for path in flags[1:]),
-                     "--qopt-insert-observers")
+    observed = h.opt(
+        model, *(f"--qopt-annotate=recipe={path}" for path in flags[1:]), "--qopt-insert-observers"
+    )
     assert len(graphs.observers(observed)) == groups, observed
     assert graphs.kernels(observed).count("observe") == observes, observed
 
