@@ -9,6 +9,8 @@
 
 namespace qopt::driver {
 
+enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
+
 /// The arguments of all subcommands; each takes some.
 struct Arguments {
   std::string model;
@@ -39,7 +41,7 @@ bool runModel(const Arguments &arguments);
 bool benchModel(const Arguments &arguments);
 
 /// Behaves as `mlir-opt` does.
-bool runPasses(int argc, char **argv);
+ExitStatus runPasses(int argc, char **argv);
 
 /// LLVM's version and this machine's target.
 std::string describeBuild();

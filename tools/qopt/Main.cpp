@@ -11,8 +11,6 @@ using namespace qopt::driver;
 
 namespace {
 
-enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
-
 /// Declares one subcommand, from the options that several have in common.
 class Command {
 public:
@@ -168,7 +166,7 @@ int run(int argc, char **argv) {
                            .empty();
   if (argc > 1 ? !isSubcommand && !isForSubcommands(first)
                : !isatty(STDIN_FILENO))
-    return runPasses(argc, argv) ? Success : Failure;
+    return runPasses(argc, argv);
   if (!isSubcommand && !first.starts_with("-")) {
     if (argc > 1)
       std::cerr << "error: '" << first

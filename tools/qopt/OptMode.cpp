@@ -8,6 +8,7 @@
 #include "mlir/InitAllPasses.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/WithColor.h"
 
@@ -15,17 +16,27 @@ using namespace mlir;
 
 namespace qopt::driver {
 
-bool runPasses(int argc, char **argv) {
+ExitStatus runPasses(int argc, char **argv) {
   DialectRegistry registry;
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registerDialects(registry);
   registerAllPasses();
   registerPasses();
-  auto [input, output] = registerAndParseCLIOptions(
-      argc, argv, "qopt: MLIR's passes, and those that quantize\n", registry);
+  std::string overview = registerCLIOptions(
+      "qopt: MLIR's passes, and those that quantize\n", registry);
+  llvm::cl::opt<std::string> input(llvm::cl::Positional,
+                                   llvm::cl::desc("<input file>"),
+                                   llvm::cl::init("-"));
+  llvm::cl::opt<std::string> output("o", llvm::cl::desc("Output filename"),
+                                    llvm::cl::value_desc("filename"),
+                                    llvm::cl::init("-"));
+  if (!llvm::cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
+    return BadUsage;
   if (output == "-")
-    return succeeded(MlirOptMain(argc, argv, input, output, registry));
+    return succeeded(MlirOptMain(argc, argv, input, output, registry))
+               ? Success
+               : Failure;
 
   // MlirOptMain would destroy an existing output even when it fails.
   std::string problem;
@@ -40,9 +51,9 @@ bool runPasses(int argc, char **argv) {
               return llvm::Error::success();
             });
   if (!error)
-    return true;
+    return Success;
   llvm::WithColor::error() << llvm::toString(std::move(error)) << '\n';
-  return false;
+  return Failure;
 }
 
 } // namespace qopt::driver
