@@ -118,7 +118,8 @@ def softmax_is_a_chain_of_generics():
 @h.case
 def layer_norm_takes_its_variance_in_f64():
     m = Model()
-    x = m.input(h.normal(3, 8))
+    x = m.input(h.normal(8, 3))
+    x = m.generic("b a -> a b", [x], "", x.array.T)
 
     def mean(x):
         return divide(m, reduce(m, x, "a b -> a 0", 1), 8)

@@ -6,11 +6,12 @@ import numpy as np
 
 
 def check(x, body, expected):
-    """`$x` and `$y` in the body are the types of %x and %y."""
+    """`$x` and `$y` in the body are the types of %x and %y. Gives the model."""
     source, result = h.tensor(x), h.tensor(expected)
     body = body.replace("$x", source).replace("$y", result)
     model = f"func.func @main(%x: {source}) -> {result} {{\n{body}\nreturn %y : {result} }}"
     np.testing.assert_allclose(h.run_exactly(model, x), expected, atol=1e-6, strict=True)
+    return model
 
 
 def shape(name, sizes):
@@ -38,6 +39,24 @@ def doubles_are_narrowed_unless_they_are_returned():
     check(x, body + "%y = tosa.cast %sum : (tensor<4xf64>) -> $y", x + np.float32(0.1))
     model = f"func.func @main(%x: $x) -> tensor<4xf64> {{ {body} return %sum : tensor<4xf64> }}"
     assert "tosa.add" in h.opt(model.replace("$x", h.tensor(x)), "--qopt-prepare")
+
+
+@h.case
+def a_window_is_cut_to_end_with_its_input():
+    x = h.normal(1, 6, 6, 1)
+    for rows, sliced in [(5, False), (3, True)]:
+        kept = x[:, :rows]
+        padded = np.pad(kept, [(0, 0), (0, 0), (1, 0), (0, 0)], constant_values=-np.inf)
+        y = np.lib.stride_tricks.sliding_window_view(padded[:, ::2], 3, 2)[:, :, ::2].max(-1)
+        body = shape("start", [0] * 4) + shape("size", list(kept.shape))
+        body += f"""%kept = tosa.slice %x, %start, %size
+                      : ($x, !tosa.shape<4>, !tosa.shape<4>) -> {h.tensor(kept)}
+                    %y = tosa.max_pool2d %kept {{kernel = array<i64: 1, 3>,
+                      stride = array<i64: 2, 2>, pad = array<i64: 0, 0, 1, 0>}}
+                      : ({h.tensor(kept)}) -> $y"""
+        prepared = h.opt(check(x, body, y), "--qopt-prepare")
+        assert ("qopt.slice" in prepared) == sliced, prepared
+        assert "padding = array<i64: 0, 1, 0, 1>" in prepared, prepared
 
 
 @h.case

@@ -68,6 +68,51 @@ LogicalResult absorbPadding(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+int64_t countPositions(const WindowAxis &axis, int64_t size) {
+  return (axis.getPaddedSize(size) - axis.getSpan()) / axis.stride + 1;
+}
+
+/// TOSA wants windows to end where the input does, so its exporters slice off
+/// what a strided window would not reach anyway.
+template <typename Op>
+LogicalResult skipIdleSlice(Op op, PatternRewriter &rewriter) {
+  auto slice = op.getInput().template getDefiningOp<SliceOp>();
+  Window window = getWindow(op);
+  if (!slice || slice.getAxis() == 0 || slice.getAxis() > window.size() ||
+      slice.getStep() != 1 || slice.getStaticSizes()[0] != 0)
+    return rewriter.notifyMatchFailure(op,
+                                       "does not read the start of an image");
+  const WindowAxis &axis = window[slice.getAxis() - 1];
+  int64_t kept = getShape(slice)[slice.getAxis()];
+  int64_t whole = getShape(slice.getInput())[slice.getAxis()];
+  if (kept == anySize || whole == anySize || axis.after != 0 ||
+      countPositions(axis, kept) != countPositions(axis, whole))
+    return rewriter.notifyMatchFailure(op, "the slice has an effect");
+  rewriter.modifyOpInPlace(
+      op, [&] { op.getInputMutable().assign(slice.getInput()); });
+  return success();
+}
+
+/// For the same reason they trim the padding after an axis.
+template <typename Op>
+LogicalResult evenOutPadding(Op op, PatternRewriter &rewriter) {
+  Shape padding(op.getPadding());
+  Window window = getWindow(op);
+  for (auto [number, axis] : llvm::enumerate(window)) {
+    int64_t size = getShape(op.getInput())[number + 1];
+    WindowAxis even = axis;
+    even.after = std::max(axis.before, axis.after);
+    if (size != anySize &&
+        countPositions(even, size) == countPositions(axis, size))
+      padding[window.size() + number] = even.after;
+  }
+  if (op.getPadding() == ArrayRef(padding))
+    return rewriter.notifyMatchFailure(op,
+                                       "the padding is as even as it can be");
+  rewriter.modifyOpInPlace(op, [&] { op.setPadding(padding); });
+  return success();
+}
+
 int64_t countRealTaps(const WindowAxis &axis, int64_t position,
                       int64_t paddedSize) {
   return llvm::count_if(llvm::seq(axis.size), [&](int64_t tap) {
@@ -136,6 +181,10 @@ LogicalResult recognizePaddedMean(ElementwiseOp op, PatternRewriter &rewriter) {
 void populatePaddingPatterns(RewritePatternSet &patterns) {
   patterns.add(absorbPadding<ConvOp>);
   patterns.add(absorbPadding<PoolOp>);
+  patterns.add(skipIdleSlice<ConvOp>);
+  patterns.add(skipIdleSlice<PoolOp>);
+  patterns.add(evenOutPadding<ConvOp>);
+  patterns.add(evenOutPadding<PoolOp>);
   patterns.add(recognizePaddedMean);
 }
 

@@ -19,22 +19,28 @@ namespace qopt {
 #define GEN_PASS_DEF_PREPAREPASS
 #include "qopt/Transforms/Passes.h.inc"
 
+namespace {
+/// Each phase adds patterns that would hide something from those before: a
+/// transpose on its way down splits a layer norm, and cleaning up hides it.
+enum class Phase { Recognize, Move, CleanUp };
+} // namespace
+
 static LogicalResult prepareFunction(func::FuncOp function) {
   if (failed(convertTosa(function)))
     return failure();
   convertLinalg(function);
-  // Cleaning up hides transposes from the other patterns, so it starts late.
-  for (bool cleansUp : {false, true}) {
+  for (Phase phase : {Phase::Recognize, Phase::Move, Phase::CleanUp}) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
     populateClampPatterns(patterns);
     populateConstantPatterns(patterns);
-    populateLayoutPatterns(patterns);
     populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
     populateResolveSizePatterns(patterns);
     populateSimplificationPatterns(patterns);
-    if (cleansUp)
+    if (phase >= Phase::Move)
+      populateLayoutPatterns(patterns);
+    if (phase == Phase::CleanUp)
       populateLayoutCleanupPatterns(patterns);
     if (failed(refineShapes(function)) ||
         failed(rewriteToFixpoint(function, std::move(patterns))))
