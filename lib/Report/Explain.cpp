@@ -68,20 +68,29 @@ int64_t countMultiplyAdds(QuantizableOpInterface op) {
 
 OpExplanation explainOp(Operation *op) {
   OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
+  row.computesReals =
+      isFloatTensor(op->getResult(0)) || holdsCodes(op->getResult(0));
   if (auto quantizable = dyn_cast<QuantizableOpInterface>(op)) {
     row.role = quantizable.getQuantRole();
     row.multiplyAdds = countMultiplyAdds(quantizable);
   }
   if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
     row.floatReason = reason.str();
+  if (auto reason = op->getAttrOfType<StringAttr>(attr::dynamicReason))
+    row.dynamicReason = reason.str();
   row.isRequested = op->hasAttr(attr::requested);
   row.result = explainResult(op->getResult(0));
   for (OpOperand &operand : op->getOpOperands()) {
-    auto dequantize = operand.get().getDefiningOp<DequantizeOp>();
-    Value codes = dequantize ? dequantize.getInput() : operand.get();
-    if (holdsCodes(codes))
-      row.operands.emplace_back(operand.getOperandNumber(),
-                                explainCodes(codes));
+    Value value = operand.get();
+    auto scaled = value.getDefiningOp<ElementwiseOp>();
+    bool isDynamic = scaled && scaled->hasAttr(attr::sharing);
+    if (isDynamic)
+      value = scaled.getInputs()[0];
+    if (auto dequantize = value.getDefiningOp<DequantizeOp>())
+      value = dequantize.getInput();
+    if (holdsCodes(value))
+      row.operands.emplace_back(operand.getOperandNumber(), explainCodes(value))
+          .second.isDynamic = isDynamic;
   }
   return row;
 }
@@ -140,6 +149,9 @@ void recordOutcome(Operation *fused, ArrayRef<size_t> numbers,
 
 FailureOr<Explanation> explain(ModuleOp original) {
   OwningOpRef<ModuleOp> module = original.clone();
+  // Another tool's Q/DQ model is still in that tool's layout.
+  if (!original->hasAttr(attr::version) && failed(prepare(*module)))
+    return failure();
   FailureOr<bool> hasScales = convertObservers(*module);
   FailureOr<func::FuncOp> function = findEntry(*module);
   if (failed(hasScales) || failed(function))
@@ -162,7 +174,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
   for (Operation &op : function->front().without_terminator()) {
     if (op.getNumResults() != 1 ||
         !isa<RankedTensorType>(op.getResult(0).getType()) ||
-        constants.contains(op.getResult(0)) ||
+        constants.contains(op.getResult(0)) || op.hasAttr(attr::sharing) ||
         isa<QuantizeOp, DequantizeOp, BitcastOp>(op))
       continue;
     rows.push_back(explainOp(&op));
@@ -181,11 +193,9 @@ FailureOr<Explanation> explain(ModuleOp original) {
       survives[number] = true;
   }
   for (auto [row, survived] : llvm::zip(rows, survives)) {
-    if (row.kind == "input")
-      continue;
     // An op that fusion folded away costs nothing, so its annotation stands.
     row.isInteger |= !survived && row.floatReason.empty();
-    if (row.isInteger)
+    if (row.isInteger || !row.computesReals)
       row.floatReason.clear();
     else if (row.floatReason.empty())
       row.floatReason = "its inputs are not quantized";

@@ -10,10 +10,11 @@ class Qopt_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 def PreparePass : Qopt_Pass<"qopt-prepare"> {
   let summary = "Bring a float model to the form that quantizes best";
   let description = [{
-    Converts TOSA to the qopt dialect, folds constants, folds batch norm, biases
-    and zero padding into convolutions, and moves transposes until they cancel,
-    which leaves the graph channels-last. Softmax, layer norm and means that are
-    spelled as several ops become one. An op with no source name gets one.
+    Converts TOSA and Linalg to the qopt dialect, folds constants, folds batch
+    norm, biases and zero padding into convolutions, and moves transposes until
+    they cancel, which leaves the graph channels-last. Softmax, layer norm and
+    means that are spelled as several ops become one. An op with no source name
+    gets one.
 
     A module with specs or flags written on its ops is left as it is, since
     rewriting would lose them.
@@ -30,7 +31,9 @@ def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
   let options = [
     Option<"recipe", "recipe", "std::string", "", "The recipe file">,
     Option<"method", "method", "std::string", "",
-           "How activations find their range, unless a rule says otherwise">
+           "How activations find their range, unless a rule says otherwise">,
+    Option<"dynamic", "dynamic", "bool", "false",
+           "Find the scales of all activations at run time, which needs no data">
   ];
 }
 

@@ -1,6 +1,6 @@
 """Runs ONNX's own node tests through `qopt run`.
 
-    node_tests.py --gaps FILE [FOLDER] [-- FLAGS FOR QOPT RUN]
+    node_tests.py --gaps FILE [--gaps FILE] [FOLDER] [-- FLAGS FOR QOPT RUN]
 
 FOLDER holds one folder for each test, as Debian's libonnx-testdata does.
 Without it, the tests come from the `onnx` package that this Python has.
@@ -92,7 +92,9 @@ def bind_constants(case):
     """Makes initializers of the later operands, and returns the other inputs."""
     graph = case.model.graph
     node = graph.node[0]
-    feeds = {port.name: to_array(x) for port, x in zip(graph.input, case.inputs, strict=True)}
+    weights = {tensor.name for tensor in graph.initializer}
+    names = [port.name for port in graph.input if port.name not in weights]
+    feeds = dict(zip(names, map(to_array, case.inputs), strict=True))
     for number, name in enumerate(node.input):
         is_later = number > 0 and LATER_CONSTANT.fullmatch(node.op_type)
         if name in feeds and (is_later or ALL_CONSTANT.fullmatch(node.op_type)):
@@ -158,8 +160,8 @@ def run(case, options):
     return ("FAILED", difference) if difference else ("passed", "")
 
 
-def read_gaps(path):
-    lines = (line.strip() for line in path.read_text().splitlines())
+def read_gaps(paths):
+    lines = (line.strip() for path in paths for line in path.read_text().splitlines())
     return dict(line.split(": ", 1) for line in lines if line and line[0] != "#")
 
 
@@ -175,7 +177,7 @@ def judge(outcome, details, gap):
 def parse_arguments():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", nargs="?", type=pathlib.Path)
-    parser.add_argument("--gaps", type=pathlib.Path, required=True)
+    parser.add_argument("--gaps", type=pathlib.Path, action="append", required=True)
     parser.add_argument("--qopt", default="qopt")
     parser.add_argument("--only", default="", help="a regular expression for names")
     parser.add_argument("--onnxruntime", action="store_true", help="test that instead of qopt")
