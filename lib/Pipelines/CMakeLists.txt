@@ -1,3 +1,3 @@
 qopt_add_library(Pipelines MLIR
   SOURCES ModelFile.cpp Pipelines.cpp
-  LINKS QoptCalibration QoptOnnx)
+  LINKS QoptCalibration QoptExport QoptLowering QoptOnnx)

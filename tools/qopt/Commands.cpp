@@ -4,6 +4,7 @@
 #include "Data/ResultWriter.h"
 #include "Dialect/Annotations.h"
 #include "Execution/Engine.h"
+#include "Export/Export.h"
 #include "Pipelines/ModelFile.h"
 #include "Report/Explain.h"
 #include "Support/Error.h"
@@ -108,6 +109,12 @@ bool explainModel(const Arguments &arguments) {
   if (succeeded(explanation))
     (arguments.json ? printAsJson : printAsTable)(*explanation, llvm::outs());
   return succeeded(explanation);
+}
+
+bool exportModel(const Arguments &arguments) {
+  Console console;
+  OwningOpRef<ModuleOp> module = console.load(arguments);
+  return module && succeeded(exportOnnx(*module, arguments.output));
 }
 
 bool runModel(const Arguments &arguments) {

@@ -34,6 +34,7 @@ struct Arguments {
 bool importModel(const Arguments &arguments);
 bool quantizeModel(const Arguments &arguments);
 bool explainModel(const Arguments &arguments);
+bool exportModel(const Arguments &arguments);
 bool runModel(const Arguments &arguments);
 bool benchModel(const Arguments &arguments);
 

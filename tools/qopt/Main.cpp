@@ -117,6 +117,9 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .calibration()
       .flag("--json", arguments.json, "Print JSON")
       .runs(explainModel, status);
+  Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
+      .output("The model, as .onnx")
+      .runs(exportModel, status);
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")

@@ -85,6 +85,19 @@ def FusePass : Qopt_Pass<"qopt-fuse"> {
   ];
 }
 
+def LowerToLinalgPass : Qopt_Pass<"qopt-lower-to-linalg"> {
+  let summary = "Lower a model to upstream dialects";
+  let description = [{
+    Fuses a float or Q/DQ module, unless it is fused already, and replaces every
+    qopt op with Linalg on tensors. Convolutions and matmuls of codes become
+    integer ops. No quantized type remains, and every integer is signless.
+  }];
+  let dependentDialects = [
+    "::qopt::QoptDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect"
+  ];
+}
+
 def GenerateKernelsPass : Qopt_Pass<"qopt-generate-kernels"> {
   let summary = "Generate the vector kernels of a fused module";
   let description = [{
