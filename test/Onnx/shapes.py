@@ -1,4 +1,4 @@
-# RUN: env PYTHONPATH=%S/Inputs %python -B %s %t | FileCheck %s
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t | FileCheck %s
 """Shape arithmetic becomes index values, and leaves types as static as can be."""
 
 import numpy as np
@@ -70,8 +70,8 @@ def expand_with_placeholders(g):
 
 # CHECK-LABEL: == static_size_of_symbolic_shape
 # CHECK-NOT: tensor.dim
-# CHECK: qopt.constant dense<64> : tensor<i64>
-# CHECK-NEXT: elementwise cast
+# CHECK: qopt.constant dense<6.400000e+01> : tensor<f32>
+# CHECK-NEXT: return
 @case
 def static_size_of_symbolic_shape(g):
     width = g.Gather(g.Shape(g.input("x", ["batch", 64])), -1)
