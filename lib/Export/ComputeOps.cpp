@@ -119,6 +119,11 @@ Placed write(Exporter &out, MatMulOp op) {
   Name input = out.get(op.getInput());
   Name weight =
       out.getWeight(op.getWeight(), getPlainLayout(getRank(op.getWeight())));
+  if (holdsCodes(op.getInput()))
+    return {out.add("MatMulInteger",
+                    {input, weight, writeZeroPoints(out, op.getInput()),
+                     writeZeroPoints(out, op.getWeight())}),
+            layout};
   Value bias = op.getBias();
   if (getRank(op) == 2 && takesBias(op.getWeight(), bias))
     return {out.add("Gemm", {input, weight, out.get(bias)}), layout};

@@ -17,11 +17,23 @@ namespace qopt {
 
 using namespace onnx_export;
 
+/// Whether `op` is a ConvInteger or a MatMulInteger as the importer writes it:
+/// on codes, with a tail that only yields the accumulator.
+static bool isPlainIntegerSum(Operation *op) {
+  auto conv = dyn_cast<ConvOp>(op);
+  if (conv ? conv.getInputDilations().has_value() : !isa<MatMulOp>(op))
+    return false;
+  Block &tail = op->getRegion(0).front();
+  return holdsCodes(op->getOperand(0)) &&
+         tail.back().getOperand(0) == tail.getArgument(0);
+}
+
 static LogicalResult checkStage(ModuleOp module) {
   bool isFused = module->hasAttr(attr::target);
   bool isObserved = false;
   module.walk([&](Operation *op) {
-    isFused |= isa<YieldOp, LaunchOp>(op);
+    isFused |= isa<LaunchOp>(op) ||
+               (isa<YieldOp>(op) && !isPlainIntegerSum(op->getParentOp()));
     isObserved |= isa<ObserveOp>(op);
   });
   if (isFused)

@@ -91,6 +91,8 @@ Placed write(Exporter &out, QuantizeOp op);
 Placed write(Exporter &out, BitcastOp op);
 Name writeQuantize(Graph &out, const Name &floats, const Quantization &type);
 Name writeDequantize(Graph &out, const Name &codes, const Quantization &type);
+/// The zero points of `codes`, as one number if they are all equal.
+Name writeZeroPoints(Graph &out, mlir::Value codes);
 /// The type of `codes`, with its axis where `layout` puts it.
 Quantization getQuantization(mlir::Value codes, const Layout &layout);
 

@@ -57,6 +57,16 @@ Name writeDequantize(Graph &out, const Name &codes, const Quantization &type) {
   return convert(out, "DequantizeLinear", codes, type);
 }
 
+Name writeZeroPoints(Graph &out, Value codes) {
+  auto values = llvm::map_to_vector(
+      Quantization::of(codes).params,
+      [](QParams params) -> double { return params.zeroPoint; });
+  ElementType type = getStoredType(codes);
+  return llvm::all_equal(values)
+             ? out.scalar(values[0], type)
+             : out.constant(makeTensor(type, std::ssize(values), values));
+}
+
 Placed write(Exporter &out, QuantizeOp op) {
   Layout layout = out.getLayout(op.getInput());
   return {writeQuantize(out, out.get(op.getInput(), layout),

@@ -146,11 +146,15 @@ Placed write(Exporter &out, ConvOp op) {
   } else {
     SmallVector<Name> inputs = {crop(out, input, window),
                                 out.getWeight(op.getWeight(), layout)};
+    bool isInteger = holdsCodes(op.getInput());
+    if (isInteger)
+      inputs.append({writeZeroPoints(out, op.getInput()),
+                     writeZeroPoints(out, op.getWeight())});
     if (takesBias(op.getWeight(), bias))
       inputs.push_back(out.get(std::exchange(bias, {})));
     SmallVector<NodeAttribute> attributes = getAttributes(window);
     attributes.push_back({"group", static_cast<int64_t>(op.getGroups())});
-    result = out.add("Conv", inputs, attributes);
+    result = out.add(isInteger ? "ConvInteger" : "Conv", inputs, attributes);
     out.nameAfterScope(result);
   }
   if (bias)

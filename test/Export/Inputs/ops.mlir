@@ -361,3 +361,23 @@ func.func @main(%x: tensor<1x4x5x5xf32>, %row: tensor<5x1xf32>) -> (...) {
       tensor<1x5x5x4xf32>, tensor<1x5x5x8xf32>, tensor<1x6x8x6xf32>, tensor<1x5x5x2xf32>,
       tensor<1x5x1x1xf32>, tensor<25x4xf32>
 }
+
+// -----
+// case: sums of codes
+!u = !quant.uniform<u8:f32, 1.0:131>
+!w = !quant.uniform<i8:f32, 1.0:-2>
+func.func @main(%x: tensor<1x3x3x2xui8>) -> (...) {
+  %codes = qopt.bitcast %x : tensor<1x3x3x2xui8> to tensor<1x3x3x2x!u>
+  %filter = qopt.constant random : tensor<4x2x2x2xi8> as tensor<4x2x2x2x!w>
+  %matrix = qopt.constant random : tensor<2x4xi8> as tensor<2x4x!w>
+  %conv = qopt.conv %codes, %filter {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+      padding = array<i64: 1, 0, 0, 1>} tail() {
+  ^bb0(%sum: i32):
+    qopt.yield %sum : i32
+  } : (tensor<1x3x3x2x!u>, tensor<4x2x2x2x!w>) -> tensor<1x3x3x4xi32>
+  %matmul = qopt.matmul %codes, %matrix tail() {
+  ^bb0(%sum: i32):
+    qopt.yield %sum : i32
+  } : (tensor<1x3x3x2x!u>, tensor<2x4x!w>) -> tensor<1x3x3x4xi32>
+  return %conv, %matmul : tensor<1x3x3x4xi32>, tensor<1x3x3x4xi32>
+}
