@@ -11,7 +11,7 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
-#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Regex.h"
@@ -42,6 +42,9 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
   if (contents.contains("torch.aten") || contents.contains("!torch."))
     return "it is in the torch dialect; export it with the output type "
            "'linalg-on-tensors' or 'tosa'";
+  if (contents.starts_with("ML\xEFR"))
+    return "it is cut short, or bytecode from a newer MLIR, which must be "
+           "saved as text";
   if (contents.contains("tosa.") &&
       (contents.contains("tosa.const\"() <{value =") ||
        contents.contains("tosa.const\"() {value =") ||
@@ -54,12 +57,24 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
   return std::nullopt;
 }
 
-static LogicalResult checkConstants(ModuleOp module) {
-  WalkResult walk = module.walk([](Operation *op) -> WalkResult {
-    DenseResourceElementsAttr resource;
-    return matchPattern(op, m_Constant(&resource))
-               ? verifyElements(op, resource)
-               : success();
+/// Checks that each resource has its data. One of a single element becomes a
+/// plain constant, which is all that TOSA's verifier can read a zero point
+/// from.
+static LogicalResult checkResources(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) {
+    for (NamedAttribute attribute : op->getAttrDictionary()) {
+      auto resource = dyn_cast<DenseResourceElementsAttr>(attribute.getValue());
+      if (!resource)
+        continue;
+      if (failed(verifyElements(op, resource)))
+        return WalkResult::interrupt();
+      ShapedType type = resource.getType();
+      if (resource.size() == 1 && getStorage(type) &&
+          type == withoutCodes(type) && !type.getElementType().isInteger(1))
+        op->setAttr(attribute.getName(), DenseElementsAttr::getFromRawBuffer(
+                                             type, resource.getData()));
+    }
+    return WalkResult::advance();
   });
   return failure(walk.wasInterrupted());
 }
@@ -84,11 +99,19 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents, path),
                              SMLoc());
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, context);
-  if (!module)
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      sources, ParserConfig(context, /*verifyAfterParse=*/false));
+  // A newer model is refused for its version, not for what that brought.
+  if (Attribute version =
+          module ? (*module)->getAttr(attr::version) : Attribute();
+      version && failed(verifyAnnotation(*module, {attr::version, version})))
+    return nullptr;
+  if (module && failed(checkResources(*module)))
+    return nullptr;
+  if (!module || failed(verify(*module)))
     return refuse(findParseAdvice(contents).value_or(
         "it is cut short, or not valid MLIR"));
-  if (failed(checkConstants(*module)) || failed(findEntry(*module)))
+  if (failed(findEntry(*module)))
     return nullptr;
   return module;
 }
@@ -130,6 +153,9 @@ LogicalResult pinShape(ModuleOp module, StringRef assignment) {
 LogicalResult writeModel(ModuleOp module, StringRef path) {
   MLIRContext *context = module.getContext();
   Location unknown = UnknownLoc::get(context);
+  if (path.ends_with_insensitive(".onnx"))
+    return emitError(unknown, "cannot write MLIR to '")
+           << path << "'; write .mlir, and then use 'qopt export'";
   module.walk([&](Operation *op) {
     auto name = op->getAttrOfType<StringAttr>(attr::name);
     op->setLoc(name ? Location(NameLoc::get(name)) : unknown);
