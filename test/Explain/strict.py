@@ -44,7 +44,8 @@ def the_recipe_may_ask_for_it():
 @h.case
 def a_spec_that_no_kernel_takes_fails():
     recipe = graphs.recipe("weights: {axis: 0}")
-    h.fails(*command(8), "--strict", "--recipe", recipe, saying="vary along axis 0")
+    errors = h.fails(*command(8), "--strict", "--recipe", recipe, saying="vary along axis 0")
+    assert "qopt.row" not in errors, errors
 
 
 @h.case

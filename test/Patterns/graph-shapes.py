@@ -166,6 +166,17 @@ def ten_thousand_reshapes_are_one_group():
     assert len(graphs.observers(h.opt(g.text(y), *graphs.OBSERVE))) == 3
 
 
+@h.case
+def a_diamond_with_a_transpose_on_one_side_ends():
+    g = Graph()
+    first = g.conv(g.input(1, 4, 4, 8), window=1)
+    second = g.conv(g.concat([first, g.input(1, 4, 4, 8)]), 8, window=1)
+    total = g.apply("add", g.transpose(second, 0, 2, 1, 3), first)
+    model = g.text(total, g.conv(g.concat([first, second]), 8, window=1))
+    [prepared] = graphs.opt_each([model], "--qopt-prepare")
+    assert graphs.kernels(prepared).count("transpose") == 1
+
+
 SIGNED = "!quant.uniform<i8:f32, 0.01>"
 QDQ = f"""
 func.func @main(%x: tensor<2x2xf32>) -> tensor<4xf32> {{

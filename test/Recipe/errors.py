@@ -31,11 +31,10 @@ MISTAKES = [
     (V + "activations: {^scale: 1, zero_point: -1}", "the zero point -1 is not in [0, 255]"),
     (V + "activations: {^zero_point: 3}", "a 'zero_point' needs a 'scale'"),
     (V + "weights: {^method: mse}", "finds one range for a whole tensor"),
-    (V + "weights: {^axis: 5}", "axis 5"),
     (V + "rules: {^match: {}}", "expected a list"),
     (V + "rules:\n  - {^quantize: false}", "a rule needs a 'match'"),
     (V + "rules:\n  - match: {^kind: add}", "unknown key 'kind'"),
-    (V + "rules:\n  - match: {name: ^*fc}", "a value that starts with '*' needs quotes"),
+    (V + "rules:\n  - match: {name: *^fc}", "a value that starts with '*' needs quotes"),
     (V + "rules:\n  - match: {}\n    quantize: ^maybe", "expected true or false, found 'maybe'"),
     (V + "rules:\n  - match: {}\n    weights: {^range: [1, 2]}", "must hold 0"),
     (V + "patterns:\n  - {^ops: [conv]}", "a pattern needs a name"),
@@ -67,6 +66,11 @@ def mistakes_have_a_place():
             misplaced.append(f"{text}\n{errors}")
         assert errors.count("error: ") == 1, errors
     assert not misplaced, "\n".join(misplaced)
+
+
+@h.case
+def an_axis_that_a_value_lacks_names_the_op():
+    refuse(f"{V}weights: {{axis: 5}}".encode(), ["operand 1 of matmul", "no static axis 5"])
 
 
 @h.case

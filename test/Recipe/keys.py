@@ -111,6 +111,19 @@ def a_rule_on_any_op_of_a_pattern_reaches_its_result():
 
 
 @h.case
+def a_fixed_range_follows_the_type_and_the_scheme():
+    g = Graph()
+    model = g.text(g.apply("sigmoid", g.linear(g.input(4, 8)), name="gate"))
+    for recipe, spec in {
+        "activations: {type: i8}": "fixed<i8, scale = 3.906250e-03 : f64, zero_point = -128>",
+        "rules: [{match: {op: sigmoid}, activations: {method: mse}}]": "spec<u8, method = mse>",
+        "activations: {type: i8, scheme: symmetric}": "zero_point = 0>",
+    }.items():
+        gate = annotate(recipe, model=model)[0]["gate"]
+        assert spec in gate, gate
+
+
+@h.case
 def turning_sharing_off_adds_a_requantize():
     model, data = network()
     recipe = graphs.recipe("rules: [{match: {name: head/fc}, allow_implicit_sharing: false}]")

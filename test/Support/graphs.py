@@ -15,7 +15,10 @@ OBSERVE = ["--qopt-annotate=method=minmax", "--qopt-insert-observers"]
 
 def opt_each(texts, *passes):
     """Runs the passes on each module, all in one process."""
-    modules = h.opt(SEPARATOR.join(texts), "--split-input-file", *passes).split(SEPARATOR)
+    path = h.model_file(SEPARATOR.join(texts))
+    # The limit only turns a rewrite that never ends into a failure.
+    done = h.qopt(path, "--split-input-file", *passes, timeout=120)
+    modules = done.stdout.split(SEPARATOR)
     assert len(modules) == len(texts)
     return modules
 
