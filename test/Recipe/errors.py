@@ -34,7 +34,7 @@ MISTAKES = [
     (V + "rules: {^match: {}}", "expected a list"),
     (V + "rules:\n  - {^quantize: false}", "a rule needs a 'match'"),
     (V + "rules:\n  - match: {^kind: add}", "unknown key 'kind'"),
-    (V + "rules:\n  - match: {name: *^fc}", "a value that starts with '*' needs quotes"),
+    (V + "rules:\n  - match: {name: *fc^}", "a value that starts with '*' needs quotes"),
     (V + "rules:\n  - match: {}\n    quantize: ^maybe", "expected true or false, found 'maybe'"),
     (V + "rules:\n  - match: {}\n    weights: {^range: [1, 2]}", "must hold 0"),
     (V + "patterns:\n  - {^ops: [conv]}", "a pattern needs a name"),
