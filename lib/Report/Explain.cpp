@@ -102,31 +102,24 @@ bool readsCodes(Operation *op) {
 }
 
 /// Fusion keeps the locations of what it merges, so a row's number rides there.
-class RowTracker {
-public:
-  explicit RowTracker(MLIRContext *context)
-      : marker(StringAttr::get(context, "qopt.row")) {}
-
-  void mark(Operation *op, size_t row) {
-    op->setLoc(
-        NameLoc::get(StringAttr::get(op->getContext(), getSourceName(op)),
-                     FileLineColLoc::get(marker, row, 0)));
-  }
-
-  llvm::SmallSetVector<size_t, 4> findRows(Operation *op) {
-    llvm::SmallSetVector<size_t, 4> rows;
-    op->getLoc()->walk([&](Location location) {
-      if (auto mark = dyn_cast<FileLineColLoc>(location);
-          mark && mark.getFilename() == marker)
-        rows.insert(mark.getLine());
-      return WalkResult::advance();
-    });
-    return rows;
-  }
-
-private:
-  StringAttr marker;
+struct RowMarker {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RowMarker)
 };
+
+void markRow(Operation *op, size_t row) {
+  op->setLoc(OpaqueLoc::get(row, TypeID::get<RowMarker>(), op->getLoc()));
+}
+
+llvm::SmallSetVector<size_t, 4> findRows(Operation *op) {
+  llvm::SmallSetVector<size_t, 4> rows;
+  op->getLoc()->walk([&](Location location) {
+    auto mark = dyn_cast<OpaqueLoc>(location);
+    if (mark && mark.getUnderlyingTypeID() == TypeID::get<RowMarker>())
+      rows.insert(mark.getUnderlyingLocation());
+    return WalkResult::advance();
+  });
+  return rows;
+}
 
 void recordOutcome(Operation *fused, ArrayRef<size_t> numbers,
                    std::vector<OpExplanation> &rows) {
@@ -170,7 +163,6 @@ FailureOr<Explanation> explain(ModuleOp original) {
                     .kind = "input",
                     .result = explainResult(argument)});
   ConstantValues constants(*function);
-  RowTracker tracker(module->getContext());
   for (Operation &op : function->front().without_terminator()) {
     if (op.getNumResults() != 1 ||
         !isa<RankedTensorType>(op.getResult(0).getType()) ||
@@ -178,7 +170,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
         isa<QuantizeOp, DequantizeOp, BitcastOp>(op))
       continue;
     rows.push_back(explainOp(&op));
-    tracker.mark(&op, rows.size() - 1);
+    markRow(&op, rows.size() - 1);
   }
 
   if (failed(fuse(*module, "")))
@@ -187,7 +179,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
   for (Operation &op : function->getOps()) {
     if (isa<QuantizeOp, DequantizeOp, ConstantOp>(op))
       continue;
-    auto numbers = tracker.findRows(&op);
+    auto numbers = findRows(&op);
     recordOutcome(&op, numbers.getArrayRef(), rows);
     for (size_t number : numbers)
       survives[number] = true;

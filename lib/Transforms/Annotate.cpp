@@ -94,10 +94,10 @@ private:
       if (!getRole(&op) || !computesFloats(&op))
         continue;
       OpSettings settings = recipe.applyRules(&op);
-      if (settings.quantize == false && !hasWrittenSpec(&op))
+      if (settings.quantize == false && !hasWrittenSpec(&op)) {
         keepInFloat(&op, "the recipe says so");
-      if (op.hasAttr(attr::floatReason))
         op.setAttr(attr::requested, UnitAttr::get(op.getContext()));
+      }
       applySharingFlag(&op, settings);
     }
   }
@@ -233,8 +233,12 @@ private:
       return;
     std::optional<Range> range =
         cast<QuantizableOpInterface>(last).getFixedRange();
-    if (range && !asked.method && !asked.scale)
-      spec = makeFixedSpec(getSpecCodes(spec), *range);
+    auto plain = dyn_cast<PlainSpecAttr>(spec);
+    if (range && plain && !asked.method) {
+      if (plain.getScheme() == Scheme::Symmetric)
+        range->min = -range->max;
+      spec = makeFixedSpec(plain.getCodes(), *range);
+    }
     setResultSpec(last, spec);
   }
 

@@ -3,7 +3,7 @@
 #include "Reference/Interpreter.h"
 #include "qopt/Transforms/Passes.h"
 
-#include <cmath>
+#include "mlir/IR/Remarks.h"
 
 using namespace mlir;
 
@@ -169,8 +169,16 @@ LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
   }
   codes.getDefiningOp()->setAttr(attr::sharing, describeSharing(op));
   replaceKeepingType(rewriter, op, graph.dequantize(codes));
-  if (input.use_empty() && isConstant(input))
+  if (!isConstant(input))
+    return success();
+  if (input.use_empty())
     rewriter.eraseOp(input.getDefiningOp());
+  else if (llvm::none_of(input.getUsers(), llvm::IsaPred<ObserveOp>))
+    remark::missed(input.getLoc(),
+                   remark::RemarkOpts::name("FloatCopy").category("qopt"))
+        << remark::add("a float copy of a quantized constant stays")
+        << remark::reason("{0} reads it in float",
+                          describe(*input.user_begin()));
   return success();
 }
 

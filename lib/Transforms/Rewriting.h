@@ -3,6 +3,8 @@
 #ifndef QOPT_TRANSFORMS_REWRITING_H
 #define QOPT_TRANSFORMS_REWRITING_H
 
+#include "Dialect/Annotations.h"
+
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/CSE.h"
@@ -17,13 +19,21 @@ rewriteToFixpoint(mlir::Operation *root,
   mlir::GreedyRewriteConfig config;
   // The limits turn patterns that undo each other into an error, not a hang.
   int64_t ops = 0;
-  root->walk([&](mlir::Operation *) { ++ops; });
+  bool isConverted = false;
+  root->walk([&](mlir::Operation *op) {
+    ++ops;
+    isConverted |= op->hasAttr(attr::sharing);
+  });
   config.setUseTopDownTraversal().setMaxIterations(32).setMaxNumRewrites(
       50 * ops + 1000);
   config.setRegionSimplificationLevel(
       mlir::GreedySimplifyRegionLevel::Disabled);
   if (failed(mlir::applyPatternsGreedily(root, patterns, config)))
     return emitError(root->getLoc(), "rewriting the graph did not converge");
+  // Merging could give a second user to a value that annotation counted on
+  // fusing away.
+  if (isConverted)
+    return mlir::success();
   mlir::IRRewriter rewriter(root->getContext());
   mlir::DominanceInfo dominance(root);
   mlir::eliminateCommonSubExpressions(rewriter, dominance, root);

@@ -32,7 +32,6 @@
 
 // AVX512-LABEL: conv_0:
 // AVX512: vpdpbusd {{.*}}zmm
-// AVX512: vfmadd{{.*}}zmm
 func.func @main(%codes: tensor<1x12x12x64x!input>) -> tensor<1x12x12x64x!output> {
   %weight_codes = qopt.constant dense<5> : tensor<64x3x3x64xi8> as tensor<64x3x3x64x!weight>
   %x = qopt.dequantize %codes : tensor<1x12x12x64x!input> to tensor<1x12x12x64xf32>

@@ -44,17 +44,26 @@ std::optional<SpatialPad> matchSpatialPad(Value image) {
   return found;
 }
 
-bool isNeutral(double padding, ConvOp op) {
-  return padding == 0 && !op.getInputDilations();
+bool isNeutral(SpatialPad &pad, ConvOp op) {
+  return pad.getValue() == 0 && !op.getInputDilations();
 }
-bool isNeutral(double padding, PoolOp op) {
-  return op.getCombiner() == Combiner::Max && padding <= -FLT_MAX;
+
+bool isNeutral(SpatialPad &pad, PoolOp op) {
+  // The lowest float would be the result of a window that holds nothing else.
+  bool alwaysSeesInput = true;
+  for (auto [axis, before, after] :
+       llvm::zip(getWindow(op), pad.before, pad.after))
+    alwaysSeesInput &= axis.dilation == 1 && axis.before + before < axis.size &&
+                       axis.after + after < axis.size;
+  double value = pad.getValue();
+  return op.getCombiner() == Combiner::Max &&
+         (value < -FLT_MAX || (value == -FLT_MAX && alwaysSeesInput));
 }
 
 template <typename Op>
 LogicalResult absorbPadding(Op op, PatternRewriter &rewriter) {
   std::optional<SpatialPad> pad = matchSpatialPad(op.getInput());
-  if (!pad || !isNeutral(pad->getValue(), op))
+  if (!pad || !isNeutral(*pad, op))
     return rewriter.notifyMatchFailure(op, "no padding to absorb");
   Shape padding(op.getPadding());
   for (auto [total, amount] :
