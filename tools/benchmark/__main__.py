@@ -28,7 +28,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=5, help="timing rounds (default: 5)")
     parser.add_argument("--runs", type=positive, default=100, help="runs a round (default: 100)")
     parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
-    parser.add_argument("--skip-qopt", action="store_true", help="measure only the peers")
+    parser.add_argument("--samples", type=positive, help="score only the first so many samples")
+    skip = parser.add_mutually_exclusive_group()
+    skip.add_argument("--skip-qopt", action="store_true", help="measure only the peers")
+    skip.add_argument(
+        "--skip-peers", action="store_true", help="measure only qopt's default and the reference"
+    )
     options = parser.parse_args()
     if options.scaling and options.skip_qopt:
         parser.error("--scaling measures only qopt")
@@ -43,14 +48,16 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     peers = environments.peers(folder)
     print(report.heading(host.cpu_name(), peers.versions), flush=True)
     for model in models:
+        space = Workspace(model, options.data, folder, peers, options.samples)
         results = comparison.measure(
-            Workspace(model, options.data, folder, peers),
+            space,
             None if options.skip_qopt else qopt,
+            not options.skip_peers,
             [options.only] if options.only else comparison.PARTS,
             options.rounds,
             options.runs,
         )
-        print(report.comparison(model.title, results), flush=True)
+        print(report.comparison(space, results), flush=True)
 
 
 def main() -> None:

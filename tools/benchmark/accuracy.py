@@ -1,4 +1,4 @@
-"""How close a model's logits are to the labels and to the float model's."""
+"""How close a model's outputs are to the labels and to the float model's."""
 
 import math
 from dataclasses import dataclass
@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .process import BenchmarkError
+from .workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    top1: float
-    agreement: float
+    """A figure that means nothing for the model is None."""
+
     sqnr: float
+    top1: float | None = None
+    agreement: float | None = None
+    cosine: float | None = None
 
 
 def _first_output(path: Path) -> NDArray[np.float64]:
@@ -22,16 +26,21 @@ def _first_output(path: Path) -> NDArray[np.float64]:
         return np.asarray(outputs[outputs.files[0]], np.float64)
 
 
-def score(outputs: Path, reference_outputs: Path, labels: Path) -> Accuracy:
+def score(outputs: Path, reference_outputs: Path, space: Workspace) -> Accuracy:
     logits, reference = _first_output(outputs), _first_output(reference_outputs)
     if logits.shape != reference.shape:
         raise BenchmarkError(f"{outputs} has shape {logits.shape}, expected {reference.shape}")
     if not np.isfinite(logits).all():
         raise BenchmarkError(f"{outputs} holds values that are not finite")
-    classes = logits.argmax(axis=1)
     signal, noise = float(np.sum(reference**2)), float(np.sum((logits - reference) ** 2))
+    sqnr = 10 * math.log10(signal / noise) if noise else math.inf
+    if space.model.embeds:
+        lengths = np.linalg.norm(logits, axis=1) * np.linalg.norm(reference, axis=1)
+        cosines = np.sum(logits * reference, axis=1) / np.maximum(lengths, np.finfo(float).tiny)
+        return Accuracy(sqnr, cosine=float(np.mean(cosines)))
+    classes = logits.argmax(axis=1)
     return Accuracy(
-        top1=float(np.mean(classes == np.load(labels))),
+        sqnr,
+        top1=None if space.seeded else float(np.mean(classes == space.labels)),
         agreement=float(np.mean(classes == reference.argmax(axis=1))),
-        sqnr=10 * math.log10(signal / noise) if noise else math.inf,
     )

@@ -29,8 +29,10 @@ class Qopt:
     flags: Sequence[str] | None  # For `qopt quantize`; None leaves the model in float.
 
     def _quantize(self) -> Command:
-        data = ["--data", str(self.workspace.calibration), *(self.flags or ())]
-        return [self.program, "quantize", self.workspace.onnx, *data, "-o", self._path(".mlirbc")]
+        flags = ["--strict", *(self.flags or ())]
+        if "--dynamic" not in flags:
+            flags += ["--data", str(self.workspace.calibration)]
+        return [self.program, "quantize", self.workspace.onnx, *flags, "-o", self._path(".mlirbc")]
 
     def _path(self, suffix: str) -> Path:
         return self.workspace.folder / f"qopt-{self.name}{suffix}"
@@ -67,7 +69,29 @@ class FloatModel:
     workspace: Workspace
 
     def path(self) -> Path:
-        return self.workspace.onnx
+        return self.workspace.static_onnx
+
+
+def _prepared(space: Workspace) -> Path:
+    worker = space.peers.worker("onnxruntime_quantize")
+    return cached(
+        space.folder / "onnxruntime-prepared.onnx",
+        lambda path: [*worker, "prepare", space.static_onnx, path],
+    )
+
+
+def _fused(space: Workspace) -> Path:
+    worker, kind = space.peers.worker("onnxruntime_fuse"), space.model.transformer
+    return cached(
+        space.folder / "onnxruntime-fused.onnx",
+        lambda path: [*worker, space.static_onnx, path, "--model-type", kind],
+    )
+
+
+def _self_timed(command: Command) -> Cost:
+    output, cost = run_with_cost(command)
+    # The worker's own clock leaves out starting Python and importing.
+    return replace(cost, seconds=float(output.last_line))
 
 
 @dataclass(frozen=True)
@@ -86,12 +110,8 @@ class OnnxRuntimeModel:
     def _quantize(self, output: Path) -> Command:
         space = self.workspace
         worker = space.peers.worker("onnxruntime_quantize")
-        prepared = cached(
-            space.folder / "onnxruntime-prepared.onnx",
-            lambda path: [*worker, "prepare", space.onnx, path],
-        )
         return [
-            *(*worker, "quantize", prepared, output),
+            *(*worker, "quantize", _prepared(space), output),
             *("--data", space.calibration),
             *("--method", self.method),
             *("--activations", self.activations),
@@ -103,9 +123,35 @@ class OnnxRuntimeModel:
         return cached(self.workspace.folder / name, self._quantize)
 
     def quantizing_cost(self) -> Cost:
-        output, cost = run_with_cost(self._quantize(self.workspace.folder / "timed.onnx"))
-        # The worker's own clock leaves out starting Python and importing.
-        return replace(cost, seconds=float(output.last_line))
+        return _self_timed(self._quantize(self.workspace.folder / "timed.onnx"))
+
+
+@dataclass(frozen=True)
+class OnnxRuntimeDynamicModel:
+    """A file from ONNX Runtime's dynamic quantizer."""
+
+    workspace: Workspace
+    fused: bool  # By its transformer optimizer, in place of the general pre-processing.
+    per_channel: bool
+    reduce_range: bool = False
+
+    @property
+    def setting(self) -> str:
+        words = ["fused"] * self.fused + ["per-channel" if self.per_channel else "per-tensor"]
+        return ", ".join(words + ["reduce_range"] * self.reduce_range)
+
+    def _quantize(self, output: Path) -> Command:
+        space = self.workspace
+        source = _fused(space) if self.fused else _prepared(space)
+        flags = ["--per-channel"] * self.per_channel + ["--reduce-range"] * self.reduce_range
+        return [*space.peers.worker("onnxruntime_dynamic"), source, output, *flags]
+
+    def path(self) -> Path:
+        name = f"onnxruntime-dynamic-{self.setting.replace(', ', '-')}.onnx"
+        return cached(self.workspace.folder / name, self._quantize)
+
+    def quantizing_cost(self) -> Cost:
+        return _self_timed(self._quantize(self.workspace.folder / "timed.onnx"))
 
 
 @dataclass(frozen=True)
@@ -122,9 +168,18 @@ class NncfModel:
         space = self.workspace
         worker = space.peers.worker("nncf_quantize")
         flags = ["--overflow-fix"] if self.overflow_fix else []
+        if space.model.transformer:
+            flags.append("--transformer")
         return cached(
             space.folder / f"nncf-{self.preset}{'-fixed' * self.overflow_fix}.xml",
-            lambda output: [*worker, space.onnx, space.calibration, self.preset, output, *flags],
+            lambda output: [
+                *worker,
+                space.static_onnx,
+                space.calibration,
+                self.preset,
+                output,
+                *flags,
+            ],
         )
 
 
@@ -142,7 +197,7 @@ class Peer:
     def logits(self) -> Path:
         name = "+".join([self.model.path().stem, self.worker, *self.settings])
         return cached(
-            self.workspace.folder / f"{name}.npz",
+            self.workspace.outputs / f"{name}.npz",
             lambda output: [*self._command(self.workspace.evaluation), "--output", output],
         )
 

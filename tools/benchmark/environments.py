@@ -17,8 +17,18 @@ PEER_PINS = {
     "onnx": "1.24.0",
     "pillow": "13.0.0",
     "numpy": "2.4.6",
+    "sympy": "1.14.0",  # For ONNX Runtime's transformer optimizer.
 }
-EXPORT_PINS = {"torch": "2.10.0", "torchvision": "0.25.0", "timm": "1.0.27", "onnx": "1.21.0"}
+EXPORT_PINS = {
+    "torch": "2.10.0",
+    "torchvision": "0.25.0",
+    "timm": "1.0.27",
+    "onnx": "1.21.0",
+    "onnxscript": "0.5.6",
+    "transformers": "5.27.1",
+}
+# conda-forge does not have the pinned version.
+PYPI_ONLY = ("transformers",)
 
 
 @dataclass(frozen=True)
@@ -43,15 +53,21 @@ class Environment:
 Installer = Callable[[Environment, dict[str, str]], None]
 
 
-def _from_pypi(environment: Environment, pins: dict[str, str]) -> None:
-    run([sys.executable, "-m", "venv", environment.folder])
+def _pip_install(environment: Environment, pins: dict[str, str]) -> None:
     run([environment.python, "-m", "pip", "install", *(f"{n}=={v}" for n, v in pins.items())])
 
 
+def _from_pypi(environment: Environment, pins: dict[str, str]) -> None:
+    run([sys.executable, "-m", "venv", environment.folder])
+    _pip_install(environment, pins)
+
+
 def _from_conda_forge(environment: Environment, pins: dict[str, str]) -> None:
-    packages = [f"{'pytorch-cpu' if n == 'torch' else n}={v}" for n, v in pins.items()]
+    conda = {name: version for name, version in pins.items() if name not in PYPI_ONLY}
+    packages = [f"{'pytorch-cpu' if n == 'torch' else n}={v}" for n, v in conda.items()]
     create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
-    run([*create, "--prefix", environment.folder, "python=3.12", *packages])
+    run([*create, "--prefix", environment.folder, "python=3.12", "pip", *packages])
+    _pip_install(environment, {name: pins[name] for name in pins if name not in conda})
 
 
 def _provide(variable: str, folder: Path, pins: dict[str, str], install: Installer) -> Environment:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .process import BenchmarkError
 
@@ -14,6 +15,7 @@ class Dataset:
     evaluation: str
     worker: str
     arguments: tuple[str, ...]
+    tokenized: bool = False  # The worker then needs the environment that has `transformers`.
 
     def files(self, folder: Path) -> tuple[list[Path], list[Path]]:
         """The calibration files and the evaluation files."""
@@ -27,20 +29,75 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class Export:
+    """How a model becomes an ONNX file."""
+
+    worker: str
+    exporter: Literal["torchscript", "dynamo"]  # Which of PyTorch's two.
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Model:
     title: str
-    exporter: str  # The worker that writes the ONNX file.
     source: str  # Its name on huggingface.co.
+    export: Export
     dataset: Dataset
+    transformer: str = ""  # Its model type in ONNX Runtime's transformer optimizer.
+    symbolic: bool = False  # In batch and length.
+    embeds: bool = False  # Its output is an embedding, not logits.
 
 
-IMAGENET = Dataset(
-    "images/calibration/*.jpg",
-    "images/evaluation/*.jpg",
-    "photos",
-    ("--mean", "0.485", "0.456", "0.406", "--std", "0.229", "0.224", "0.225"),
-)
+def _photos(mean: str, deviation: str) -> Dataset:
+    arguments = ("--mean", *mean.split(), "--std", *deviation.split())
+    return Dataset("images/calibration/*.jpg", "images/evaluation/*.jpg", "photos", arguments)
+
+
+def _sentences(source: str) -> Dataset:
+    arguments = (f"--tokenizer={source}", TOKENS)
+    return Dataset("sst2/calibration.tsv", "sst2/validation.tsv", "sentences", arguments, True)
+
+
+IMAGENET = _photos("0.485 0.456 0.406", "0.229 0.224 0.225")
+TOKENS = "--tokens=128"
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 MODELS = {
-    "resnet18": Model("ResNet-18", "export_timm", "timm/resnet18.a1_in1k", IMAGENET),
+    "resnet18": Model(
+        "ResNet-18", "timm/resnet18.a1_in1k", Export("export_timm", "torchscript"), IMAGENET
+    ),
+    # The pinned dynamo exporter mixes up the biases of convolutions that share an input.
+    "resnet50": Model(
+        "ResNet-50", "timm/resnet50.a1_in1k", Export("export_timm", "torchscript"), IMAGENET
+    ),
+    "mobilenetv2": Model(
+        "MobileNetV2",
+        "timm/mobilenetv2_100.ra_in1k",
+        Export("export_timm", "dynamo", ("--or-seeded=mobilenetv2_100",)),
+        IMAGENET,
+    ),
+    "vit": Model(
+        "ViT-B/16",
+        "google/vit-base-patch16-224",
+        Export("export_transformer", "torchscript", ("--task=classify-image",)),
+        _photos("0.5 0.5 0.5", "0.5 0.5 0.5"),
+        transformer="vit",
+    ),
+    "distilbert": Model(
+        "DistilBERT SST-2",
+        DISTILBERT,
+        Export("export_transformer", "torchscript", ("--task=classify-text", TOKENS)),
+        _sentences(DISTILBERT),
+        transformer="bert",
+    ),
+    "minilm": Model(
+        "all-MiniLM-L6-v2",
+        MINILM,
+        Export("export_transformer", "dynamo", ("--task=embed-text",)),
+        _sentences(MINILM),
+        transformer="bert",
+        symbolic=True,
+        embeds=True,
+    ),
 }

@@ -1,14 +1,25 @@
 """The rows of the comparison, and the settings that each one tries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
-from .engines import Engine, FloatModel, NncfModel, OnnxRuntimeModel, Peer, PeerModel, Qopt
+from .engines import (
+    Engine,
+    FloatModel,
+    NncfModel,
+    OnnxRuntimeDynamicModel,
+    OnnxRuntimeModel,
+    Peer,
+    PeerModel,
+    Qopt,
+)
 from .workspace import Workspace
 
 QOPT_FLOAT = "qopt, float"
 QOPT_INT8 = "qopt"
+QOPT_DYNAMIC = "qopt, dynamic"
 REFERENCE = "ONNX Runtime, float"
 
 
@@ -30,6 +41,7 @@ def qopt_rows(program: Path, space: Workspace) -> list[Row]:
             row(f"qopt, {method}", method, ["--method", method], timed=False)
             for method in ("minmax", "percentile", "mse")
         ),
+        *([row(QOPT_DYNAMIC, "dynamic", ["--dynamic"])] if space.model.transformer else []),
         row(QOPT_FLOAT, "float", None),
     ]
 
@@ -42,8 +54,19 @@ def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
     return files
 
 
-def _onnxruntime(space: Workspace, method: str) -> dict[str, Engine]:
-    files = _qdq_files(space, method)
+def _dynamic_files(space: Workspace) -> list[OnnxRuntimeDynamicModel]:
+    ranges = (False, True) if host.is_x86_without_vnni() else (False,)
+    return [
+        OnnxRuntimeDynamicModel(space, fused, per_channel, reduce_range)
+        for fused in (True, False)
+        for per_channel in (True, False)
+        for reduce_range in (ranges if per_channel else (False,))
+    ]
+
+
+def _onnxruntime(
+    space: Workspace, files: Sequence[OnnxRuntimeModel | OnnxRuntimeDynamicModel]
+) -> dict[str, Engine]:
     engines: dict[str, Engine] = {f.setting: Peer(space, "onnxruntime_run", f) for f in files}
     if host.is_x86_without_vnni():
         # Slower kernels that keep the full range and do not saturate.
@@ -69,15 +92,33 @@ def _openvino(space: Workspace, files: dict[str, PeerModel], bf16: bool) -> dict
     }
 
 
+def _static_rows(space: Workspace) -> list[Row]:
+    minmax, percentile = _qdq_files(space, "minmax"), _qdq_files(space, "percentile")
+    openvino = _openvino(space, {file.setting: file for file in minmax}, host.has_bf16())
+    return [
+        Row("ONNX Runtime, min/max", _onnxruntime(space, minmax), rival=True),
+        Row("ONNX Runtime, percentile", _onnxruntime(space, percentile), rival=True, timed=False),
+        Row("OpenVINO, ONNX Runtime's min/max", openvino, rival=True),
+    ]
+
+
+def reference_row(space: Workspace) -> Row:
+    return Row(REFERENCE, {"": Peer(space, "onnxruntime_run", FloatModel(space))})
+
+
 def peer_rows(space: Workspace) -> list[Row]:
-    bf16 = host.has_bf16()
-    qdq: dict[str, PeerModel] = {file.setting: file for file in _qdq_files(space, "minmax")}
+    if space.model.transformer:
+        # A static scale on every tensor ruins a transformer, and no peer recommends it.
+        rows = [
+            Row("ONNX Runtime, dynamic", _onnxruntime(space, _dynamic_files(space)), rival=True)
+        ]
+        nncf_name = "OpenVINO, NNCF transformer"
+    else:
+        rows, nncf_name = _static_rows(space), "OpenVINO, NNCF"
     nncf: dict[str, PeerModel] = {file.setting: file for file in _nncf_files(space)}
     return [
-        Row("ONNX Runtime, min/max", _onnxruntime(space, "minmax"), rival=True),
-        Row("ONNX Runtime, percentile", _onnxruntime(space, "percentile"), rival=True, timed=False),
-        Row("OpenVINO, ONNX Runtime's min/max", _openvino(space, qdq, bf16), rival=True),
-        Row("OpenVINO, NNCF", _openvino(space, nncf, bf16), rival=True),
-        Row(REFERENCE, {"": Peer(space, "onnxruntime_run", FloatModel(space))}),
+        *rows,
+        Row(nncf_name, _openvino(space, nncf, host.has_bf16()), rival=True),
+        reference_row(space),
         Row("OpenVINO, float", _openvino(space, {"": FloatModel(space)}, bf16=False)),
     ]

@@ -7,14 +7,25 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import environments
 from .environments import Environment
 from .models import Model
 from .process import Command, progress, run
 
+# The workers that decide what is kept for any model, beside its dataset's own.
+PEER_WORKERS = ("onnxruntime_*", "openvino_*", "nncf_*", "pin_shapes", "runner", "*samples")
+
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _sources(*patterns: str) -> list[bytes]:
+    folder = Path(__file__).parent / "workers"
+    return [file.read_bytes() for name in patterns for file in sorted(folder.glob(f"{name}.py"))]
 
 
 def cached(path: Path, command: Callable[[Path], Command]) -> Path:
@@ -31,44 +42,68 @@ def cached(path: Path, command: Callable[[Path], Command]) -> Path:
 
 
 class Workspace:
-    def __init__(self, model: Model, data: Path, parent: Path, peers: Environment) -> None:
+    def __init__(
+        self, model: Model, data: Path, parent: Path, peers: Environment, samples: int | None
+    ) -> None:
         self.peers = peers
-        self._model = model
+        self.model = model
+        self._samples = samples
         self._parent = parent
         self._calibration, self._evaluation = model.dataset.files(data)
         # A folder is named after all that decides its contents, so none goes stale.
         name = model.source.replace("/", "-")
-        self._export = parent / f"{name}-{_digest(model.exporter, environments.EXPORT_PINS)}"
+        self._export = parent / f"{name}-{_digest(model.export, environments.EXPORT_PINS)}"
         files = [
             (os.fspath(file.resolve()), file.stat().st_mtime_ns)
             for file in self._calibration + self._evaluation
         ]
-        workers = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("workers/*.py"))]
+        workers = _sources(model.dataset.worker, *PEER_WORKERS)
         self.folder = self._export / _digest(model.dataset, files, peers.versions, workers)
 
     @cached_property
     def onnx(self) -> Path:
         def export(output: Path) -> Command:
-            worker = environments.exporter(self._parent).worker(self._model.exporter)
-            return [*worker, self._model.source, output]
+            how = self.model.export
+            worker = environments.exporter(self._parent).worker(how.worker)
+            return [
+                *worker,
+                self.model.source,
+                output,
+                f"--exporter={how.exporter}",
+                *how.arguments,
+            ]
 
         return cached(self._export / "model.onnx", export)
 
+    @property
+    def seeded(self) -> bool:
+        """Whether the export had to do without pretrained weights."""
+        return self.onnx.with_suffix(".seeded").exists()
+
+    @property
+    def static_onnx(self) -> Path:
+        """For the peers: qopt compiles for the data's shapes, so they are told them too."""
+        if not self.model.symbolic:
+            return self.onnx
+        return cached(
+            self.folder / "static.onnx",
+            lambda output: [*self.peers.worker("pin_shapes"), self.onnx, self.sample, output],
+        )
+
     @cached_property
     def _data(self) -> Path:
-        dataset = self._model.dataset
-        return cached(
-            self.folder / "data",
-            lambda output: [
-                *self.peers.worker(dataset.worker),
-                output,
-                *dataset.arguments,
+        def convert(output: Path) -> Command:
+            dataset = self.model.dataset
+            environment = environments.exporter(self._parent) if dataset.tokenized else self.peers
+            return [
+                *(*environment.worker(dataset.worker), output, *dataset.arguments),
                 "--calibration",
                 *self._calibration,
                 "--evaluation",
                 *self._evaluation,
-            ],
-        )
+            ]
+
+        return cached(self.folder / "data", convert)
 
     @property
     def calibration(self) -> Path:
@@ -76,11 +111,22 @@ class Workspace:
 
     @property
     def evaluation(self) -> Path:
-        return self._data / "evaluation.npz"
+        whole, count = self._data / "evaluation.npz", self._samples
+        if count is None:
+            return whole
+        return cached(
+            self.outputs / whole.name,
+            lambda output: [*self.peers.worker("first_samples"), whole, count, output],
+        )
 
     @property
-    def labels(self) -> Path:
-        return self._data / "labels.npy"
+    def outputs(self) -> Path:
+        """The folder for the peers' outputs, which depend on how many samples are run."""
+        return self.folder / f"first-{self._samples}" if self._samples else self.folder
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return np.asarray(np.load(self._data / "labels.npy")[: self._samples], np.int64)
 
     @property
     def sample(self) -> Path:

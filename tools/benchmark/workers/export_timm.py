@@ -1,27 +1,25 @@
-"""Exports a pretrained timm model from huggingface.co to ONNX, at batch 1."""
-
-import argparse
+"""Exports a timm model from huggingface.co to ONNX, at batch 1."""
 
 import timm
 import torch
 
+from . import onnx_export, seeded_weights
+
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source")
-    parser.add_argument("output")
+    parser = onnx_export.parser(__doc__)
+    parser.add_argument("--or-seeded", metavar="ARCHITECTURE", help="if the download fails")
     options = parser.parse_args()
 
-    model = timm.create_model(f"hf_hub:{options.source}", pretrained=True).eval()
-    torch.onnx.export(
-        model,
-        (torch.zeros(1, *model.pretrained_cfg["input_size"]),),
-        options.output,
-        input_names=["image"],
-        output_names=["logits"],
-        opset_version=17,
-        dynamo=False,
-    )
+    try:
+        model = timm.create_model(f"hf_hub:{options.source}", pretrained=True)
+    except OSError:
+        if not options.or_seeded:
+            raise
+        model = seeded_weights.create(options.or_seeded)
+        options.output.with_suffix(".seeded").touch()
+    image = torch.zeros(1, *model.pretrained_cfg["input_size"])
+    onnx_export.write(model, {"image": image}, "logits", options)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("preset", type=nncf.QuantizationPreset)
     parser.add_argument("output", type=Path)
     parser.add_argument("--overflow-fix", action="store_true", help="7-bit weights in every layer")
+    parser.add_argument("--transformer", action="store_true", help="also turns on SmoothQuant")
     options = parser.parse_args()
 
     data = samples.load(options.data)
@@ -24,6 +25,7 @@ def main() -> None:
         ov.Core().read_model(options.model),
         nncf.Dataset(data),
         preset=options.preset,
+        model_type=nncf.ModelType.TRANSFORMER if options.transformer else None,
         target_device=nncf.TargetDevice.CPU,
         subset_size=len(data),
         advanced_parameters=nncf.AdvancedQuantizationParameters(**fix),
