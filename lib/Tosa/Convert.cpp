@@ -1,9 +1,12 @@
 #include "Dialect/GraphBuilder.h"
 #include "Tosa/Elementwise.h"
+#include "Tosa/Precision.h"
 #include "Tosa/Tosa.h"
 
+#include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
 
@@ -61,8 +64,14 @@ private:
     unsigned count = countDataOperands(op);
     if (!llvm::all_of(operands.drop_front(count), isZero))
       return std::nullopt;
+    SmallVector<Value> data(operands.take_front(count));
+    // A product of narrow integers is computed in the result's wider type.
+    Type result = getElementType(op->getResult(0));
+    for (Value &factor : data)
+      if (isa<tosa::MulOp>(op) && getElementType(factor) != result)
+        factor = graph.elementwise(Function::Cast, factor, result);
     return spellElementwise<Value>(
-        op, llvm::to_vector(operands.take_front(count)),
+        op, data,
         [&](Function function, ArrayRef<Value> inputs) {
           return graph.elementwise(function, inputs);
         },
@@ -74,6 +83,8 @@ private:
   Converted convertOp(tosa::CastOp op) {
     Value input = op.getInput();
     Type target = getElementType(op.getResult());
+    if (getElementType(input) == target)
+      return input;
     // TOSA rounds where qopt's cast truncates.
     if (isFloatTensor(input) && target.isInteger() && !target.isInteger(1))
       input = graph.elementwise(Function::Round, input);
@@ -268,16 +279,36 @@ bool isConvertible(Operation *op) {
          llvm::all_of(op->getOperandTypes(), isSupported);
 }
 
+/// Ops that are only indexing and arithmetic need no rule of ours: upstream
+/// spells them in Linalg, which `convertLinalg` reads.
+LogicalResult lowerToLinalg(ArrayRef<Operation *> ops) {
+  if (ops.empty())
+    return success();
+  MLIRContext *context = ops.front()->getContext();
+  ConversionTarget target(*context);
+  target.addLegalDialect("arith", "linalg", "math", "tensor");
+  TypeConverter types;
+  types.addConversion([](Type type) { return type; });
+  RewritePatternSet patterns(context);
+  tosa::populateTosaToLinalgConversionPatterns(types, &patterns);
+  return applyPartialConversion(ops, target, std::move(patterns));
+}
+
 } // namespace
 
 LogicalResult convertTosa(Operation *root) {
+  useSinglePrecision(root);
   IRRewriter rewriter(root->getContext());
+  SmallVector<Operation *> indexingOps;
   WalkResult walk = root->walk([&](Operation *op) {
     if (!isa_and_nonnull<tosa::TosaDialect>(op->getDialect()) ||
         !isConvertible(op))
       return WalkResult::advance();
     rewriter.setInsertionPoint(op);
     Converted converted = Converter(rewriter, op->getLoc()).convert(op);
+    if (!converted && isa<tosa::ArgMaxOp, tosa::GatherOp, tosa::ReduceAllOp,
+                          tosa::ReduceAnyOp, tosa::ResizeOp>(op))
+      indexingOps.push_back(op);
     if (!converted)
       return WalkResult::advance();
     if (!*converted)
@@ -285,7 +316,7 @@ LogicalResult convertTosa(Operation *root) {
     replaceKeepingType(rewriter, op, *converted);
     return WalkResult::advance();
   });
-  return failure(walk.wasInterrupted());
+  return walk.wasInterrupted() ? failure() : lowerToLinalg(indexingOps);
 }
 
 } // namespace qopt

@@ -11,8 +11,6 @@ using namespace qopt::driver;
 
 namespace {
 
-enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
-
 /// Declares one subcommand, from the options that several have in common.
 class Command {
 public:
@@ -68,7 +66,10 @@ public:
                     "Saved statistics, in place of data or with it")
         ->type_name("FILE")
         ->allow_extra_args(false);
-    return data(false).threads();
+    return flag("--dynamic", arguments.dynamic,
+                "Find all scales at run time, which needs no data")
+        .data(false)
+        .threads();
   }
 
   Command &flag(const char *name, bool &value, const char *help) {
@@ -94,8 +95,9 @@ private:
 };
 
 bool quantizeWithData(const Arguments &arguments) {
-  if (arguments.data.empty() && arguments.statistics.empty())
-    throw CLI::RequiredError("--data or --statistics");
+  if (arguments.data.empty() && arguments.statistics.empty() &&
+      !arguments.dynamic && arguments.recipe.empty())
+    throw CLI::RequiredError("--data, --statistics or --dynamic");
   return quantizeModel(arguments);
 }
 
@@ -117,6 +119,9 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .calibration()
       .flag("--json", arguments.json, "Print JSON")
       .runs(explainModel, status);
+  Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
+      .output("The model, as .onnx")
+      .runs(exportModel, status);
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")
@@ -164,7 +169,7 @@ int run(int argc, char **argv) {
                            .empty();
   if (argc > 1 ? !isSubcommand && !isForSubcommands(first)
                : !isatty(STDIN_FILENO))
-    return runPasses(argc, argv) ? Success : Failure;
+    return runPasses(argc, argv);
   if (!isSubcommand && !first.starts_with("-")) {
     if (argc > 1)
       std::cerr << "error: '" << first

@@ -2,6 +2,7 @@
 
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
+#include "Linalg/Linalg.h"
 #include "Tosa/Tosa.h"
 #include "Transforms/Prepare/Patterns.h"
 #include "Transforms/Rewriting.h"
@@ -18,19 +19,28 @@ namespace qopt {
 #define GEN_PASS_DEF_PREPAREPASS
 #include "qopt/Transforms/Passes.h.inc"
 
+namespace {
+/// Each phase adds patterns that would hide something from those before: a
+/// transpose on its way down splits a layer norm, and cleaning up hides it.
+enum class Phase { Recognize, Move, CleanUp };
+} // namespace
+
 static LogicalResult prepareFunction(func::FuncOp function) {
   if (failed(convertTosa(function)))
     return failure();
-  // Cleaning up hides transposes from the other patterns, so it starts late.
-  for (bool cleansUp : {false, true}) {
+  convertLinalg(function);
+  for (Phase phase : {Phase::Recognize, Phase::Move, Phase::CleanUp}) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
+    populateClampPatterns(patterns);
     populateConstantPatterns(patterns);
-    populateLayoutPatterns(patterns);
+    populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
     populateResolveSizePatterns(patterns);
     populateSimplificationPatterns(patterns);
-    if (cleansUp)
+    if (phase >= Phase::Move)
+      populateLayoutPatterns(patterns);
+    if (phase == Phase::CleanUp)
       populateLayoutCleanupPatterns(patterns);
     if (failed(refineShapes(function)) ||
         failed(rewriteToFixpoint(function, std::move(patterns))))
@@ -41,6 +51,7 @@ static LogicalResult prepareFunction(func::FuncOp function) {
 
 LogicalResult prepare(ModuleOp module) {
   moveNamesToLocations(module);
+  eraseUnusedGlobals(module);
   for (auto function : module.getOps<func::FuncOp>())
     if (failed(prepareFunction(function)))
       return failure();
