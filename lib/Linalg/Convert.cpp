@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 
 using namespace mlir;
 
@@ -26,12 +27,18 @@ static bool onlyComputes(linalg::LinalgOp op) {
          });
 }
 
+static bool hasScalarBody(linalg::LinalgOp op) {
+  return llvm::none_of(*op.getBlock(), [](Operation &inner) {
+    return llvm::any_of(inner.getResultTypes(), llvm::IsaPred<ShapedType>);
+  });
+}
+
 /// The counterpart of each result, or null.
 static SmallVector<Value> convertResults(ViewBuilder &graph, Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (!structured)
     return {convertTensorOp(graph, op)};
-  if (!onlyComputes(structured))
+  if (!onlyComputes(structured) || !hasScalarBody(structured))
     return {};
   if (Value contraction = convertContraction(graph, structured))
     return {contraction};
@@ -83,12 +90,20 @@ static void replaceAndErase(Block &block, const Conversion &conversion) {
   }
 }
 
-void convertLinalg(func::FuncOp function) {
+LogicalResult convertLinalg(func::FuncOp function) {
   for (Block &block : function.getBody()) {
     Conversion conversion;
     findCounterparts(block, conversion);
     replaceAndErase(block, conversion);
   }
+  // This op cannot stay: upstream would fold it with its dcast, and so lose the
+  // rounding.
+  WalkResult walk = function.walk([](quant::QuantizeCastOp op) -> WalkResult {
+    return emitError(op.getLoc(), "cannot read a 'quant.qcast' to ")
+           << op.getType()
+           << "; expected a ranked tensor of u8, i8 or i32 codes for f32";
+  });
+  return failure(walk.wasInterrupted());
 }
 
 void eraseUnusedGlobals(ModuleOp module) {

@@ -13,7 +13,7 @@ void registerLinalgDialects(mlir::DialectRegistry &registry);
 
 /// Replaces the `linalg`, `tensor`, `arith`, `math` and `quant` ops on tensors
 /// with qopt ops, and drops assertions. An op that has no counterpart stays.
-void convertLinalg(mlir::func::FuncOp function);
+mlir::LogicalResult convertLinalg(mlir::func::FuncOp function);
 
 /// torch-mlir declares a random seed whether or not the model draws numbers.
 void eraseUnusedGlobals(mlir::ModuleOp module);

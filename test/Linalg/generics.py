@@ -193,6 +193,10 @@ def what_cannot_be_expressed_is_named():
     x = m.input(h.normal(2, 3))
     y = x.array.prod(1)
     m.refuses(m.map("%r0 = math.atan %x0 : f32", x.array, x), "linalg.generic")
+    body = f"""%i = linalg.index 0 : index
+               %all = math.exp {x} : {x.type}
+               %r0 = tensor.extract %all[%i, %i] : {x.type}"""
+    m.refuses(m.map(body, x.array, x), "linalg.generic")
     body = "%r0 = arith.mulf %x0, %out0 : f32"
     m.refuses(m.generic("a b -> a", [x], body, y, [m.fill(1, y)]), "linalg.generic")
     body = "%t = arith.addf %x0, %out0 : f32\n%r0 = arith.addf %t, %out0 : f32"

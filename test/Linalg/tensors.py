@@ -89,6 +89,16 @@ def upstream_casts_round_and_saturate():
 
 
 @h.case
+def casts_to_other_codes_are_refused_and_not_folded_away():
+    m = Model()
+    x = m.input(h.normal(5))
+    codes = "tensor<5x!quant.uniform<i4:f32, 0.5>>"
+    m.lines.append(f"%q = quant.qcast {x} : {x.type} to {codes}")
+    model = h.model_file(m.text(m.op(f"quant.dcast %q : {codes} to $", x.array)))
+    h.fails(model, "--qopt-prepare", saying="cannot read a 'quant.qcast'")
+
+
+@h.case
 def upstream_casts_fuse_with_their_own_scales():
     m = Model()
     x, w = m.input(np.float32([[1, -2.5, 3]])), m.constant(np.int8([[1, 2], [3, -4], [5, 6]]))

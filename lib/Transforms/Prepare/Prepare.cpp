@@ -26,9 +26,8 @@ enum class Phase { Recognize, Move, CleanUp };
 } // namespace
 
 static LogicalResult prepareFunction(func::FuncOp function) {
-  if (failed(convertTosa(function)))
+  if (failed(convertTosa(function)) || failed(convertLinalg(function)))
     return failure();
-  convertLinalg(function);
   for (Phase phase : {Phase::Recognize, Phase::Move, Phase::CleanUp}) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
