@@ -52,7 +52,9 @@ hidden = rounded(*conv("first", *x, 2**-5), 2**-6, 0)
 branch = rounded(*conv("second", *hidden, 2**-6), 2**-5, 190)
 output, expected = rounded(add("Add", "sum", branch[0], x[0]), branch[1] + x[1], 2**-6, 0)
 
-ports = [[helper.make_tensor_value_info(n, TensorProto.FLOAT, image.shape)] for n in ("image", output)]
+ports = [
+    [helper.make_tensor_value_info(n, TensorProto.FLOAT, image.shape)] for n in ("image", output)
+]
 graph = helper.make_graph(nodes, "block", *ports, constants)
 model, again = folder / "model.onnx", folder / "again.onnx"
 onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), str(model))
