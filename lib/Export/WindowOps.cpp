@@ -21,10 +21,14 @@ static Shape getPads(const Window &window) {
 }
 
 static SmallVector<NodeAttribute> getAttributes(const Window &window) {
-  return {{"kernel_shape", collect(window, &WindowAxis::size)},
-          {"strides", collect(window, &WindowAxis::stride)},
-          {"dilations", collect(window, &WindowAxis::dilation)},
-          {"pads", getPads(window)}};
+  SmallVector<NodeAttribute> attributes = {
+      {"kernel_shape", collect(window, &WindowAxis::size)},
+      {"strides", collect(window, &WindowAxis::stride)},
+      {"pads", getPads(window)}};
+  // ONNX Runtime's integer average pool does not know this attribute.
+  if (llvm::any_of(window, [](WindowAxis axis) { return axis.dilation != 1; }))
+    attributes.push_back({"dilations", collect(window, &WindowAxis::dilation)});
+  return attributes;
 }
 
 /// Takes every `step`th index of a spatial axis, less some at both ends.
@@ -207,14 +211,8 @@ Placed write(Exporter &out, PoolOp op) {
   if (isUsual && combiner == Combiner::Max &&
       (isFloat || getByteWidth(type) == 1))
     return {out.add("MaxPool", input, attributes), layout};
-  if (isUsual && combiner == Combiner::Mean) {
-    // The integer kernel of ONNX Runtime does not know this attribute.
-    if (llvm::all_of(window, [](WindowAxis a) { return a.dilation == 1; }))
-      llvm::erase_if(attributes, [](const NodeAttribute &attribute) {
-        return attribute.name == "dilations";
-      });
+  if (isUsual && combiner == Combiner::Mean)
     return {out.add("AveragePool", input, attributes), layout};
-  }
 
   Name result = poolBySlices(out, input, window, combiner, type);
   if (combiner != Combiner::Mean)

@@ -39,7 +39,7 @@ Factor getFactor(LinalgBuilder &b, Value original, Value tensor) {
   // Zero points that differ between channels are subtracted beforehand.
   Type i32 = b.getI32Type();
   Value offsets =
-      b.channelConstant<int32_t>(tensor, *type.axis, zeroPoints, i32);
+      b.channelConstant<int32_t>(tensor, type.axis, zeroPoints, i32);
   return {
       b.map(b.getSizes(tensor), i32, {tensor, offsets},
             [&](const Values &x) {
