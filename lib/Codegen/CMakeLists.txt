@@ -16,6 +16,7 @@ qopt_add_library(Codegen MLIR
     Kernels/StridedLoop.cpp
     Kernels/TapTable.cpp
     Kernels/TileLoop.cpp
+    Kernels/Winograd.cpp
     Legalize.cpp
     ObjectFile.cpp
   LINKS QoptTransforms)

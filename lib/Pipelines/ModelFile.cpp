@@ -105,7 +105,7 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   if (Attribute version =
           module ? (*module)->getAttr(attr::version) : Attribute();
       version && failed(verifyAnnotation(*module, {attr::version, version})))
-    return nullptr;
+    return refuse("this qopt cannot read its version");
   if (module && failed(checkResources(*module)))
     return nullptr;
   if (!module || failed(verify(*module)))

@@ -33,11 +33,11 @@
 // AVX512-LABEL: conv_0:
 // AVX512: vpdpbusd {{.*}}zmm
 func.func @main(%codes: tensor<1x12x12x64x!input>) -> tensor<1x12x12x64x!output> {
-  %weight_codes = qopt.constant dense<5> : tensor<64x3x3x64xi8> as tensor<64x3x3x64x!weight>
+  %weight_codes = qopt.constant dense<5> : tensor<64x5x5x64xi8> as tensor<64x5x5x64x!weight>
   %x = qopt.dequantize %codes : tensor<1x12x12x64x!input> to tensor<1x12x12x64xf32>
-  %w = qopt.dequantize %weight_codes : tensor<64x3x3x64x!weight> to tensor<64x3x3x64xf32>
-  %y = qopt.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, padding = array<i64: 1, 1, 1, 1>}
-      : (tensor<1x12x12x64xf32>, tensor<64x3x3x64xf32>) -> tensor<1x12x12x64xf32>
+  %w = qopt.dequantize %weight_codes : tensor<64x5x5x64x!weight> to tensor<64x5x5x64xf32>
+  %y = qopt.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, padding = array<i64: 2, 2, 2, 2>}
+      : (tensor<1x12x12x64xf32>, tensor<64x5x5x64xf32>) -> tensor<1x12x12x64xf32>
   %q = qopt.quantize %y : tensor<1x12x12x64xf32> to tensor<1x12x12x64x!output>
   return %q : tensor<1x12x12x64x!output>
 }

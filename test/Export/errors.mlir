@@ -9,7 +9,7 @@
 
 // FUSED: error: ONNX has no form for a fused model
 // OBSERVED: error: the model still has observers
-// FOREIGN: error: cannot export tensor.empty 'scratch': there is no ONNX form for this op
+// FOREIGN: error: cannot export bufferization.alloc_tensor 'scratch': there is no ONNX form for this op
 // NAMES: error: ONNX needs a name of its own for each input and output, but two are called 'x'
 
 //--- relu.mlir
@@ -27,7 +27,7 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 
 //--- foreign.mlir
 func.func @main() -> tensor<4xf32> {
-  %y = tensor.empty() : tensor<4xf32> loc("scratch")
+  %y = bufferization.alloc_tensor() : tensor<4xf32> loc("scratch")
   return %y : tensor<4xf32>
 }
 

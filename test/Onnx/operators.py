@@ -90,8 +90,7 @@ def pool_padding_that_counts(g):
 
 
 # CHECK-LABEL: == clip_without_upper_bound
-# CHECK: %[[INFINITY:.*]] = qopt.constant dense<0x7F800000>
-# CHECK: qopt.elementwise clamp %arg0, %{{.*}}, %[[INFINITY]]
+# CHECK: qopt.elementwise relu %arg0
 @case
 def clip_without_upper_bound(g):
     g.show(g.Clip(g.input("x", [2]), 0.0))

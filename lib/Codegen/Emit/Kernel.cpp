@@ -74,6 +74,14 @@ Pointer Kernel::addTable(ArrayRef<int32_t> entries) {
   return addConstant(table);
 }
 
+Pointer Kernel::addScratch(ElementType type, int64_t elements) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(&function->front());
+  return {emit<LLVM::AllocaOp>(result.base.getType(), getScalarType(type),
+                               materialize(elements), /*alignment=*/64),
+          type};
+}
+
 void Kernel::reportFailure() {
   store(splatInteger(getVectorType(1, ElementType::I32), 1),
         loadBuffer(StatusSlot, ElementType::I32));

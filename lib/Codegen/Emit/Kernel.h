@@ -47,6 +47,8 @@ public:
   Pointer addInput(Value tensor);
   Pointer addConstant(const Tensor &contents);
   Pointer addTable(llvm::ArrayRef<int32_t> entries);
+  /// Memory on the stack of the thread that runs a task.
+  Pointer addScratch(ElementType type, int64_t elements);
   /// Makes the run fail, once the kernel has returned.
   void reportFailure();
 

@@ -188,7 +188,7 @@ TiledProblem describeWindow(Op op, const Tensor &padding) {
   TiledProblem problem;
   problem.columns = getShape(op).back();
   problem.setWindow(getWindow(op), getShape(op.getInput()), getShape(op));
-  problem.setPadding(padding, problem.columns);
+  problem.paddingPixel = repeat(padding, problem.columns);
   return problem;
 }
 

@@ -281,7 +281,7 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   if (layout.isWidened())
     input = generateWideningKernel(library, op, input);
   int64_t unit = layout.isWidened() ? 2 : 1;
-  problem.setPadding(
+  problem.paddingPixel = repeat(
       getZero(input),
       unit * ((problem.groups - 1) * contraction.groupStride + layout.run));
 

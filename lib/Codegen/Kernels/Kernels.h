@@ -14,6 +14,10 @@ Value generateContraction(KernelLibrary &library, WeightCache &cache,
 Value generateContraction(KernelLibrary &library, WeightCache &cache,
                           MatMulOp op);
 
+/// Whether `op` is faster on `target` by Winograd's algorithm, and stays exact.
+bool suitsWinograd(ConvOp op, const Target &target);
+Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op);
+
 /// Whether each output channel of `op` reads one input channel of its own.
 bool isDepthwise(ConvOp op);
 Value generateDepthwise(KernelLibrary &library, ConvOp op);

@@ -14,11 +14,11 @@ void TiledProblem::setWindow(const Window &axes, ArrayRef<int64_t> input,
   taps = window->countTaps();
 }
 
-void TiledProblem::setPadding(const Tensor &value, int64_t channels) {
-  paddingPixel = Tensor(value.getType(), channels);
-  char *next = paddingPixel.getBytes().data();
-  for (int64_t left = channels; left > 0; --left)
+Tensor repeat(const Tensor &value, int64_t count) {
+  Tensor copies(value.getType(), count);
+  for (char *next = copies.getBytes().data(); count > 0; --count)
     next = llvm::copy(value.getBytes(), next);
+  return copies;
 }
 
 namespace {

@@ -36,9 +36,10 @@ struct TiledProblem {
 
   void setWindow(const Window &axes, llvm::ArrayRef<int64_t> input,
                  llvm::ArrayRef<int64_t> output);
-  /// Fills `paddingPixel` with copies of the one element of `value`.
-  void setPadding(const Tensor &value, int64_t channels);
 };
+
+/// A vector of `count` copies of the one element of `value`.
+Tensor repeat(const Tensor &value, int64_t count);
 
 /// A tile that would cross the edge moves back to overlap its neighbour, so all
 /// tiles have one shape and a kernel has one body.

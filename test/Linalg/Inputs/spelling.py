@@ -171,7 +171,8 @@ class Model:
         text = self.text(*results)
         found = h.run_named(text, [x.array for x in self.inputs], "--reference")
         for array, result in zip(found.values(), results, strict=True):
-            np.testing.assert_allclose(array, result.array, rtol=1e-4, atol=1e-5, strict=True)
+            assert (array.dtype, array.shape) == (result.array.dtype, result.array.shape)
+            np.testing.assert_allclose(array, result.array, rtol=1e-4, atol=1e-5)
         if ops is not None:
             kinds = [kind for kind in prepared_ops(text) if kind not in ("transpose", "reshape")]
             assert kinds == ops.split(), kinds

@@ -148,6 +148,22 @@ TEST_P(ContractionTest, ConvAroundEachTileEdge) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ContractionTest, Wide3x3ConvOfEvenAndOddSizes) {
+  for (Weights kind : {Weights::Trained, Weights::FullRange,
+                       Weights::Asymmetric, Weights::FullRange}) {
+    Shape input = {draw(1, 2), draw(13, 16), draw(13, 16), pick({32, 34, 50})};
+    Window window = {{3, 1, 1, draw(0, 2), draw(0, 1)},
+                     {3, 1, 1, draw(-1, 1), draw(1, 2)}};
+    Value activations = addActivations(kind, input);
+    Value weights = addWeights(kind, {pick({32, 33, 47}), 3, 3, input[3]}, 0);
+    addOutput(addTail(kind,
+                      graph.conv(activations, weights, std::nullopt, window),
+                      9 * input[3]),
+              formatShape(input));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 TEST_P(ContractionTest, GroupedConv) {
   for (int left = 8; left > 0; --left)
     addConv(drawKind(), pick({1, 2}), draw(2, 4), pick({1, 3, 4, 6}),
