@@ -1,4 +1,5 @@
 add_subdirectory(Data)
 add_subdirectory(Kernels)
+add_subdirectory(Library)
 add_subdirectory(Numerics)
 add_subdirectory(Runtime)
