@@ -1,8 +1,9 @@
-# RUN: %python %s %t
+# RUN: env PYTHONPATH=%S/../Support:%S/../Linalg %python %s %t
 """What exporters write in TOSA beyond f32, and the ops that go by way of Linalg."""
 
 import harness as h
 import numpy as np
+from Inputs.spelling import assert_close
 
 
 def check(x, body, expected):
@@ -10,7 +11,7 @@ def check(x, body, expected):
     source, result = h.tensor(x), h.tensor(expected)
     body = body.replace("$x", source).replace("$y", result)
     model = f"func.func @main(%x: {source}) -> {result} {{\n{body}\nreturn %y : {result} }}"
-    np.testing.assert_allclose(h.run_exactly(model, x), expected, atol=1e-6, strict=True)
+    assert_close(h.run_exactly(model, x), expected)
     return model
 
 

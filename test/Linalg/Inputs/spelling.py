@@ -33,6 +33,11 @@ def typed(*values):
     return f"{', '.join(v.name for v in values)} : {', '.join(v.type for v in values)}"
 
 
+def assert_close(found, expected):
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape), found
+    np.testing.assert_allclose(np.float64(found), np.float64(expected), rtol=1e-4, atol=1e-5)
+
+
 def prepared_ops(model):
     """The kinds of the ops that preparation leaves, but for constants."""
     found = re.findall(r"= qopt\.(?:elementwise )?(\w+)", h.opt(model, "--qopt-prepare"))
@@ -171,7 +176,7 @@ class Model:
         text = self.text(*results)
         found = h.run_named(text, [x.array for x in self.inputs], "--reference")
         for array, result in zip(found.values(), results, strict=True):
-            np.testing.assert_allclose(array, result.array, rtol=1e-4, atol=1e-5, strict=True)
+            assert_close(array, result.array)
         if ops is not None:
             kinds = [kind for kind in prepared_ops(text) if kind not in ("transpose", "reshape")]
             assert kinds == ops.split(), kinds
