@@ -11,8 +11,6 @@ using namespace qopt::driver;
 
 namespace {
 
-enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
-
 /// Declares one subcommand, from the options that several have in common.
 class Command {
 public:
@@ -121,6 +119,9 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .calibration()
       .flag("--json", arguments.json, "Print JSON")
       .runs(explainModel, status);
+  Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
+      .output("The model, as .onnx")
+      .runs(exportModel, status);
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")
@@ -168,7 +169,7 @@ int run(int argc, char **argv) {
                            .empty();
   if (argc > 1 ? !isSubcommand && !isForSubcommands(first)
                : !isatty(STDIN_FILENO))
-    return runPasses(argc, argv) ? Success : Failure;
+    return runPasses(argc, argv);
   if (!isSubcommand && !first.starts_with("-")) {
     if (argc > 1)
       std::cerr << "error: '" << first
