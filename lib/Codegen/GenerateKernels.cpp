@@ -11,6 +11,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -25,7 +26,10 @@ namespace codegen {
 
 /// Sizes are computed while compiling, by upstream's folders.
 static bool computesSize(Operation *op) {
-  return op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+  bool readsData =
+      !isa<tensor::DimOp>(op) &&
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+  return !readsData && op->getNumResults() == 1 && op->getNumRegions() == 0 &&
          op->getResult(0).getType().isIntOrIndex() && isMemoryEffectFree(op);
 }
 

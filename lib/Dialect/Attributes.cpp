@@ -126,8 +126,8 @@ LogicalResult PlainSpecAttr::verify(ErrorEmitter emitError, CodesAttr codes,
     return emitError() << "the method '" << stringifyMethod(method)
                        << "' finds one range for a whole tensor; with a scale "
                           "for each channel use minmax or moving_average";
-  if (percentile && !(percentile.getValueAsDouble() > 50 &&
-                      percentile.getValueAsDouble() <= 100))
+  double share = percentile ? percentile.getValueAsDouble() : 100;
+  if (std::isnan(share) || share <= 50 || share > 100)
     return emitError() << "the percentile must be above 50 and at most 100";
   return success();
 }

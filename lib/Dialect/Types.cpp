@@ -25,7 +25,7 @@ bool isCodeType(Type type) {
   auto quantized = cast<quant::QuantizedType>(type);
   unsigned width = quantized.getStorageTypeIntegralWidth();
   if (!quantized.getExpressedType().isF32() ||
-      !(width == 8 || (width == 32 && quantized.isSigned())))
+      (width != 8 && (width != 32 || !quantized.isSigned())))
     return false;
   Quantization quantization = Quantization::of(type);
   CodeRange full = getFullRange(quantization.type);

@@ -144,7 +144,7 @@ private:
 
   template <typename Enum>
   Field choice(StringRef key, std::optional<Enum> &value,
-               SmallVector<StringRef> names) {
+               const SmallVector<StringRef> &names) {
     return {key, [&, key, names](yaml::Node *node) -> LogicalResult {
               FailureOr<StringRef> text = parseText(node);
               if (failed(text))

@@ -67,3 +67,13 @@ func.func @symbolic(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %y = qopt.softmax %x : tensor<?x8xf32>
   return %y : tensor<?x8xf32>
 }
+
+// -----
+
+func.func @size_that_depends_on_data(%x: tensor<8xf32>, %at: tensor<i64>) -> tensor<2xf32> {
+  // expected-error @+1 {{unsupported op 'tensor.extract'}}
+  %number = tensor.extract %at[] : tensor<i64>
+  %first = arith.index_cast %number : i64 to index
+  %y = qopt.slice %x axis 0 [%first, 2] : tensor<8xf32> to tensor<2xf32>
+  return %y : tensor<2xf32>
+}

@@ -80,7 +80,8 @@ private:
 Quad splitQuad(Quad &quad, int32_t highestInput) {
   Quad remainder{};
   for (size_t second : {1, 3})
-    if (!llvm::isInt<16>((quad[second - 1] + quad[second]) * highestInput))
+    if (!llvm::isInt<16>((quad[second - 1] + quad[second]) *
+                         int64_t{highestInput}))
       std::swap(quad[second], remainder[second]);
   return remainder;
 }
