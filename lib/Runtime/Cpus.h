@@ -12,6 +12,10 @@ int countAvailableCpus();
 /// rounded up, or INT_MAX. `root` is put before "/proc" and "/sys".
 int readCpuQuota(const char *root = "");
 
+/// Moves the calling thread to another of its CPUs, if it has one and is on
+/// `cpu`. It is not pinned there.
+void leaveCpu(int cpu);
+
 } // namespace qopt::runtime
 
 #endif // QOPT_RUNTIME_CPUS_H

@@ -10,7 +10,7 @@
 namespace qopt::runtime {
 
 /// Longer than the gap between two kernels, and a few times a wake-up's cost.
-static constexpr int64_t spinNanoseconds = 150'000;
+static constexpr int64_t spinNanoseconds = 500'000;
 /// After this long, the awaited thread may well be waiting for this CPU.
 static constexpr int64_t yieldNanoseconds = 10'000;
 static constexpr int spinsPerClockRead = 64;

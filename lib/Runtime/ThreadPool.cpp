@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 #include <pthread.h>
+#include <sched.h>
 
 namespace qopt::runtime {
 
@@ -33,6 +34,7 @@ ThreadPool::ThreadPool(int threads) {
   if (!team)
     return;
   new (team) Thread;
+  hasCoreEach = threads <= countAvailableCpus();
 
   // Workers inherit this mask, so signals go to the program's own threads.
   // Faults stay unblocked, for its crash handler to see.
@@ -64,6 +66,9 @@ void *ThreadPool::serve(void *thread) {
     seen = pool.round.waitForChange(seen);
     if (pool.stopping.load(std::memory_order_relaxed))
       return nullptr;
+    // Linux may wake a thread on its waker's core, where the two would only
+    // take turns.
+    leaveCpu(pool.callerCpu.load(std::memory_order_relaxed));
     pool.work(self - pool.team);
   }
 }
@@ -103,6 +108,8 @@ void ThreadPool::work(int self) {
 }
 
 void ThreadPool::runRound(uint32_t tasks) {
+  if (hasCoreEach)
+    callerCpu.store(sched_getcpu(), std::memory_order_relaxed);
   unfinished.store(tasks);
   // Rounding up gives the first task to the caller, which is surely awake.
   uint32_t begin = 0;

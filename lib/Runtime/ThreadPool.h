@@ -48,12 +48,15 @@ private:
 
   Thread *team = nullptr;
   int threadCount = 1;
+  bool hasCoreEach = false;
   std::atomic<bool> stopping = false;
 
   /// Shares a line with `loop`, so one miss brings a worker both.
   alignas(separation) Futex round;
   /// Read only by a thread that holds tasks, which keeps the round open.
   Loop loop;
+  /// Where workers should not run, or -1.
+  std::atomic<int> callerCpu = -1;
 
   alignas(separation) Futex unfinished;
 };
