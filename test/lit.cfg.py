@@ -1,4 +1,3 @@
-# ruff: noqa: F821 (lit defines `config`)
 import os
 import platform
 import shutil

@@ -43,6 +43,10 @@ std::unique_ptr<Engine> Engine::create(ModuleOp original,
               llvm::toString(std::move(error)));
     return nullptr;
   }
+  if (options.target.empty() && engine->target == &getTargets().front())
+    emitRemark(UnknownLoc::get(module.getContext()),
+               "using the portable target 'generic', which is much slower than "
+               "a tuned one");
   return engine;
 }
 

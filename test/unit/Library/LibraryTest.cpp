@@ -31,7 +31,8 @@ protected:
         %y = qopt.matmul %x, %w : (!rows, tensor<64x64xf32>) -> !rows
         %s = qopt.elementwise sin %y : (!rows) -> !rows
         return %s : !rows
-      })mlir", &context);
+      })mlir",
+                                       &context);
   }
 
   /// Quantizes with made-up ranges, and fuses.
@@ -52,9 +53,14 @@ protected:
   }
 
   static bool hasSinInTail(ModuleOp module) {
-    return module.walk([](ElementwiseOp op) {
-      return op.getFunction() == Function::Sin && isa<MatMulOp>(op->getParentOp()) ? WalkResult::interrupt() : WalkResult::advance();
-    }).wasInterrupted();
+    return module
+        .walk([](ElementwiseOp op) {
+          return op.getFunction() == Function::Sin &&
+                         isa<MatMulOp>(op->getParentOp())
+                     ? WalkResult::interrupt()
+                     : WalkResult::advance();
+        })
+        .wasInterrupted();
   }
 
   MLIRContext context;
@@ -63,7 +69,8 @@ protected:
 TEST_F(LibraryTest, OneCallAddsAFusionPattern) {
   OwningOpRef<ModuleOp> plain = parseModel();
   OwningOpRef<ModuleOp> extended = parseModel();
-  ASSERT_TRUE(succeeded(addFusionPattern(*extended, "linear-sin", {"matmul", "bias?", "sin"})));
+  ASSERT_TRUE(succeeded(
+      addFusionPattern(*extended, "linear-sin", {"matmul", "bias?", "sin"})));
   ASSERT_TRUE(succeeded(quantizeAndFuse(*plain, "generic")));
   ASSERT_TRUE(succeeded(quantizeAndFuse(*extended, "generic")));
   EXPECT_FALSE(hasSinInTail(*plain));
@@ -72,7 +79,8 @@ TEST_F(LibraryTest, OneCallAddsAFusionPattern) {
 
 TEST_F(LibraryTest, AMalformedPatternIsADiagnostic) {
   std::string message;
-  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) { message = diagnostic.str(); });
+  ScopedDiagnosticHandler handler(
+      &context, [&](Diagnostic &diagnostic) { message = diagnostic.str(); });
   EXPECT_TRUE(failed(addFusionPattern(*parseModel(), "odd", {"matmul?"})));
   EXPECT_EQ(message, "the first step of the pattern 'odd' cannot be optional");
 }
@@ -83,7 +91,8 @@ TEST_F(LibraryTest, AnyMachineCompilesForEachTarget) {
     OwningOpRef<ModuleOp> module = parseModel();
     ASSERT_TRUE(succeeded(quantizeAndFuse(*module, target.name)));
     codegen::WeightCache cache;
-    FailureOr<ModuleOp> kernels = codegen::generateKernels(*findEntry(*module), target, cache);
+    FailureOr<ModuleOp> kernels =
+        codegen::generateKernels(*findEntry(*module), target, cache);
     ASSERT_TRUE(succeeded(kernels));
     auto object = codegen::compileToObject(*kernels, target);
     ASSERT_TRUE(succeeded(object));
@@ -97,7 +106,8 @@ TEST_F(LibraryTest, AnyMachineCompilesForEachTarget) {
 TEST_F(LibraryTest, TraitsOfUpstreamOpsAreVisible) {
   OwningOpRef<ModuleOp> module = parseModel();
   func::FuncOp function = *findEntry(*module);
-  EXPECT_TRUE(function.getOperation()->hasTrait<OpTrait::IsIsolatedFromAbove>());
+  EXPECT_TRUE(
+      function.getOperation()->hasTrait<OpTrait::IsIsolatedFromAbove>());
   EXPECT_TRUE(function.front().back().hasTrait<OpTrait::IsTerminator>());
 }
 
