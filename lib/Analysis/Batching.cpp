@@ -169,7 +169,16 @@ private:
     if (getAxis(op.getInput()) != 0 || getRank(op) == 0)
       return {};
     Axis given = findBatchedSize(op);
-    bool leads = given ? given == 0 : op.getStaticSizes()[0] == -1;
+    // Reshaping ?x4 to ?x8 would join rows in pairs.
+    auto multiplyStatic = [](ArrayRef<int64_t> sizes) {
+      return multiplySizes(
+          llvm::filter_to_vector(sizes, [](int64_t size) { return size > 0; }));
+    };
+    bool keepsRowsWhole = multiplyStatic(getShape(op.getInput())) %
+                              multiplyStatic(op.getStaticSizes()) ==
+                          0;
+    bool leads =
+        given ? given == 0 : op.getStaticSizes()[0] == -1 && keepsRowsWhole;
     return leads ? Axis(0) : Axis();
   }
 

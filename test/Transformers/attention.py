@@ -138,6 +138,17 @@ def a_row_does_not_depend_on_its_batch():
 
 
 @h.case
+def a_batch_whose_rows_meet_is_not_cut():
+    text = """
+    func.func @main(%x: tensor<?x4xf32>) -> tensor<?x8xf32> {
+      %y = qopt.reshape %x to [-1, 8] : tensor<?x4xf32> to tensor<?x8xf32>
+      return %y : tensor<?x8xf32>
+    }"""
+    rows = h.normal(6, 4)
+    h.assert_same(h.run(text, rows), rows.reshape(3, 8))
+
+
+@h.case
 def convolutions_get_a_scale_for_each_sample():
     h.qopt("quantize", h.FASHION / "model.mlir", "--dynamic", "--strict", "-o", "int8.mlir")
     with np.load(h.FASHION / "expected.npz") as expected:
