@@ -20,6 +20,8 @@ namespace qopt::onnx_export {
 /// The name of a tensor. An empty one leaves an optional input out.
 using Name = std::string;
 
+// The move that std::variant generates looks as if it could throw.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 struct NodeAttribute {
   llvm::StringRef name;
   std::variant<int64_t, float, Shape, ElementType> value;
