@@ -16,7 +16,7 @@ enum class DotKind {
   /// Four of u8 x i8: in pairs in 16 bits, saturating, then the pairs in 32.
   /// Exact only for weights that were packed so that no pair can saturate.
   SaturatingPairs,
-  /// Four of u8 x i8, in one exact instruction.
+  /// Four of bytes, in one exact instruction.
   Native,
 };
 
@@ -34,6 +34,10 @@ struct Target {
   llvm::StringLiteral dotIntrinsic;
   /// The intrinsic that multiplies 16-bit lanes and adds pairs into 32, if any.
   llvm::StringLiteral pairIntrinsic;
+  /// Whether the dot product of bytes takes signed inputs, not unsigned ones.
+  bool hasSignedInputs = false;
+  /// Whether floats become codes fastest through AVX2's saturating packs.
+  bool hasPacks = false;
 };
 
 /// From the slowest to the fastest.

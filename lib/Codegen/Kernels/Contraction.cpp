@@ -274,7 +274,8 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   layout.columns = problem.columns;
   layout.taps = problem.taps;
   if (holdsCodes(input)) {
-    layout.setCodes(Quantization::of(input), Quantization::of(op.getWeight()));
+    layout.setCodes(Quantization::of(input), Quantization::of(op.getWeight()),
+                    target);
     layout.dot = chooseDotKind(contraction, target);
     problem.skipsPadding = layout.isWidened() || layout.inputZeroPoint == 0;
   }

@@ -15,13 +15,13 @@ DotCost getDotCost(std::optional<DotKind> kind) {
 }
 
 /// Multiplies narrow integers in 32 bits, and sums each lane's worth of them.
-/// `lhs` is signed unless it holds bytes.
-static Value emitPortableDot(Emitter &emitter, Value lhs, Value rhs,
-                             int64_t terms) {
+static Value emitPortableDot(Emitter &emitter, const Target &target, Value lhs,
+                             Value rhs, int64_t terms) {
   int64_t width = getWidth(lhs);
   Type wide = emitter.getVectorType(width, ElementType::I32);
-  Value left = terms == 4 ? emitter.emit<arith::ExtUIOp>(wide, lhs)
-                          : emitter.emit<arith::ExtSIOp>(wide, lhs);
+  Value left = terms == 4 && !target.hasSignedInputs
+                   ? emitter.emit<arith::ExtUIOp>(wide, lhs)
+                   : emitter.emit<arith::ExtSIOp>(wide, lhs);
   Value products = emitter.emit<arith::MulIOp>(
       left, emitter.emit<arith::ExtSIOp>(wide, rhs));
   Value sum;
@@ -40,7 +40,7 @@ Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
   lhs = emitter.bitcast(lhs, emitter.getI16Type());
   rhs = emitter.bitcast(rhs, emitter.getI16Type());
   if (target.pairIntrinsic.empty())
-    return emitPortableDot(emitter, lhs, rhs, 2);
+    return emitPortableDot(emitter, target, lhs, rhs, 2);
   return emitter.callIntrinsic(
       target.pairIntrinsic,
       emitter.getVectorType(target.lanes, ElementType::I32), {lhs, rhs});
@@ -62,7 +62,7 @@ Value emitDot(Emitter &emitter, const Target &target,
   // A row without its intrinsic runs that target's tiles and packing on any
   // CPU.
   if (target.dotIntrinsic.empty())
-    return add(emitPortableDot(emitter, input, weights, 4));
+    return add(emitPortableDot(emitter, target, input, weights, 4));
   if (kind == DotKind::Native)
     return emitter.callIntrinsic(target.dotIntrinsic, sum.getType(),
                                  {sum, input, weights});

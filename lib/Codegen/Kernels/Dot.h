@@ -21,7 +21,7 @@ struct DotCost {
 DotCost getDotCost(std::optional<DotKind> kind);
 
 /// Adds to each lane of `sum` the dot product of the same 32-bit lane of
-/// `input` and `weights`: one float each, two i16, or four u8 and four i8.
+/// `input` and `weights`: one float each, two i16, or four bytes.
 Value emitDot(Emitter &emitter, const Target &target,
               std::optional<DotKind> kind, Value sum, Value input,
               Value weights);

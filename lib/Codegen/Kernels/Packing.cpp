@@ -12,10 +12,10 @@ using namespace mlir;
 namespace qopt::codegen {
 
 void WeightLayout::setCodes(const Quantization &input,
-                            const Quantization &weights) {
-  flipsInput = input.type == CodeType::I8;
+                            const Quantization &weights, const Target &target) {
+  flipsInput = (input.type == CodeType::I8) != target.hasSignedInputs;
   flipsWeights = weights.type == CodeType::U8;
-  int32_t inputShift = flipsInput ? 128 : 0;
+  int32_t inputShift = !flipsInput ? 0 : target.hasSignedInputs ? -128 : 128;
   inputZeroPoint = input.params[0].zeroPoint + inputShift;
   highestInput = std::max(input.codes.max + inputShift, inputZeroPoint);
   for (int64_t output : llvm::seq(groups * columns))

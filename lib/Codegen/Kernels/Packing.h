@@ -23,8 +23,8 @@ struct DotStep {
 /// words for `[tap][step][column]`: a float, two i16, or four signed bytes.
 ///
 /// Widened factors have their zero points subtracted. Bytes do not, and must be
-/// unsigned inputs and signed weights. Codes of the other sign have their top
-/// bit flipped, which shifts their zero point by 128.
+/// signed weights, and inputs of the sign that the target takes. Codes of the
+/// other sign have their top bit flipped, which shifts their zero point by 128.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -47,7 +47,8 @@ struct WeightLayout {
   /// The tile's width, rounded up to whole vectors.
   int64_t paddedWidth = 1;
 
-  void setCodes(const Quantization &input, const Quantization &weights);
+  void setCodes(const Quantization &input, const Quantization &weights,
+                const Target &target);
 
   int64_t getDepth() const { return taps * run; }
   bool isWidened() const { return dot == DotKind::Widening; }

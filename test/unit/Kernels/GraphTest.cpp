@@ -15,9 +15,10 @@ std::vector<TargetCase> getTargetCases() {
     if (!llvm::errorToBool(checkRunsHere(target)))
       continue;
     const Target &host = llvm::cantFail(findTarget("host"));
-    cases.push_back({{target.name, host.architecture, host.features,
-                      target.lanes, target.registers, target.dot, "", ""},
-                     true});
+    cases.push_back(
+        {{target.name, host.architecture, host.features, target.lanes,
+          target.registers, target.dot, "", "", target.hasSignedInputs},
+         true});
   }
   return cases;
 }
