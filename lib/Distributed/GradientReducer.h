@@ -1,0 +1,57 @@
+// Sums gradients over all ranks, perhaps sending them in a narrower format.
+
+#ifndef QOPT_DISTRIBUTED_GRADIENTREDUCER_H
+#define QOPT_DISTRIBUTED_GRADIENTREDUCER_H
+
+#include "Distributed/Communicator.h"
+
+namespace qopt {
+
+struct GradientOptions {
+  /// One of `GradientReducer::getCodecNames()`.
+  std::string codec = "fp32";
+  /// For fp16 and bf16 only. If unset, it is 256 for fp16.
+  std::optional<float> lossScale;
+};
+
+/// Each rank sums a share of the values and sends the sum to the others, so
+/// all end with the same bytes, and a run can be repeated exactly. With a codec
+/// of 8 bits or fewer, what rounding loses is added to the next step's values.
+/// On one rank nothing is sent, and so nothing is rounded.
+class GradientReducer {
+public:
+  static std::vector<std::string> getCodecNames();
+
+  /// For `count` values at each step.
+  static llvm::Expected<GradientReducer>
+  create(Communicator &ranks, size_t count, const GradientOptions &options);
+
+  /// Replaces `gradients` with their sum over all ranks.
+  llvm::Error sum(std::span<float> gradients);
+
+  /// What this rank has sent in `sum`.
+  uint64_t getBytesSent() const { return bytesSent; }
+
+  /// What rounding has left over on each rank, for a checkpoint. All ranks call
+  /// it. It is empty if the codec keeps nothing.
+  llvm::Expected<std::vector<float>> saveResiduals();
+
+  /// Takes what `saveResiduals` gave, on every rank, even for another number of
+  /// ranks.
+  llvm::Error restoreResiduals(std::span<const float> saved);
+
+private:
+  GradientReducer(Communicator &ranks, size_t count)
+      : ranks(&ranks), count(count) {}
+
+  llvm::Error sumBlock(std::span<float> block);
+
+  Communicator *ranks;
+  size_t count;
+  uint64_t bytesSent = 0;
+  std::vector<float> inbox;
+};
+
+} // namespace qopt
+
+#endif // QOPT_DISTRIBUTED_GRADIENTREDUCER_H
