@@ -173,8 +173,9 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
     if (saves && failed(check(checkWritable(saveStatistics))))
       return failure();
     std::vector<Observation> observations = findObservations(module);
+    PhotoOptions photos{preset, resize, crop, *mean, *deviation};
     FailureOr<StatisticsTable> table =
-        collectStatistics(module, observations, {data, threads, saves});
+        collectStatistics(module, observations, {data, threads, saves, photos});
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)) ||
         (saves && failed(save(observations, *table))))

@@ -141,7 +141,7 @@ private:
     std::unique_ptr<Engine> engine =
         Engine::create(*module, {.threads = options.threads});
     std::unique_ptr<SampleReader> samples =
-        engine ? engine->openSamples(options.data) : nullptr;
+        engine ? engine->openSamples(options.data, options.photos) : nullptr;
     if (!samples)
       return failure();
     RunHooks hooks;

@@ -3,6 +3,7 @@
 #ifndef QOPT_CALIBRATION_STATISTICS_H
 #define QOPT_CALIBRATION_STATISTICS_H
 
+#include "Data/PhotoOptions.h"
 #include "qopt/Dialect/Qopt.h"
 #include "qopt/Numerics/Statistics.h"
 
@@ -41,6 +42,7 @@ struct CollectOptions {
   unsigned threads = 0;
   /// Collects what any method could need, not just what the specs do.
   bool everything = false;
+  PhotoOptions photos;
 };
 
 /// Runs the data through the compiled model.

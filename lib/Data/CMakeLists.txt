@@ -2,4 +2,6 @@ qopt_add_library(Data
   SOURCES
     ArrayFile.cpp ArrayReader.cpp Conversion.cpp InputMatching.cpp NpyHeader.cpp
     ResultWriter.cpp RunPlan.cpp SampleReader.cpp Spool.cpp ZipWriter.cpp
-  LINKS QoptSupport PkgConfig::libzip)
+    Labels.cpp Photos/Decode.cpp Photos/PhotoFolder.cpp Photos/Scale.cpp
+    Photos/Transform.cpp
+  LINKS QoptSupport PkgConfig::libzip PkgConfig::photos)

@@ -16,6 +16,8 @@ inline constexpr int64_t maxArrayElements = int64_t{1} << 40;
 inline constexpr int64_t maxLoadedGiB = 2;
 inline constexpr int64_t maxLoadedBytes = maxLoadedGiB << 30;
 
+inline constexpr int64_t maxImagePixels = int64_t{1} << 28;
+
 } // namespace qopt
 
 #endif // QOPT_DATA_LIMITS_H

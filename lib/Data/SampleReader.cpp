@@ -3,6 +3,7 @@
 #include "Data/ArrayReader.h"
 #include "Data/Conversion.h"
 #include "Data/InputMatching.h"
+#include "Data/Photos/PhotoFolder.h"
 #include "Data/RunPlan.h"
 #include "Support/Error.h"
 
@@ -17,7 +18,7 @@ namespace qopt {
 /// One array on its way to one input.
 struct SampleReader::Feed {
   static llvm::Expected<Feed> open(const StoredArray &array, const Port &input,
-                                   SampleOptions options) {
+                                   const SampleOptions &options) {
     llvm::Expected<ArrayReader> reader = ArrayReader::open(array);
     if (!reader)
       return reader.takeError();
@@ -50,8 +51,6 @@ static llvm::Expected<std::vector<std::string>> listFolder(StringRef folder) {
   }
   if (code)
     return llvm::errorCodeToError(code);
-  if (files.empty())
-    return makeError("the folder holds no .npy or .npz files");
   llvm::sort(files);
   return files;
 }
@@ -73,30 +72,68 @@ nameByFile(llvm::ArrayRef<std::string> files) {
 }
 
 SampleReader::SampleReader(llvm::ArrayRef<Port> inputs, SampleOptions options)
-    : inputs(inputs.vec()), options(options) {}
+    : inputs(inputs.vec()), options(std::move(options)) {}
 
 SampleReader::~SampleReader() = default;
 
+StringRef SampleReader::getNote() const {
+  return photos ? photos->note : StringRef();
+}
+
+llvm::ArrayRef<int64_t> SampleReader::getFolderLabels() const {
+  return photos ? llvm::ArrayRef(photos->labels) : llvm::ArrayRef<int64_t>();
+}
+
+llvm::Error SampleReader::findPhotos(StringRef folder) {
+  auto found = openPhotoFolder(folder, inputs, options.photos);
+  if (found && *found)
+    photos = std::make_unique<PhotoFolder>(std::move(**found));
+  return found.takeError();
+}
+
+static bool holdsLabels(StringRef path) {
+  return llvm::sys::path::stem(path) == "labels";
+}
+
 llvm::Error SampleReader::findSources(StringRef path) {
+  bool wantsPhotos = options.photos != PhotoOptions();
   std::vector<std::string> files = {path.str()};
   if (fs::is_directory(path)) {
     if (llvm::Error error = listFolder(path).moveInto(files))
       return cannotRead(quote(path), std::move(error));
-    if (inputs.size() > 1 && llvm::all_of(files, isNpy)) {
+    if (wantsPhotos || llvm::all_of(files, holdsLabels))
+      if (llvm::Error error = findPhotos(path))
+        return error;
+    if (photos)
+      files = {path.str()};
+    else if (files.empty())
+      return cannotRead(quote(path),
+                        makeError("the folder holds no .npy or .npz files, "
+                                  "and no JPEG or PNG files"));
+    else if (!wantsPhotos && inputs.size() > 1 && llvm::all_of(files, isNpy)) {
       sources.push_back({path.str(), std::move(files)});
       return llvm::Error::success();
     }
   }
+  if (wantsPhotos && !photos)
+    return cannotRead(quote(path), makeError("it is not a folder of photos, "
+                                             "which the photo options need"));
   for (std::string &file : files)
     sources.push_back({std::move(file)});
   return llvm::Error::success();
 }
 
+llvm::Expected<std::vector<StoredArray>>
+SampleReader::listSource(const Source &source) const {
+  if (photos)
+    return std::vector{photos->array};
+  return source.filesOfInputs.empty() ? listArrays(source.path)
+                                      : nameByFile(source.filesOfInputs);
+}
+
 llvm::Expected<std::vector<SampleReader::Feed>>
 SampleReader::openFeeds(const Source &source) const {
-  llvm::Expected<std::vector<StoredArray>> arrays =
-      source.filesOfInputs.empty() ? listArrays(source.path)
-                                   : nameByFile(source.filesOfInputs);
+  llvm::Expected<std::vector<StoredArray>> arrays = listSource(source);
   if (!arrays)
     return arrays.takeError();
   llvm::Expected<std::vector<StoredArray>> matched =
@@ -131,7 +168,8 @@ SampleReader::openFeeds(const Source &source) const {
 llvm::Expected<std::unique_ptr<SampleReader>>
 SampleReader::open(StringRef path, llvm::ArrayRef<Port> inputs,
                    SampleOptions options) {
-  std::unique_ptr<SampleReader> reader(new SampleReader(inputs, options));
+  std::unique_ptr<SampleReader> reader(
+      new SampleReader(inputs, std::move(options)));
   if (inputs.empty()) {
     reader->runCount = reader->runsLeftInFeeds = 1;
     return reader;

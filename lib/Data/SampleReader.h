@@ -1,8 +1,10 @@
-// Streams a model's inputs from a .npy, a .npz or a folder of them.
+// Streams a model's inputs from a .npy, a .npz, or a folder of them or of
+// photos.
 
 #ifndef QOPT_DATA_SAMPLEREADER_H
 #define QOPT_DATA_SAMPLEREADER_H
 
+#include "Data/PhotoOptions.h"
 #include "Support/Tensor.h"
 
 #include "llvm/Support/Error.h"
@@ -11,10 +13,14 @@
 
 namespace qopt {
 
+struct PhotoFolder;
+struct StoredArray;
+
 struct SampleOptions {
   /// Cuts an array that fits an input with a symbolic axis 0 into runs of one
   /// row. Only for models that treat rows independently.
   bool splitSymbolicBatch = false;
+  PhotoOptions photos;
 };
 
 /// docs/data.md says how arrays are matched to inputs and divided into runs.
@@ -32,6 +38,12 @@ public:
   /// Whether there is one run, from arrays that fit the inputs as they are.
   bool isSingleRun() const { return runCount == 1 && fitsAsStored; }
 
+  /// What the user should hear about the data, or nothing.
+  llvm::StringRef getNote() const;
+
+  /// The class of each photo, if subfolders give them.
+  llvm::ArrayRef<int64_t> getFolderLabels() const;
+
   /// One tensor for each input. Call it `getRunCount()` times, or until it
   /// fails.
   llvm::Expected<std::vector<Tensor>> next();
@@ -46,12 +58,17 @@ private:
   struct Feed;
 
   SampleReader(llvm::ArrayRef<Port> inputs, SampleOptions options);
+  llvm::Error findPhotos(llvm::StringRef folder);
   llvm::Error findSources(llvm::StringRef path);
+  llvm::Expected<std::vector<StoredArray>>
+  listSource(const Source &source) const;
   llvm::Expected<std::vector<Feed>> openFeeds(const Source &source) const;
 
   std::vector<Port> inputs;
   SampleOptions options;
   std::vector<Source> sources;
+  /// If set, it is the only source.
+  std::unique_ptr<PhotoFolder> photos;
   int64_t runCount = 0;
   bool fitsAsStored = true;
 

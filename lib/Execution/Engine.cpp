@@ -50,10 +50,13 @@ std::unique_ptr<Engine> Engine::create(ModuleOp original,
   return engine;
 }
 
-std::unique_ptr<SampleReader> Engine::openSamples(StringRef path) const {
-  auto samples =
-      SampleReader::open(path, signature.inputs,
-                         {.splitSymbolicBatch = hasIndependentRows(function)});
+std::unique_ptr<SampleReader>
+Engine::openSamples(StringRef path, const PhotoOptions &photos) const {
+  auto samples = SampleReader::open(
+      path, signature.inputs,
+      {.splitSymbolicBatch = hasIndependentRows(function), .photos = photos});
+  if (samples && !(*samples)->getNote().empty())
+    emitRemark(UnknownLoc::get(function->getContext()), (*samples)->getNote());
   if (samples)
     return std::move(*samples);
   emitError(UnknownLoc::get(function->getContext()),

@@ -33,7 +33,8 @@ public:
   runtime::ThreadPool &getThreadPool() { return pool; }
 
   /// Opens data for the model's inputs. Null after an error.
-  std::unique_ptr<SampleReader> openSamples(llvm::StringRef path) const;
+  std::unique_ptr<SampleReader>
+  openSamples(llvm::StringRef path, const PhotoOptions &photos = {}) const;
 
   /// Compiles the model when it first sees these shapes of `inputs`.
   mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,

@@ -155,11 +155,14 @@ bool benchModel(const Arguments &arguments) {
   if (!arguments.data.empty()) {
     // A batch that fits the model is timed whole.
     std::unique_ptr<SampleReader> samples;
-    if (!console.check(
-            SampleReader::open(arguments.data, engine->getSignature().inputs)
-                .moveInto(samples)) ||
+    if (!console.check(SampleReader::open(arguments.data,
+                                          engine->getSignature().inputs,
+                                          {.photos = arguments.photos})
+                           .moveInto(samples)) ||
         !console.check(samples->next().moveInto(inputs)))
       return false;
+    if (!samples->getNote().empty())
+      emitRemark(UnknownLoc::get(console.getContext()), samples->getNote());
   }
 
   // The first run compiles, and the next ones fill the caches.

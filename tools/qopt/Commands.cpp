@@ -23,9 +23,15 @@ static AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
 }
 
 static LogicalResult quantize(ModuleOp module, const Arguments &arguments) {
+  const PhotoOptions &photos = arguments.photos;
   PassManager passes(module.getContext());
   buildQuantizePipeline(passes, getAnnotateOptions(arguments),
                         {.data = arguments.data,
+                         .preset = photos.preset,
+                         .resize = photos.resize,
+                         .crop = photos.crop,
+                         .mean = llvm::to_vector(photos.mean),
+                         .deviation = llvm::to_vector(photos.deviation),
                          .statistics = llvm::to_vector(arguments.statistics),
                          .saveStatistics = arguments.saveStatistics,
                          .threads = arguments.threads});
@@ -127,7 +133,7 @@ bool runModel(const Arguments &arguments) {
                                         arguments.reference})
              : nullptr;
   std::unique_ptr<SampleReader> samples =
-      engine ? engine->openSamples(arguments.data) : nullptr;
+      engine ? engine->openSamples(arguments.data, arguments.photos) : nullptr;
   if (!samples)
     return false;
   auto names = llvm::map_to_vector(engine->getSignature().outputs,

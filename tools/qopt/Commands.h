@@ -4,6 +4,8 @@
 #ifndef QOPT_TOOLS_COMMANDS_H
 #define QOPT_TOOLS_COMMANDS_H
 
+#include "Data/PhotoOptions.h"
+
 #include <string>
 #include <vector>
 
@@ -16,6 +18,8 @@ struct Arguments {
   std::string model;
   std::vector<std::string> shapes;
   std::string data;
+  PhotoOptions photos;
+  std::string labels;
   std::string output;
 
   std::string recipe;

@@ -33,10 +33,34 @@ public:
   }
 
   Command &data(bool isRequired) {
-    app->add_option("--data", arguments.data,
-                    "A .npy file, a .npz file or a folder of them")
-        ->type_name("PATH")
-        ->required(isRequired);
+    CLI::Option *data =
+        app->add_option("--data", arguments.data,
+                        "A .npy, a .npz, or a folder of them or of photos")
+            ->type_name("PATH")
+            ->required(isRequired);
+    auto forPhotos = [&](const char *name, auto &value, const char *help) {
+      return app->add_option(name, value, help)->group("Photos")->needs(data);
+    };
+    qopt::PhotoOptions &photos = arguments.photos;
+    forPhotos("--preset", photos.preset, "Sets the next four")
+        ->check(CLI::IsMember({"imagenet"}));
+    forPhotos("--resize", photos.resize, "Scale the shorter side to this")
+        ->check(CLI::Range(1, 16384));
+    forPhotos("--crop", photos.crop,
+              "Cut a square of this side from the middle")
+        ->check(CLI::Range(1, 16384));
+    for (CLI::Option *list :
+         {forPhotos("--mean", photos.mean,
+                    "Subtract this from pixels in [0, 1]"),
+          forPhotos("--std", photos.deviation, "Then divide them by this")})
+      list->type_name("R,G,B")->delimiter(',')->allow_extra_args(false);
+    return *this;
+  }
+
+  Command &labels() {
+    app->add_option("--labels", arguments.labels,
+                    "The class of each sample, as .npy or .npz")
+        ->type_name("FILE");
     return *this;
   }
 

@@ -55,7 +55,15 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
   }];
   let options = [
     Option<"data", "data", "std::string", "",
-           "A .npy file, a .npz file or a folder of them">,
+           "A .npy file, a .npz file, or a folder of them or of photos">,
+    Option<"preset", "preset", "std::string", "",
+           "For photos: `imagenet` sets the next four">,
+    Option<"resize", "resize", "unsigned", "0",
+           "The shorter side that photos are scaled to">,
+    Option<"crop", "crop", "unsigned", "0",
+           "The side of the square that is cut from their middle">,
+    ListOption<"mean", "mean", "float", "Subtracted from pixels in [0, 1]">,
+    ListOption<"deviation", "std", "float", "What they are then divided by">,
     ListOption<"statistics", "statistics", "std::string",
                "Saved statistics to merge with those of the data">,
     Option<"saveStatistics", "save-statistics", "std::string", "",
