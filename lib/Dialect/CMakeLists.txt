@@ -24,5 +24,6 @@ qopt_add_library(Dialect MLIR
     QuantizationOps.cpp
     Shapes.cpp
     Tail.cpp
+    TrainingOps.cpp
     Types.cpp
   LINKS QoptInterfaces QoptNumerics QoptSupport)

@@ -73,6 +73,48 @@ static FailureOr<Shape> inferWindowShape(Op op, ArrayRef<int64_t> sizes,
   return shape;
 }
 
+/// Checks that the gradient has the shape of the result of sliding the window.
+template <typename Op>
+static LogicalResult checkWindowGradient(Op op) {
+  RankedTensorType input = op.getInput().getType();
+  RankedTensorType gradient = op.getGradient().getType();
+  if (input.getRank() < 3 || input.getRank() != gradient.getRank() ||
+      !input.hasStaticShape() || !gradient.hasStaticShape())
+    return op.emitOpError("(C1) needs static shapes of one rank, at least 3");
+  FailureOr<Shape> shape = inferWindowShape(
+      op, op.getWindow(),
+      (isa<PoolGradOp>(op) ? input : gradient).getShape().back());
+  if (succeeded(shape) && ArrayRef(*shape) != gradient.getShape())
+    return op.emitOpError("(C1) has a gradient of ")
+           << formatShape(gradient.getShape()) << ", expected "
+           << formatShape(*shape);
+  return shape;
+}
+
+FailureOr<Shape> ConvWeightGradOp::inferShape() {
+  if (getInputDilations() &&
+      !areSteps(*getInputDilations(), getWindow().size()))
+    return emitOpError("(C2) needs a positive input dilation for each "
+                       "spatial axis");
+  if (failed(checkWindowGradient(*this)))
+    return failure();
+  auto groups = static_cast<int64_t>(getGroups());
+  int64_t inputs = getShape(getInput()).back();
+  Shape shape = {getShape(getGradient()).back()};
+  if (groups < 1 || inputs % groups || shape[0] % groups)
+    return emitOpError("(C1) cannot divide the channels into ")
+           << groups << " groups";
+  llvm::append_range(shape, getWindow());
+  shape.push_back(inputs / groups);
+  return shape;
+}
+
+FailureOr<Shape> PoolGradOp::inferShape() {
+  if (failed(checkWindowGradient(*this)))
+    return failure();
+  return Shape(getShape(getInput()));
+}
+
 //===----------------------------------------------------------------------===//
 // Contractions
 //===----------------------------------------------------------------------===//

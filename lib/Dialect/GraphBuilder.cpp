@@ -25,6 +25,13 @@ struct WindowLists {
       padding.push_back(axis.after);
   }
 
+  /// Null if there are none.
+  DenseI64ArrayAttr getInputDilations(Builder &builder) const {
+    return llvm::count(inputDilations, 1) == std::ssize(inputDilations)
+               ? DenseI64ArrayAttr()
+               : builder.getDenseI64ArrayAttr(inputDilations);
+  }
+
   Shape sizes, strides, dilations, padding, inputDilations;
 };
 
@@ -90,12 +97,10 @@ Value GraphBuilder::conv(Value input, Value weight, std::optional<Value> bias,
   if (bias && !*bias)
     return {};
   WindowLists lists(window);
-  DenseI64ArrayAttr inputDilations;
-  if (llvm::count(lists.inputDilations, 1) != std::ssize(window))
-    inputDilations = builder.getDenseI64ArrayAttr(lists.inputDilations);
   return create<ConvOp>(builder.getF32Type(), input, weight,
                         bias.value_or(Value()), ValueRange(), lists.strides,
-                        lists.dilations, lists.padding, groups, inputDilations);
+                        lists.dilations, lists.padding, groups,
+                        lists.getInputDilations(builder));
 }
 
 Value GraphBuilder::matmul(Value input, Value weight,
@@ -211,6 +216,39 @@ Value GraphBuilder::dequantize(Value input) {
 
 Value GraphBuilder::bitcast(Value input, Type elementType) {
   return create<BitcastOp>(elementType, input);
+}
+
+Value GraphBuilder::snap(Value input, Value scale, Value zeroPoint,
+                         Value enabled, CodesAttr codes,
+                         FloatAttr gradientFactor) {
+  return create<SnapOp>(builder.getF32Type(), input, scale, zeroPoint, enabled,
+                        codes, gradientFactor);
+}
+
+Value GraphBuilder::allReduce(Combiner combiner, Value input) {
+  return create<AllReduceOp>(builder.getF32Type(), combiner, input);
+}
+
+Value GraphBuilder::convWeightGrad(Value input, Value gradient,
+                                   const Window &window, int64_t groups) {
+  WindowLists lists(window);
+  return create<ConvWeightGradOp>(
+      builder.getF32Type(), input, gradient, lists.sizes, lists.strides,
+      lists.dilations, lists.padding, groups, lists.getInputDilations(builder));
+}
+
+Value GraphBuilder::poolGrad(Combiner combiner, Value input, Value gradient,
+                             const Window &window) {
+  WindowLists lists(window);
+  return create<PoolGradOp>(builder.getF32Type(), combiner, input, gradient,
+                            lists.sizes, lists.strides, lists.dilations,
+                            lists.padding);
+}
+
+Value GraphBuilder::gatherGrad(Value gradient, Value indices, int64_t axis,
+                               int64_t size) {
+  return create<GatherGradOp>(builder.getF32Type(), gradient, indices, axis,
+                              size);
 }
 
 OpFoldResult GraphBuilder::getSize(Value input, int64_t axis) {

@@ -59,6 +59,15 @@ public:
   Value dequantize(Value input);
   Value bitcast(Value input, mlir::Type elementType);
 
+  Value snap(Value input, Value scale, Value zeroPoint, Value enabled,
+             CodesAttr codes, mlir::FloatAttr gradientFactor = {});
+  Value allReduce(Combiner combiner, Value input);
+  Value convWeightGrad(Value input, Value gradient, const Window &window,
+                       int64_t groups = 1);
+  Value poolGrad(Combiner combiner, Value input, Value gradient,
+                 const Window &window);
+  Value gatherGrad(Value gradient, Value indices, int64_t axis, int64_t size);
+
   /// The size of an axis: a number if it is static, else a `tensor.dim`.
   Size getSize(Value input, int64_t axis);
   llvm::SmallVector<Size> getSizes(Value input);

@@ -29,22 +29,30 @@ LogicalResult ObserverOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
-LogicalResult ObserveOp::verifySymbolUses(SymbolTableCollection &symbols) {
+template <typename Op>
+static LogicalResult verifyObserver(Op op, SymbolTableCollection &symbols) {
   auto observer =
-      symbols.lookupNearestSymbolFrom<ObserverOp>(*this, getObserverAttr());
+      symbols.lookupNearestSymbolFrom<ObserverOp>(op, op.getObserverAttr());
   if (!observer)
-    return emitOpError("(C1) has no observer ") << getObserverAttr();
+    return op.emitOpError("(C1) has no observer ") << op.getObserverAttr();
   std::optional<int64_t> axis = getSpecAxis(observer.getSpec());
-  ArrayRef<int64_t> shape = getShape(getInput());
+  ArrayRef<int64_t> shape = getShape(op.getInput());
   if (axis &&
       (*axis < 0 || *axis >= std::ssize(shape) || shape[*axis] == anySize))
-    return emitOpError("(C2) has no static axis ")
+    return op.emitOpError("(C2) has no static axis ")
            << *axis << " in " << formatShape(shape);
   auto dynamic = dyn_cast<DynamicSpecAttr>(observer.getSpec());
   if (dynamic && dynamic.getAxes().back() >= std::ssize(shape))
-    return emitOpError("(C2) has no axis ")
+    return op.emitOpError("(C2) has no axis ")
            << dynamic.getAxes().back() << " in " << formatShape(shape);
   return success();
+}
+
+LogicalResult ObserveOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyObserver(*this, symbols);
+}
+LogicalResult FakeQuantOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyObserver(*this, symbols);
 }
 
 FailureOr<Shape> ObserveOp::inferShape() { return Shape(getShape(getInput())); }

@@ -72,16 +72,23 @@ static Window getWindow(Op op, ArrayRef<int64_t> sizes) {
   return window;
 }
 
-Window getWindow(ConvOp op) {
-  Window window =
-      getWindow(op, getShape(op.getWeight()).drop_front().drop_back());
+template <typename Op>
+static Window getConvWindow(Op op, ArrayRef<int64_t> sizes) {
+  Window window = getWindow(op, sizes);
   if (std::optional<ArrayRef<int64_t>> dilations = op.getInputDilations())
     for (auto [axis, dilation] : llvm::zip(window, *dilations))
       axis.inputDilation = dilation;
   return window;
 }
 
+Window getWindow(ConvOp op) {
+  return getConvWindow(op, getShape(op.getWeight()).drop_front().drop_back());
+}
 Window getWindow(PoolOp op) { return getWindow(op, op.getWindow()); }
+Window getWindow(ConvWeightGradOp op) {
+  return getConvWindow(op, op.getWindow());
+}
+Window getWindow(PoolGradOp op) { return getWindow(op, op.getWindow()); }
 
 LogicalResult detail::verifyResultShape(Operation *op) {
   FailureOr<Shape> inferred = cast<GraphOpInterface>(op).inferShape();

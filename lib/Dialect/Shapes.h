@@ -51,6 +51,8 @@ using Window = llvm::SmallVector<WindowAxis, 3>;
 
 Window getWindow(ConvOp op);
 Window getWindow(PoolOp op);
+Window getWindow(ConvWeightGradOp op);
+Window getWindow(PoolGradOp op);
 
 } // namespace qopt
 

@@ -1,3 +1,3 @@
 qopt_add_library(Reference MLIR
-  SOURCES Compute.cpp Interpreter.cpp Movement.cpp Scalar.cpp
+  SOURCES Compute.cpp Interpreter.cpp Movement.cpp Scalar.cpp Training.cpp
   LINKS QoptDialect)

@@ -92,15 +92,12 @@ static std::vector<int32_t> getSteps(Value value, const Frame &frame) {
 // Sliding windows
 //===----------------------------------------------------------------------===//
 
-/// The input pixel under each tap of the window at `outputIndex` (batch first),
-/// or none where the tap is on padding.
-static SmallVector<std::optional<int64_t>>
-findTaps(const Window &window, ArrayRef<int64_t> inputShape,
-         ArrayRef<int64_t> outputIndex) {
-  SmallVector<std::optional<int64_t>> taps = {outputIndex[0]};
+Taps findTaps(const Window &window, ArrayRef<int64_t> inputShape,
+              ArrayRef<int64_t> outputIndex) {
+  Taps taps = {outputIndex[0]};
   for (auto [axis, size, position] :
        llvm::zip(window, inputShape.drop_front(), outputIndex.drop_front())) {
-    SmallVector<std::optional<int64_t>> refined;
+    Taps refined;
     for (std::optional<int64_t> outer : taps) {
       for (int64_t tap : llvm::seq(axis.size)) {
         int64_t spread =

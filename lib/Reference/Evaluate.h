@@ -73,6 +73,12 @@ private:
 /// The strides of a dense row-major array.
 Shape getStrides(llvm::ArrayRef<int64_t> shape);
 
+/// The input pixel under each tap of a window, or none for a tap on padding.
+using Taps = llvm::SmallVector<std::optional<int64_t>>;
+/// `outputIndex` starts with the batch.
+Taps findTaps(const Window &window, llvm::ArrayRef<int64_t> inputShape,
+              llvm::ArrayRef<int64_t> outputIndex);
+
 Tensor evaluate(ElementwiseOp op, const Frame &frame);
 Tensor evaluate(MapOp op, const Frame &frame);
 Tensor evaluate(ConvOp op, const Frame &frame);
@@ -93,6 +99,11 @@ Tensor evaluate(SliceOp op, const Frame &frame);
 Tensor evaluate(ConcatOp op, const Frame &frame);
 Tensor evaluate(IotaOp op, const Frame &frame);
 llvm::Expected<Tensor> evaluate(GatherOp op, const Frame &frame);
+
+Tensor evaluate(SnapOp op, const Frame &frame);
+Tensor evaluate(ConvWeightGradOp op, const Frame &frame);
+Tensor evaluate(PoolGradOp op, const Frame &frame);
+Tensor evaluate(GatherGradOp op, const Frame &frame);
 
 } // namespace qopt::reference
 

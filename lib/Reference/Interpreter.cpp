@@ -30,11 +30,12 @@ static llvm::Expected<Tensor> evaluateOp(Operation *op, const Frame &frame) {
   if (isConstant(op->getResult(0)))
     return readConstant(op->getResult(0));
   return TypeSwitch<Operation *, llvm::Expected<Tensor>>(op)
-      .Case<ReshapeOp, BitcastOp, ObserveOp>(
+      .Case<ReshapeOp, BitcastOp, ObserveOp, AllReduceOp>(
           [&](auto) { return reference::evaluateCopy(op, frame); })
       .Case<ElementwiseOp, MapOp, ConvOp, MatMulOp, PoolOp, ReduceOp, SoftmaxOp,
             LayerNormOp, QuantizeOp, DequantizeOp, BroadcastOp, TransposeOp,
-            PadOp, SliceOp, ConcatOp, IotaOp, GatherOp>(
+            PadOp, SliceOp, ConcatOp, IotaOp, GatherOp, SnapOp,
+            ConvWeightGradOp, PoolGradOp, GatherGradOp>(
           [&](auto concrete) { return reference::evaluate(concrete, frame); })
       .Default([](auto) { return makeError("it is no qopt op"); });
 }

@@ -4,5 +4,6 @@
 include "qopt/Dialect/ComputeOps.td"
 include "qopt/Dialect/MovementOps.td"
 include "qopt/Dialect/QuantizationOps.td"
+include "qopt/Dialect/TrainingOps.td"
 
 #endif // QOPT_DIALECT_OPS_TD
