@@ -115,7 +115,7 @@ private:
     auto isLeading = [](int64_t axis) { return axis == 0; };
     return TypeSwitch<Operation *, Axis>(op)
         .Case<ElementwiseOp, MapOp, QuantizeOp, DequantizeOp, BitcastOp,
-              ObserveOp>(
+              ObserveOp, FakeQuantOp, SnapOp>(
             [&](auto) { return align(op->getOperands(), op->getResult(0)); })
         .Case<ConvOp, PoolOp>([&](auto) { return keep(op, isLeading); })
         .Case<SoftmaxOp, LayerNormOp>([&](auto rows) {

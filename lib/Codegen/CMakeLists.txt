@@ -16,6 +16,8 @@ qopt_add_library(Codegen MLIR
     Kernels/StridedLoop.cpp
     Kernels/TapTable.cpp
     Kernels/TileLoop.cpp
+    Kernels/Training.cpp
+    Kernels/WeightGradient.cpp
     Kernels/Winograd.cpp
     Legalize.cpp
     ObjectFile.cpp

@@ -1,5 +1,6 @@
 #include "Codegen/Codegen.h"
 #include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Kernels/Training.h"
 #include "Codegen/Legalize.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
@@ -88,7 +89,8 @@ static Value generateKernel(KernelLibrary &library, WeightCache &cache,
                    : generateColumnReduction(library, reduce);
       })
       .Case<PoolOp, MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
-            GatherOp>(
+            GatherOp, SnapOp, AllReduceOp, ConvWeightGradOp, PoolGradOp,
+            GatherGradOp>(
           [&](auto concrete) { return generate(library, concrete); })
       .Default(Value());
 }

@@ -32,7 +32,7 @@ std::string describe(Operation *op) {
 }
 
 std::string describe(Value value) {
-  while (isa_and_nonnull<ObserveOp, QuantizeOp, DequantizeOp>(
+  while (isa_and_nonnull<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(
       value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   if (Operation *op = value.getDefiningOp())

@@ -20,6 +20,7 @@ qopt_add_library(Dialect MLIR
     Entry.cpp
     GraphBuilder.cpp
     MovementOps.cpp
+    Ports.cpp
     QuantizableModels.cpp
     QuantizationOps.cpp
     Shapes.cpp

@@ -34,7 +34,7 @@ static LogicalResult checkStage(ModuleOp module) {
   module.walk([&](Operation *op) {
     isFused |= isa<LaunchOp>(op) ||
                (isa<YieldOp>(op) && !isPlainIntegerSum(op->getParentOp()));
-    isObserved |= isa<ObserveOp>(op);
+    isObserved |= isa<ObserveOp, FakeQuantOp>(op);
   });
   if (isFused)
     return emitError(module.getLoc(), "ONNX has no form for a fused model; "

@@ -6,6 +6,7 @@ qopt_add_library(Transforms MLIR
   SOURCES
     Annotate.cpp
     Convert.cpp
+    FakeQuant.cpp
     Fuse/Fuse.cpp
     Fuse/IntegerOps.cpp
     Fuse/MoveConversions.cpp

@@ -1,6 +1,8 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
+#include "Numerics/ModelScales.h"
 #include "Reference/Interpreter.h"
+#include "Transforms/FakeQuant.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/IR/Remarks.h"
@@ -13,9 +15,6 @@ namespace qopt {
 #include "qopt/Transforms/Passes.h.inc"
 
 namespace {
-
-/// Far below any useful range, yet a product of two is still a normal float.
-constexpr float minScale = 0x1p-60F;
 
 /// Finds the scales of each observer.
 class ScaleResolver {
@@ -79,9 +78,7 @@ private:
       for (auto [min, max] :
            llvm::zip(observer.getMin().value_or(ArrayRef<float>()),
                      observer.getMax().value_or(ArrayRef<float>())))
-        params.push_back(min == 0 && max == 0
-                             ? chooseQParams({0, 0}, grid)
-                             : chooseQParams({min, max}, grid, minScale));
+        params.push_back(chooseModelQParams({min, max}, grid));
       return params;
     }
     params.push_back({1, 0});
@@ -116,19 +113,14 @@ ArrayAttr describeSharing(ObserveOp op) {
 LogicalResult convertDynamic(ObserveOp op, DynamicSpecAttr spec) {
   using enum Function;
   CodesAttr codes = spec.getCodes();
-  int32_t middle =
-      chooseQParams({-1, 1}, {codes.getRange(), Scheme::Symmetric}).zeroPoint;
-  int32_t steps = std::min(codes.getMax() - middle, middle - codes.getMin());
+  int32_t middle = getMiddleCode(codes.getRange());
   Quantization unit{codes.getType(), codes.getRange(), {{1, middle}}};
 
   Operation *before = op->getPrevNode();
   IRRewriter rewriter(op);
   GraphBuilder graph(rewriter, op.getLoc());
   Value x = op.getInput();
-  Value largest =
-      graph.reduce(Combiner::Max, graph.elementwise(Abs, x), spec.getAxes());
-  Value scale = graph.elementwise(Mul, {largest, graph.scalar(1.0 / steps)});
-  scale = graph.elementwise(Max, {scale, graph.scalar(minScale)});
+  Value scale = buildDynamicScale(graph, x, spec);
   Value inverse = graph.elementwise(Div, {graph.scalar(1), scale});
   Value quantized = graph.quantize(graph.elementwise(Mul, {x, inverse}),
                                    unit.getElementType(op.getContext()));
@@ -185,6 +177,7 @@ LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
 struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    demoteFakeQuant(module);
     ScaleResolver resolver(module);
     WalkResult walk = module.walk([&](ObserveOp op) -> WalkResult {
       if (auto dynamic = dyn_cast<DynamicSpecAttr>(resolver.getSpec(op)))

@@ -87,8 +87,8 @@ public:
 
   Value build(Operation *op) {
     return TypeSwitch<Operation *, Value>(op)
-        .Case<QuantizeOp, DequantizeOp, BitcastOp, ObserveOp, SoftmaxOp,
-              LayerNormOp, ReduceOp>(
+        .Case<QuantizeOp, DequantizeOp, BitcastOp, ObserveOp, FakeQuantOp,
+              SnapOp, SoftmaxOp, LayerNormOp, ReduceOp>(
             [&](auto) { return sizeOf(op->getOperand(0), axis); })
         .Case<ElementwiseOp, MapOp>(
             [&](auto) { return broadcastSize(op, op->getOperands()); })

@@ -81,7 +81,7 @@ static bool isFloatModel(ModuleOp module) {
   return !module->hasAttr(attr::target) &&
          !module
               .walk([](Operation *op) {
-                return isa<ObserveOp, QuantizeOp, DequantizeOp>(op)
+                return isa<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(op)
                            ? WalkResult::interrupt()
                            : WalkResult::advance();
               })

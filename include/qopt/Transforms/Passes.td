@@ -73,12 +73,53 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
   ];
 }
 
+def InsertFakeQuantPass : Qopt_Pass<"qopt-insert-fake-quant"> {
+  let summary = "Make observations round their values";
+  let description = [{
+    Each `qopt.observe` becomes a `qopt.fake_quant`. Two kinds stay as they are:
+    one whose input its own observer has rounded already, and one with a derived
+    spec. When the result is run, each op rounds to the range that its observer
+    holds.
+  }];
+  let options = [
+    Option<"learnable", "learnable", "bool", "false",
+           "Give gradients to the scales that calibration would find">
+  ];
+}
+
+def ExpandFakeQuantPass : Qopt_Pass<"qopt-expand-fake-quant"> {
+  let summary = "Make the observers' buffers inputs and outputs of the model";
+  let description = [{
+    Spells out each `qopt.fake_quant` in ops that have no state. For an observer
+    `@obs0`, the model gets the inputs `obs0.observer_enabled`,
+    `obs0.fake_quant_enabled`, `obs0.min`, `obs0.max`, `obs0.scale` and
+    `obs0.zero_point`, and returns the new values of the last four.
+  }];
+}
+
+def DifferentiatePass : Qopt_Pass<"qopt-differentiate"> {
+  let summary = "Add the backward graph to a model";
+  let description = [{
+    For each chosen output `y` the model gets an input `grad_y`, and for each
+    chosen input `x` an output `grad_x`: the sum of each `grad_y` times the
+    derivative of `y` by `x`. The ops in between must be prepared, not fused,
+    and of static shape; any other is an error that names it.
+  }];
+  let options = [
+    ListOption<"inputs", "inputs", "unsigned",
+               "The numbers of the inputs; by default all that hold floats">,
+    ListOption<"outputs", "outputs", "unsigned",
+               "The numbers of the outputs; by default all that hold floats">
+  ];
+}
+
 def ConvertPass : Qopt_Pass<"qopt-convert"> {
   let summary = "Replace observers with quantize and dequantize ops";
   let description = [{
-    Each `qopt.observe` becomes a `qopt.quantize` and a `qopt.dequantize`, and an
-    observed constant is stored as codes. An observer that has no range is an
-    error. The result names no CPU, and is what users store.
+    Each `qopt.observe` and `qopt.fake_quant` becomes a `qopt.quantize` and a
+    `qopt.dequantize`, and an observed constant is stored as codes. An observer
+    that has no range is an error. The result names no CPU, and is what users
+    store.
   }];
 }
 

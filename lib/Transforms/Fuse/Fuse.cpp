@@ -1,6 +1,7 @@
 #include "Transforms/Fuse/Fuse.h"
 
 #include "Dialect/Annotations.h"
+#include "Transforms/FakeQuant.h"
 #include "Transforms/Fuse/IntegerOps.h"
 #include "Transforms/Fuse/MoveConversions.h"
 #include "Transforms/Prepare/Prepare.h"
@@ -60,6 +61,9 @@ LogicalResult fuse(ModuleOp module, StringRef targetName) {
            << recorded.getValue() << "', not for '" << target->name
            << "'; start from the model as it was before fusion";
 
+  for (auto function : module.getOps<func::FuncOp>())
+    if (failed(freezeFakeQuant(function)))
+      return failure();
   FailureOr<PatternTable> table = getPatternTable(module);
   if (failed(table) || failed(prepare(module)))
     return failure();

@@ -1,0 +1,19 @@
+// The kernel generators that only training needs.
+
+#ifndef QOPT_CODEGEN_KERNELS_TRAINING_H
+#define QOPT_CODEGEN_KERNELS_TRAINING_H
+
+#include "Codegen/Emit/Kernel.h"
+
+namespace qopt::codegen {
+
+Value generate(KernelLibrary &library, SnapOp op);
+/// A copy, marked so that whoever runs it combines it with the other ranks'.
+Value generate(KernelLibrary &library, AllReduceOp op);
+Value generate(KernelLibrary &library, ConvWeightGradOp op);
+Value generate(KernelLibrary &library, PoolGradOp op);
+Value generate(KernelLibrary &library, GatherGradOp op);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_CODEGEN_KERNELS_TRAINING_H
