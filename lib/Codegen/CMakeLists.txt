@@ -3,15 +3,20 @@ qopt_add_library(Codegen MLIR
     Emit/Emitter.cpp
     Emit/Functions.cpp
     Emit/Kernel.cpp
+    Emit/Packs.cpp
     Emit/Polynomials.cpp
     Emit/TailEmitter.cpp
     GenerateKernels.cpp
     Kernels/Channelwise.cpp
     Kernels/Contraction.cpp
+    Kernels/Depthwise.cpp
     Kernels/Dot.cpp
+    Kernels/DotArithmetic.cpp
     Kernels/Packing.cpp
     Kernels/PackingKernel.cpp
     Kernels/RowReduction.cpp
+    Kernels/SplitArithmetic.cpp
+    Kernels/SplitInput.cpp
     Kernels/Strided.cpp
     Kernels/StridedLoop.cpp
     Kernels/TapTable.cpp
@@ -19,6 +24,8 @@ qopt_add_library(Codegen MLIR
     Kernels/Training.cpp
     Kernels/WeightGradient.cpp
     Kernels/Winograd.cpp
+    Kernels/WinogradInput.cpp
+    Kernels/WinogradPlan.cpp
     Legalize.cpp
     ObjectFile.cpp
   LINKS QoptTransforms)

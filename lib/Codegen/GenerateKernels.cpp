@@ -75,8 +75,8 @@ static Value generateKernel(KernelLibrary &library, WeightCache &cache,
                             Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](ConvOp conv) {
-        if (suitsWinograd(conv, library.getTarget()))
-          return generateWinograd(library, cache, conv);
+        if (Value launch = generateWinograd(library, cache, conv))
+          return launch;
         return isDepthwise(conv) ? generateDepthwise(library, conv)
                                  : generateContraction(library, cache, conv);
       })

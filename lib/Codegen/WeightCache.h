@@ -8,15 +8,8 @@
 
 namespace qopt::codegen {
 
-struct PackedWeights {
-  mlir::TypedAttr tiles;
-  /// Null unless pairs of weights were split to keep them from saturating.
-  mlir::TypedAttr remainders;
-  mlir::TypedAttr remainderStarts;
-};
-
 /// The key holds the weights and all that decides their layout.
-using WeightCache = llvm::DenseMap<mlir::Attribute, PackedWeights>;
+using WeightCache = llvm::DenseMap<mlir::Attribute, mlir::TypedAttr>;
 
 } // namespace qopt::codegen
 

@@ -14,7 +14,7 @@ enum class DotKind {
   /// Two at a time, after both factors were widened to 16 bits.
   Widening,
   /// Four of u8 x i8: in pairs in 16 bits, saturating, then the pairs in 32.
-  /// Exact only for weights that were packed so that no pair can saturate.
+  /// Exact only for an input that was split so that no pair can saturate.
   SaturatingPairs,
   /// Four of bytes, in one exact instruction.
   Native,

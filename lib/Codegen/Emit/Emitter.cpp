@@ -100,6 +100,12 @@ Value Emitter::isLess(const Index &lhs, const Index &rhs) {
   return emit<arith::CmpIOp>(arith::CmpIPredicate::slt, left, materialize(rhs));
 }
 
+Value Emitter::isWithin(const Index &index, int64_t size) {
+  Value value = materialize(index);
+  return emit<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
+                             materialize(size));
+}
+
 Pointer Emitter::select(Value condition, const Pointer &ifTrue,
                         const Pointer &ifFalse) {
   Value first = getAddress(ifTrue);
@@ -165,7 +171,9 @@ Value Emitter::loadStrided(const Pointer &pointer, int64_t width,
 
 Index Emitter::loadIndex(const Pointer &pointer) {
   Value loaded = loadScalar(pointer);
-  if (pointer.type != ElementType::I64)
+  if (pointer.type == ElementType::U8)
+    loaded = emit<arith::ExtUIOp>(getI64Type(), loaded);
+  else if (pointer.type != ElementType::I64)
     loaded = emit<arith::ExtSIOp>(getI64Type(), loaded);
   return {*this, loaded};
 }
@@ -175,6 +183,15 @@ void Emitter::store(Value vector, const Pointer &pointer) {
     vector = emit<arith::ExtUIOp>(
         getVectorType(getWidth(vector), ElementType::U8), vector);
   LLVM::StoreOp::create(*this, vector, getAddress(pointer), /*alignment=*/1);
+}
+
+void Emitter::storeIndex(const Index &index, const Pointer &pointer) {
+  store(emit<arith::TruncIOp>(getI32Type(), materialize(index)), pointer);
+}
+
+void Emitter::prefetch(const Pointer &pointer) {
+  constexpr uint32_t read = 0, secondLevel = 2, data = 1;
+  LLVM::Prefetch::create(*this, getAddress(pointer), read, secondLevel, data);
 }
 
 static Value createSplat(Emitter &emitter, Type type, TypedAttr element) {
@@ -232,10 +249,18 @@ Value Emitter::concat(ArrayRef<Value> vectors) {
 
 Value Emitter::extend(Value vector, Value filler) {
   int64_t width = getWidth(filler);
+  if (width == getWidth(vector))
+    return vector;
   Shape lanes;
   for (int64_t lane : llvm::seq(width))
     lanes.push_back(lane < getWidth(vector) ? lane : width + lane);
   return emit<vector::ShuffleOp>(widen(*this, vector, width), filler, lanes);
+}
+
+Value Emitter::toBits(Value conditions) {
+  return emit<arith::ExtUIOp>(
+      getI64Type(),
+      emit<LLVM::BitcastOp>(getIntegerType(getWidth(conditions)), conditions));
 }
 
 Value Emitter::callIntrinsic(StringRef name, Type result, ValueRange operands) {
@@ -264,6 +289,30 @@ void Emitter::loop(const Index &begin, const Index &end,
     body(index);
     return Values();
   });
+}
+
+Values Emitter::forEachSetBit(Value bits, ValueRange initial,
+                              function_ref<Values(Index, Values)> body) {
+  Values carried(initial);
+  carried.push_back(bits);
+  auto op = scf::WhileOp::create(*this, ValueRange(carried).getTypes(), carried,
+                                 nullptr, nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.getBeforeBody());
+  Value any = emit<arith::CmpIOp>(
+      arith::CmpIPredicate::ne, op.getBeforeArguments().back(), materialize(0));
+  scf::ConditionOp::create(*this, any, op.getBeforeArguments());
+
+  setInsertionPointToEnd(op.getAfterBody());
+  carried = ValueRange(op.getAfterArguments());
+  Value left = carried.pop_back_val();
+  Value lowest = emit<LLVM::CountTrailingZerosOp>(getI64Type(), left,
+                                                  /*is_zero_poison=*/true);
+  carried = body({*this, lowest}, carried);
+  carried.push_back(
+      emit<arith::AndIOp>(left, materialize(Index(*this, left) + -1)));
+  scf::YieldOp::create(*this, carried);
+  return op.getResults().drop_back();
 }
 
 void Emitter::branch(Value condition, function_ref<void()> ifTrue,

@@ -73,6 +73,8 @@ public:
   /// Computes the variable part of the address once, for many accesses.
   Pointer materialize(const Pointer &pointer);
   Value isLess(const Index &lhs, const Index &rhs);
+  /// Whether `index` is in `[0, size)`.
+  Value isWithin(const Index &index, int64_t size);
   Pointer select(Value condition, const Pointer &ifTrue,
                  const Pointer &ifFalse);
   /// The same address, seen as elements of another type.
@@ -86,9 +88,13 @@ public:
   Value load(const Pointer &pointer, int64_t width);
   Value loadBroadcast(const Pointer &pointer, int64_t width);
   Value loadStrided(const Pointer &pointer, int64_t width, int64_t stride);
-  /// Loads one i32 or i64.
+  /// Loads one integer.
   Index loadIndex(const Pointer &pointer);
   void store(Value vector, const Pointer &pointer);
+  /// Stores one i32.
+  void storeIndex(const Index &index, const Pointer &pointer);
+  /// A hint, which never faults.
+  void prefetch(const Pointer &pointer);
 
   /// A vector or scalar of `type`, filled with one value.
   Value splat(mlir::Type type, double value);
@@ -100,6 +106,8 @@ public:
   Value concat(llvm::ArrayRef<Value> vectors);
   /// Appends copies of `filler`'s lanes up to its width.
   Value extend(Value vector, Value filler);
+  /// A vector of bools as the bits of an i64.
+  Value toBits(Value conditions);
   Value callIntrinsic(llvm::StringRef name, mlir::Type result,
                       mlir::ValueRange operands);
 
@@ -108,8 +116,14 @@ public:
               llvm::function_ref<Values(Index, Values)> body);
   void loop(const Index &begin, const Index &end,
             llvm::function_ref<void(Index)> body);
+  /// A loop over the positions of the ones in an i64, from the lowest.
+  Values forEachSetBit(Value bits, mlir::ValueRange initial,
+                       llvm::function_ref<Values(Index, Values)> body);
   void branch(Value condition, llvm::function_ref<void()> ifTrue,
               llvm::function_ref<void()> ifFalse);
+
+  /// See `Target::hasPacks`.
+  bool hasPacks = false;
 
 private:
   Value getAddress(const Pointer &pointer);

@@ -1,5 +1,6 @@
 #include "Codegen/Emit/Functions.h"
 
+#include "Codegen/Emit/Packs.h"
 #include "Codegen/Emit/Real.h"
 #include "Dialect/Types.h"
 #include "Numerics/ElementaryConstants.h"
@@ -238,6 +239,8 @@ static Value emitCast(Emitter &emitter, Value x, ElementType from,
 
 static Value emitEncode(Real steps, const Quantization &output) {
   Emitter &emitter = steps.getEmitter();
+  if (canEncodeWithPacks(emitter, steps))
+    return encodeWithPacks(steps, output);
   int32_t zeroPoint = output.params[0].zeroPoint;
   Real lowest = steps.like(static_cast<float>(output.codes.min - zeroPoint));
   Real highest = steps.like(static_cast<float>(output.codes.max - zeroPoint));

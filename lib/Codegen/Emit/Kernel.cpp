@@ -38,6 +38,7 @@ SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> function,
 Kernel::Kernel(KernelLibrary &library, Operation *op, RankedTensorType result)
     : Emitter(UnknownLoc::get(op->getContext()), op->getContext()),
       library(library), graph(op), source(op->getLoc()), resultType(result) {
+  hasPacks = library.getTarget().hasPacks;
   Type pointer = LLVM::LLVMPointerType::get(getContext());
   function = func::FuncOp::create(
       getLoc(), "kernel",

@@ -5,7 +5,7 @@
 #include "Codegen/Kernels/Combination.h"
 #include "Codegen/Kernels/Dot.h"
 #include "Codegen/Kernels/Kernels.h"
-#include "Codegen/Kernels/TileLoop.h"
+#include "Codegen/Kernels/Packing.h"
 #include "Dialect/Constants.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -96,19 +96,14 @@ private:
   /// What each accumulator starts from, then the weights' steps as
   /// `[tap][channel]`.
   Tensor packCodes(ConvOp op) const {
-    Tensor source = readConstant(op.getWeight());
-    Quantization quantization = Quantization::of(op.getWeight());
     int32_t inputZeroPoint =
         Quantization::of(op.getInput()).params[0].zeroPoint;
     int64_t taps = op.getReductionDepth();
     Tensor packed(ElementType::I32, {1 + taps, channels});
     MutableArrayRef<int32_t> words = packed.getValues<int32_t>();
-    for (auto [i, byte] : llvm::enumerate(source.getValues<uint8_t>())) {
+    std::vector<int16_t> source = readWeightSteps(op.getWeight());
+    for (auto [i, steps] : llvm::enumerate(source)) {
       int64_t channel = i / taps;
-      int32_t code = quantization.type == CodeType::I8
-                         ? llvm::SignExtend32<8>(byte)
-                         : byte;
-      int32_t steps = code - quantization.getChannel(channel).zeroPoint;
       words[channel] -= inputZeroPoint * steps;
       words[(1 + i % taps) * channels + channel] =
           multipliesPairs() ? steps & 0xFFFF : steps;
@@ -202,6 +197,8 @@ bool isDepthwise(ConvOp op) {
 }
 
 Value generateDepthwise(KernelLibrary &library, ConvOp op) {
+  if (Value launch = generateInterleavedDepthwise(library, op))
+    return launch;
   TiledProblem problem = describeWindow(op, getZero(op.getInput()));
   const Target &target = library.getTarget();
   TileSchedule schedule =

@@ -1,38 +1,23 @@
-// Convolution and matmul, on floats and on codes. Each step broadcasts a word
-// of each row's input, and multiplies it with a few vectors of packed weights.
+// Convolution and matmul, on floats and on codes: the choice of a dot product
+// and a tile, and of the forms in which the kernel reads its factors.
 
 #include "Codegen/Kernels/Combination.h"
 #include "Codegen/Kernels/Dot.h"
 #include "Codegen/Kernels/Kernels.h"
-#include "Codegen/Kernels/Packing.h"
+#include "Codegen/Kernels/SplitArithmetic.h"
 #include "Dialect/Constants.h"
 #include "Dialect/GraphBuilder.h"
-
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
 namespace qopt::codegen {
 namespace {
 
-/// Past this share of split vectors, widening every byte is the faster way.
-constexpr double maxSaturation = 0.25;
 /// Each row of a windowed tile needs a pointer in a general register.
 constexpr int64_t maxTileRows = 8;
 constexpr int64_t maxTileVectors = 8;
 /// What the second-level cache can be counted on to deliver.
 constexpr double weightBytesPerCycle = 24;
-
-struct Contraction {
-  TiledProblem problem;
-  WeightLayout layout;
-  /// The packed weights of each batch, as `TiledProblem::batchStrides`.
-  Shape weightBatchStrides;
-  /// How far apart the inputs of two groups are.
-  int64_t groupStride = 0;
-  /// The weights as `layout` describes them.
-  Value weights;
-};
 
 /// The tile with the fewest cycles for the whole problem, that fits the
 /// registers.
@@ -41,6 +26,7 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
   const WeightLayout &layout = contraction.layout;
   DotCost cost = getDotCost(layout.dot);
   int64_t sumsRows = layout.needsInputSums();
+  bool flips = layout.flipsInput && layout.dot == DotKind::Native;
   TileSchedule best;
   double fewest = INFINITY;
   for (int64_t rows :
@@ -53,8 +39,7 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
       int64_t all = vectors + sumsRows;
       // With one row, each vector of weights is used as soon as it is loaded.
       int64_t held = rows == 1 ? 1 : all;
-      if (rows * all + held + cost.spareRegisters + layout.flipsInput >
-              target.registers ||
+      if (rows * all + held + cost.spareRegisters + flips > target.registers ||
           (vectors - 1) * target.lanes >= problem.columns)
         break;
       TileShape shape{rows, std::min(vectors * target.lanes, problem.columns)};
@@ -77,241 +62,93 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
   return best;
 }
 
-class DotArithmetic : public TileArithmetic {
-public:
-  DotArithmetic(Kernel &kernel, const Contraction &contraction, Value packed)
-      : kernel(kernel), contraction(contraction), layout(contraction.layout),
-        lanes(kernel.getTarget().lanes), vectors(layout.paddedWidth / lanes),
-        perRow(vectors + layout.needsInputSums()),
-        weights(kernel.addInput(packed)) {}
+/// Settles how codes are multiplied. `isNarrow` says that a run holds several
+/// pixels, as in an image, whose neighbours are often large together.
+template <typename Op>
+void chooseDot(Op op, bool isNarrow, Contraction &contraction,
+               const Target &target) {
+  constexpr int64_t minSplitRun = 8;
+  WeightLayout &layout = contraction.layout;
+  if (!holdsCodes(op.getInput()))
+    return;
+  Quantization input = Quantization::of(op.getInput());
+  std::optional<bool> isSigned = target.dot == DotKind::SaturatingPairs
+                                     ? chooseSplitSign(input)
+                                     : target.hasSignedInputs;
+  layout.setCodes(input, Quantization::of(op.getWeight()),
+                  isSigned.value_or(false));
+  layout.dot = target.dot;
+  if (layout.isSplit() &&
+      (!isSigned || isNarrow || layout.run < minSplitRun ||
+       layout.batches > 1 || !isConstant(contraction.weights) ||
+       layout.needsInputSums()))
+    layout.dot = DotKind::Widening;
+  contraction.problem.skipsPadding =
+      layout.isWidened() || layout.inputZeroPoint == 0;
+}
 
-  void setRemainders(Value words, Value starts) {
-    remainders = kernel.addInput(words);
-    remainderStarts = kernel.addInput(starts);
-  }
-
-  Values start(const Tile &tile) override {
-    tileNumber = emitOffset(kernel, tile.batch, contraction.problem.batchShape,
-                            contraction.weightBatchStrides) *
-                     layout.countTiles() +
-                 tile.columnTile;
-    tileWeights =
-        kernel.materialize(weights + tileNumber * layout.getTileWords());
-    Type type = kernel.getVectorType(lanes, weights.type);
-    Values row(perRow, layout.dot ? kernel.splatInteger(type, 0)
-                                  : kernel.splat(type, 0));
-    if (layout.packsBytes() && layout.inputZeroPoint != 0)
-      for (int64_t vector : llvm::seq(vectors))
-        row[vector] = kernel.load(tileWeights + vector * lanes, lanes);
-    Values sums;
-    for (int64_t left = layout.tile.rows; left > 0; --left)
-      llvm::append_range(sums, row);
-    return sums;
-  }
-
-  Values addTap(const Tile &tile, Index tap, ArrayRef<Pointer> pixels,
-                Values sums) override {
-    Index groupOffset = tile.group * contraction.groupStride;
-    auto inputs = llvm::map_to_vector(pixels, [&](const Pointer &pixel) {
-      return kernel.materialize(pixel + groupOffset);
-    });
-    Pointer tapWeights = kernel.materialize(
-        tileWeights + layout.getHeaderWords() + tap * layout.getTapWords());
-    int64_t size = layout.getStepSize();
-    int64_t whole = layout.countWholeSteps();
-    int64_t unroll = whole <= 8 ? std::max<int64_t>(whole, 1) : 2;
-    sums = kernel.loop(0, whole / unroll, sums, [&](Index trip, Values sums) {
-      Index first = trip * unroll;
-      Index offset = first * size;
-      Pointer words =
-          kernel.materialize(tapWeights + first * layout.paddedWidth);
-      for (int64_t i : llvm::seq(unroll))
-        addStep(inputs, offset + i * size, {0, 0, size},
-                words + i * layout.paddedWidth, sums);
-      return sums;
-    });
-    for (int64_t number :
-         llvm::seq(whole - whole % unroll, layout.countSteps())) {
-      DotStep step = layout.getStep(number);
-      addStep(inputs, step.offset, step,
-              tapWeights + number * layout.paddedWidth, sums);
-    }
-    if (remainders)
-      addRemainders(inputs, tap, sums);
-    return sums;
-  }
-
-  Value finishRow(const Tile &tile, int64_t row, Index,
-                  ArrayRef<Value> sums) override {
-    ArrayRef<Value> own = sums.slice(row * perRow, perRow);
-    int64_t width = layout.tile.width;
-    Value result =
-        kernel.slice(kernel.concat(own.take_front(vectors)), 0, width);
-    if (perRow == vectors)
-      return result;
-    // Each lane of the extra accumulator holds the sum of the row's inputs.
-    if (!zeroPoints)
-      zeroPoints = kernel.addTable(layout.weightZeroPoints);
-    Shape repeated;
-    for (int64_t lane : llvm::seq(width))
-      repeated.push_back(lane % lanes);
-    Value inputSums = kernel.shuffle(own.back(), repeated);
-    return kernel.emit<arith::SubIOp>(
-        result, kernel.emit<arith::MulIOp>(
-                    inputSums, kernel.load(*zeroPoints + tile.column, width)));
-  }
-
-private:
-  Value dot(Value sum, Value input, Value factor) {
-    return emitDot(kernel, kernel.getTarget(), layout.dot, sum, input, factor);
-  }
-
-  /// One word of input, in every lane.
-  Value loadInput(const Pointer &input) {
-    if (!layout.dot)
-      return kernel.loadBroadcast(input, lanes);
-    Value words;
-    if (layout.run >= layout.getStepSize()) {
-      words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
-                                   lanes);
-    } else {
-      Value bytes = kernel.load(input, layout.run * input.unit);
-      Value zeros =
-          kernel.splatInteger(kernel.getVectorType(4, ElementType::I8), 0);
-      words = kernel.shuffle(
-          kernel.bitcast(kernel.extend(bytes, zeros), kernel.getI32Type()),
-          Shape(lanes, 0));
-    }
-    if (!layout.packsBytes() || !layout.flipsInput)
-      return words;
-    return kernel.emit<arith::XOrIOp>(
-        words, kernel.splatInteger(words.getType(), 0x80808080));
-  }
-
-  void addStep(ArrayRef<Pointer> inputs, Index offset, DotStep step,
-               const Pointer &words, Values &sums) {
-    Values factors;
-    for (int64_t vector : llvm::seq(vectors))
-      factors.push_back(kernel.load(words + vector * lanes, lanes));
-    if (layout.needsInputSums()) {
-      int64_t ones = 0;
-      for (int64_t i = step.first; i < step.end; ++i)
-        ones |= int64_t{1} << 8 * i;
-      factors.push_back(kernel.splatInteger(factors[0].getType(), ones));
-    }
-    for (auto [row, input] : llvm::enumerate(inputs)) {
-      Value broadcast = loadInput(input + offset);
-      for (auto [sum, factor] :
-           llvm::zip(llvm::drop_begin(sums, row * perRow), factors))
-        sum = dot(sum, broadcast, factor);
-    }
-  }
-
-  /// Adds the few weights that packing took out of their pairs.
-  void addRemainders(ArrayRef<Pointer> inputs, Index tap, Values &sums) {
-    Pointer starts = kernel.materialize(
-        remainderStarts + (tileNumber * layout.taps + tap) * vectors);
-    for (int64_t vector : llvm::seq(vectors)) {
-      Values column;
-      for (int64_t row : llvm::seq(layout.tile.rows))
-        column.push_back(sums[row * perRow + vector]);
-      Index begin = kernel.loadIndex(starts + vector);
-      column = kernel.loop(begin, kernel.loadIndex(starts + (vector + 1)),
-                           column, [&](Index number, Values column) {
-                             Pointer remainder = kernel.materialize(
-                                 *remainders + number * (lanes + 1));
-                             Value factor = kernel.load(remainder, lanes);
-                             Index offset = kernel.loadIndex(remainder + lanes);
-                             for (auto [sum, input] : llvm::zip(column, inputs))
-                               sum =
-                                   dot(sum, loadInput(input + offset), factor);
-                             return column;
-                           });
-      for (auto [row, sum] : llvm::enumerate(column))
-        sums[row * perRow + vector] = sum;
-    }
-  }
-
-  Kernel &kernel;
-  const Contraction &contraction;
-  const WeightLayout &layout;
-  int64_t lanes;
-  int64_t vectors;
-  /// One more than `vectors` if the weights have a zero point.
-  int64_t perRow;
-  Pointer weights;
-  std::optional<Pointer> remainders;
-  Pointer remainderStarts;
-  std::optional<Pointer> zeroPoints;
-  Index tileNumber;
-  Pointer tileWeights;
+/// The input in the form that the dot product reads.
+struct PreparedInput {
+  Value tensor;
+  /// As `Pointer::unit`.
+  int64_t unit = 1;
+  std::optional<SplitLayout> split;
 };
 
-DotKind chooseDotKind(Contraction &contraction, const Target &target) {
-  WeightLayout &layout = contraction.layout;
-  layout.dot = target.dot;
-  if (target.dot != DotKind::SaturatingPairs)
-    return target.dot;
-  if (!isConstant(contraction.weights))
-    return DotKind::Widening;
-  // With few rows the time goes into reading weights, which widening doubles.
-  const TiledProblem &problem = contraction.problem;
-  bool widens = problem.batches * problem.rows > maxTileRows &&
-                estimateSaturation(layout, contraction.weights, target.lanes) >
-                    maxSaturation;
-  return widens ? DotKind::Widening : target.dot;
+/// Also sets what `contraction` says of one pixel, and changes the input's
+/// `shape` to the one by which the new form is addressed.
+template <typename Op>
+PreparedInput prepareInput(KernelLibrary &library, Op op,
+                           Contraction &contraction, Shape &shape) {
+  const WeightLayout &layout = contraction.layout;
+  PreparedInput input{op.getInput()};
+  contraction.groupStride = shape.back() / layout.groups;
+  if (layout.isSplit()) {
+    const SplitLayout &split =
+        input.split.emplace(layout, countElements(shape) / layout.run);
+    input.tensor = generateSplittingKernel(library, op, input.tensor, split,
+                                           layout.flipsInput);
+    contraction.groupStride = split.getRecordBytes();
+    contraction.problem.paddingPixel =
+        repeat(split.getPadding(layout.inputZeroPoint), layout.groups);
+    shape.back() = layout.groups * split.getRecordBytes();
+    return input;
+  }
+  if (layout.isWidened())
+    input = {generateWideningKernel(library, op, input.tensor), 2};
+  contraction.problem.paddingPixel = repeat(
+      getZero(input.tensor),
+      input.unit * (shape.back() - contraction.groupStride + layout.run));
+  return input;
 }
 
 template <typename Op>
 Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
-                     Contraction contraction) {
+                     const PreparedInput &input, Contraction &contraction) {
   const Target &target = library.getTarget();
-  TiledProblem &problem = contraction.problem;
   WeightLayout &layout = contraction.layout;
-  Value input = op.getInput();
   Value weights = contraction.weights;
-  layout.groups = problem.groups;
-  layout.columns = problem.columns;
-  layout.taps = problem.taps;
-  if (holdsCodes(input)) {
-    layout.setCodes(Quantization::of(input), Quantization::of(op.getWeight()),
-                    target);
-    layout.dot = chooseDotKind(contraction, target);
-    problem.skipsPadding = layout.isWidened() || layout.inputZeroPoint == 0;
-  }
-  if (layout.isWidened())
-    input = generateWideningKernel(library, op, input);
-  int64_t unit = layout.isWidened() ? 2 : 1;
-  problem.paddingPixel = repeat(
-      getZero(input),
-      unit * ((problem.groups - 1) * contraction.groupStride + layout.run));
-
   TileSchedule schedule = chooseTile(contraction, target);
   schedule.columnsOutermost =
       layout.batches == 1 && getTensorType(weights).getNumElements() >
                                  getTensorType(op.getInput()).getNumElements();
+  contraction.prefetches = schedule.columnsOutermost;
   layout.tile = schedule.shape;
   layout.paddedWidth = llvm::alignTo(layout.tile.width, target.lanes);
+  Value packed = isConstant(weights)
+                     ? packWeights(cache, op, layout, weights)
+                     : generatePackingKernel(library, op, layout, weights);
 
   Kernel kernel(library, op);
-  auto materialize = [&](TypedAttr value) -> Value {
-    return ConstantOp::create(kernel.getGraphBuilder(), op.getLoc(), value);
-  };
-  PackedWeights packed;
-  if (isConstant(weights))
-    packed = packWeights(cache, layout, weights, target.lanes);
-  DotArithmetic arithmetic(
-      kernel, contraction,
-      packed.tiles ? materialize(packed.tiles)
-                   : generatePackingKernel(library, op, layout, weights));
-  if (packed.remainders) {
-    Value remainders = materialize(packed.remainders);
-    arithmetic.setRemainders(remainders, materialize(packed.remainderStarts));
-  }
+  std::unique_ptr<DotArithmetic> arithmetic =
+      input.split
+          ? std::make_unique<SplitArithmetic>(kernel, contraction, packed,
+                                              *input.split)
+          : std::make_unique<DotArithmetic>(kernel, contraction, packed);
   TailEmitter tail(kernel, op, getRank(op) - 1);
-  Pointer start = kernel.addInput(input);
-  start.unit = unit;
-  emitTileLoop(kernel, problem, schedule, start, arithmetic, tail);
+  Pointer start = kernel.addInput(input.tensor);
+  start.unit = input.unit;
+  emitTileLoop(kernel, contraction.problem, schedule, start, *arithmetic, tail);
   return kernel.finish(op.getQuantKind(),
                        op.getType().getNumElements() * layout.getDepth());
 }
@@ -323,73 +160,89 @@ bool hasContiguousRows(const WindowAxis &axis) {
          axis.after <= 0;
 }
 
+/// Weights that are known only at run time, with the outputs last.
+Value generateDepthMajor(KernelLibrary &library, ConvOp op) {
+  OpBuilder builder(op);
+  GraphBuilder graph(builder, op.getLoc());
+  Value weights = op.getWeight();
+  // As plain integers, since the scales of the outputs would not survive.
+  if (holdsCodes(weights))
+    weights = graph.bitcast(weights, builder.getI8Type());
+  return generate(library, graph.moveAxis(weights, 0, getRank(weights) - 1)
+                               .getDefiningOp<TransposeOp>());
+}
+
 } // namespace
 
 Value generateContraction(KernelLibrary &library, WeightCache &cache,
                           ConvOp op) {
-  ArrayRef<int64_t> input = getShape(op.getInput());
+  constexpr int64_t minChannelsToSplit = 16;
+  const Target &target = library.getTarget();
+  Shape shape(getShape(op.getInput()));
   ArrayRef<int64_t> output = getShape(op);
   Window window = getWindow(op);
   Contraction contraction;
   TiledProblem &problem = contraction.problem;
   WeightLayout &layout = contraction.layout;
-  Value &weights = contraction.weights = op.getWeight();
-  problem.groups = op.getGroups();
-  problem.columns = output.back() / problem.groups;
-  layout.run = contraction.groupStride = input.back() / problem.groups;
+  layout.groups = problem.groups = op.getGroups();
+  layout.columns = problem.columns = output.back() / problem.groups;
+  layout.run = shape.back() / problem.groups;
+  layout.isDepthMajor = !isConstant(op.getWeight());
+  contraction.weights =
+      layout.isDepthMajor ? generateDepthMajor(library, op) : op.getWeight();
 
-  if (llvm::all_of(window, [](const WindowAxis &axis) {
-        return axis.size == 1 && axis.stride == 1 && axis.inputDilation == 1 &&
-               axis.before == 0 && axis.after == 0;
-      })) {
+  bool joinsTaps = problem.groups == 1 && window.back().size > 1 &&
+                   hasContiguousRows(window.back()) &&
+                   (target.dot != DotKind::SaturatingPairs ||
+                    layout.run < minChannelsToSplit);
+  bool isPointwise = llvm::all_of(window, [](const WindowAxis &axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.inputDilation == 1 &&
+           axis.before == 0 && axis.after == 0;
+  });
+  if (joinsTaps)
+    layout.run *= std::exchange(window.back().size, 1);
+  for (const WindowAxis &axis : window)
+    layout.taps *= axis.size;
+  chooseDot(op, joinsTaps, contraction, target);
+  PreparedInput input = prepareInput(library, op, contraction, shape);
+  if (isPointwise) {
     problem.rows = countElements(output.drop_back());
-    problem.rowStride = input.back();
+    problem.rowStride = shape.back();
   } else {
-    if (problem.groups == 1 && hasContiguousRows(window.back()))
-      layout.run *= std::exchange(window.back().size, 1);
-    problem.setWindow(window, input, output);
+    problem.setWindow(window, shape, output);
     contraction.weightBatchStrides = {0};
   }
-
-  if (!isConstant(op.getWeight())) {
-    OpBuilder builder(op);
-    GraphBuilder graph(builder, op.getLoc());
-    // As plain integers, since the scales of the outputs would not survive.
-    if (holdsCodes(weights))
-      weights = graph.bitcast(weights, builder.getI8Type());
-    auto moved = graph.moveAxis(weights, 0, getRank(weights) - 1)
-                     .getDefiningOp<TransposeOp>();
-    layout.isDepthMajor = true;
-    weights = generate(library, moved);
-  }
-  return generateKernel(library, cache, op, std::move(contraction));
+  return generateKernel(library, cache, op, input, contraction);
 }
 
 Value generateContraction(KernelLibrary &library, WeightCache &cache,
                           MatMulOp op) {
-  ArrayRef<int64_t> input = getShape(op.getInput());
+  Shape shape(getShape(op.getInput()));
   ArrayRef<int64_t> weightBatches = getShape(op.getWeight()).drop_back(2);
   ArrayRef<int64_t> output = getShape(op);
   Contraction contraction;
   TiledProblem &problem = contraction.problem;
   WeightLayout &layout = contraction.layout;
   contraction.weights = op.getWeight();
-  problem.columns = output.back();
-  problem.rowStride = layout.run = input.back();
+  layout.columns = problem.columns = output.back();
+  layout.run = shape.back();
   layout.isDepthMajor = true;
   layout.batches = countElements(weightBatches);
+  chooseDot(op, /*isNarrow=*/false, contraction, library.getTarget());
+  PreparedInput input = prepareInput(library, op, contraction, shape);
+  problem.rowStride = shape.back();
   if (layout.batches == 1) {
     problem.rows = countElements(output.drop_back());
-    return generateKernel(library, cache, op, std::move(contraction));
+    return generateKernel(library, cache, op, input, contraction);
   }
   problem.rows = output.end()[-2];
   problem.batchShape.assign(output.drop_back(2));
   problem.batches = countElements(problem.batchShape);
-  problem.batchStrides = getBroadcastStrides(input, output);
+  problem.batchStrides = getBroadcastStrides(shape, output);
   problem.batchStrides.pop_back_n(2);
   contraction.weightBatchStrides =
       getBroadcastStrides(weightBatches, problem.batchShape);
-  return generateKernel(library, cache, op, std::move(contraction));
+  return generateKernel(library, cache, op, input, contraction);
 }
 
 } // namespace qopt::codegen

@@ -30,6 +30,11 @@ Value emitDot(Emitter &emitter, const Target &target,
 Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
                        Value rhs);
 
+/// Multiplies unsigned bytes by signed ones, and adds each pair's products into
+/// an i16, which must be able to hold them. For `DotKind::SaturatingPairs`.
+Value emitBytePairProducts(Emitter &emitter, const Target &target, Value lhs,
+                           Value rhs);
+
 } // namespace qopt::codegen
 
 #endif // QOPT_CODEGEN_KERNELS_DOT_H

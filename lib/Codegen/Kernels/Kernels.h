@@ -14,13 +14,14 @@ Value generateContraction(KernelLibrary &library, WeightCache &cache,
 Value generateContraction(KernelLibrary &library, WeightCache &cache,
                           MatMulOp op);
 
-/// Whether `op` is faster on `target` by Winograd's algorithm, and stays exact.
-bool suitsWinograd(ConvOp op, const Target &target);
+/// Null unless Winograd's algorithm is faster for `op`, and stays exact.
 Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op);
 
 /// Whether each output channel of `op` reads one input channel of its own.
 bool isDepthwise(ConvOp op);
 Value generateDepthwise(KernelLibrary &library, ConvOp op);
+/// The fast form, for codes in two dimensions. Null where it does not apply.
+Value generateInterleavedDepthwise(KernelLibrary &library, ConvOp op);
 
 Value generate(KernelLibrary &library, PoolOp op);
 /// For a reduction that leaves the last axis alone.

@@ -12,12 +12,13 @@ using namespace mlir;
 namespace qopt::codegen {
 
 void WeightLayout::setCodes(const Quantization &input,
-                            const Quantization &weights, const Target &target) {
-  flipsInput = (input.type == CodeType::I8) != target.hasSignedInputs;
+                            const Quantization &weights, bool signedInputs) {
+  hasSignedInputs = signedInputs;
+  flipsInput = (input.type == CodeType::I8) != signedInputs;
   flipsWeights = weights.type == CodeType::U8;
-  int32_t inputShift = !flipsInput ? 0 : target.hasSignedInputs ? -128 : 128;
-  inputZeroPoint = input.params[0].zeroPoint + inputShift;
-  highestInput = std::max(input.codes.max + inputShift, inputZeroPoint);
+  inputZeroPoint = input.params[0].zeroPoint;
+  if (flipsInput)
+    inputZeroPoint += signedInputs ? -128 : 128;
   for (int64_t output : llvm::seq(groups * columns))
     weightZeroPoints.push_back(weights.getChannel(output).zeroPoint -
                                (flipsWeights ? 128 : 0));
@@ -27,6 +28,8 @@ void WeightLayout::setCodes(const Quantization &input,
 
 DotStep WeightLayout::getStep(int64_t number) const {
   int64_t size = getStepSize();
+  if (isSplit())
+    return {number * size, 0, std::min(size, run - number * size)};
   int64_t offset = std::max<int64_t>(std::min(number * size, run - size), 0);
   return {offset, number * size - offset, std::min(size, run)};
 }
@@ -55,11 +58,14 @@ public:
 
   Quad readQuad(int64_t batch, int64_t output, int64_t tap,
                 DotStep step) const {
+    const char *first =
+        &bytes[locate(batch, output, tap * layout.run + step.offset)];
+    int64_t stride = layout.isDepthMajor ? outputs : 1;
     Quad quad{};
-    for (int64_t i = step.first; i < step.end; ++i)
-      quad[i] = static_cast<int8_t>(
-          bytes[locate(batch, output, tap * layout.run + step.offset + i)] ^
-          (layout.flipsWeights ? 0x80 : 0));
+    for (int64_t i : llvm::seq(4))
+      if (i >= step.first && i < step.end)
+        quad[i] = static_cast<int8_t>(first[i * stride] ^
+                                      (layout.flipsWeights ? 0x80 : 0));
     return quad;
   }
 
@@ -76,49 +82,12 @@ private:
   int64_t outputs;
 };
 
-/// Takes out of `quad` the weights with which a pair could saturate.
-Quad splitQuad(Quad &quad, int32_t highestInput) {
-  Quad remainder{};
-  for (size_t second : {1, 3})
-    if (!llvm::isInt<16>((quad[second - 1] + quad[second]) *
-                         int64_t{highestInput}))
-      std::swap(quad[second], remainder[second]);
-  return remainder;
-}
-
-/// A constant that the context owns without hashing or copying it.
-class Resource {
-public:
-  explicit Resource(RankedTensorType type)
-      : type(type),
-        blob(HeapAsmResourceBlob::allocate(
-            std::max<int64_t>(4 * type.getNumElements(), 1), /*align=*/64)) {
-    std::ranges::fill(blob.getMutableData(), 0);
-  }
-  int32_t *getWords() {
-    return reinterpret_cast<int32_t *>(blob.getMutableData().data());
-  }
-  TypedAttr finish() {
-    if (type.getNumElements() == 0)
-      return DenseElementsAttr::getFromRawBuffer(type, {});
-    return DenseResourceElementsAttr::get(type, "packed", std::move(blob));
-  }
-
-private:
-  RankedTensorType type;
-  AsmResourceBlob blob;
-};
-
 class Packer {
 public:
-  Packer(const WeightLayout &layout, Value weights, int64_t lanes)
-      : layout(layout), reader(layout, weights),
-        splitLanes(layout.dot == DotKind::SaturatingPairs ? lanes : 0),
-        builder(weights.getContext()) {}
+  Packer(const WeightLayout &layout, Value weights)
+      : layout(layout), reader(layout, weights) {}
 
-  PackedWeights pack() {
-    Resource packed(layout.getPackedType(builder.getContext()));
-    int32_t *words = packed.getWords();
+  void pack(int32_t *words) const {
     int64_t width = layout.tile.width;
     for (int64_t batch : llvm::seq(layout.batches))
       for (int64_t group : llvm::seq(layout.groups))
@@ -133,10 +102,6 @@ public:
             packFloats(batch, output, words);
           words += layout.getTileWords();
         }
-    if (remainders.empty())
-      return {packed.finish(), {}, {}};
-    return {packed.finish(), builder.getI32TensorAttr(remainders),
-            builder.getI32TensorAttr(starts)};
   }
 
 private:
@@ -163,100 +128,89 @@ private:
     }
   }
 
-  void packBytes(int64_t batch, int64_t output, int32_t *header) {
+  void packBytes(int64_t batch, int64_t output, int32_t *header) const {
     int32_t *words = header + layout.getHeaderWords();
+    uint32_t flip = layout.hasUnsignedWeights() ? 0x80808080 : 0;
+    SmallVector<int64_t> sums(layout.tile.width);
     for (int64_t tap : llvm::seq(layout.taps)) {
-      int32_t *tapWords = words;
       for (int64_t number : llvm::seq(layout.countSteps())) {
         DotStep step = layout.getStep(number);
-        for (int64_t column : llvm::seq(layout.tile.width)) {
+        for (auto [column, sum] : llvm::enumerate(sums)) {
           Quad quad = reader.readQuad(batch, output + column, tap, step);
-          header[column] += quad[0] + quad[1] + quad[2] + quad[3];
-          words[column] = llvm::bit_cast<int32_t>(quad);
+          sum += quad[0] + quad[1] + quad[2] + quad[3];
+          words[column] = llvm::bit_cast<uint32_t>(quad) ^ flip;
         }
         words += layout.paddedWidth;
       }
-      for (int64_t column = 0; splitLanes && column < layout.paddedWidth;
-           column += splitLanes)
-        splitPairs(tapWords + column);
     }
+    if (layout.getHeaderWords() == 0)
+      return;
     // The input's zero point times the sum of the weights' steps, negated.
-    for (int64_t column : llvm::seq(layout.tile.width)) {
+    for (auto [column, sum] : llvm::enumerate(sums)) {
       int64_t zeroPoint = layout.getWeightZeroPoint(output + column);
       header[column] = static_cast<int32_t>(
-          layout.inputZeroPoint *
-          (zeroPoint * layout.getDepth() - header[column]));
+          layout.inputZeroPoint * (zeroPoint * layout.getDepth() - sum));
     }
-  }
-
-  /// Splits one vector's worth of columns, over all the steps of a tap.
-  void splitPairs(int32_t *words) {
-    SmallVector<int32_t, 16> remainder(splitLanes);
-    for (int64_t number : llvm::seq(layout.countSteps())) {
-      for (int64_t lane : llvm::seq(splitLanes)) {
-        auto quad = llvm::bit_cast<Quad>(words[lane]);
-        remainder[lane] =
-            llvm::bit_cast<int32_t>(splitQuad(quad, layout.highestInput));
-        words[lane] = llvm::bit_cast<int32_t>(quad);
-      }
-      if (llvm::count(remainder, 0) != splitLanes) {
-        llvm::append_range(remainders, remainder);
-        remainders.push_back(layout.getStep(number).offset);
-      }
-      words += layout.paddedWidth;
-    }
-    starts.push_back(remainders.size() / (splitLanes + 1));
   }
 
   const WeightLayout &layout;
   WeightReader reader;
-  int64_t splitLanes;
-  Builder builder;
-  std::vector<int32_t> remainders;
-  std::vector<int32_t> starts = {0};
 };
+
+/// A constant that the context owns without hashing or copying it.
+TypedAttr createResource(RankedTensorType type,
+                         function_ref<void(char *)> fill) {
+  int64_t bytes = type.getNumElements() * type.getElementTypeBitWidth() / 8;
+  if (bytes == 0)
+    return DenseElementsAttr::getFromRawBuffer(type, {});
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(bytes, /*align=*/64);
+  llvm::fill(blob.getMutableData(), 0);
+  fill(blob.getMutableData().data());
+  return DenseResourceElementsAttr::get(type, "packed", std::move(blob));
+}
 
 } // namespace
 
-double estimateSaturation(const WeightLayout &layout, Value weights,
-                          int64_t lanes) {
-  WeightReader reader(layout, weights);
-  int64_t steps = layout.countSteps();
-  int64_t outputs = layout.groups * layout.columns;
-  int64_t vectors = layout.taps * steps * llvm::divideCeil(outputs, lanes);
-  // An odd stride does not fall in step with the sizes of layers.
-  int64_t stride = vectors / 1024 | 1;
-  int64_t sampled = 0;
-  int64_t saturating = 0;
-  for (int64_t vector = 0; vector < vectors; vector += stride, ++sampled) {
-    int64_t first = vector / steps / layout.taps * lanes;
-    saturating += llvm::any_of(
-        llvm::seq(first, std::min(first + lanes, outputs)),
-        [&](int64_t output) {
-          Quad quad = reader.readQuad(0, output, vector / steps % layout.taps,
-                                      layout.getStep(vector % steps));
-          return splitQuad(quad, layout.highestInput) != Quad{};
-        });
-  }
-  return sampled ? static_cast<double>(saturating) / sampled : 0;
-}
-
-PackedWeights packWeights(WeightCache &cache, const WeightLayout &layout,
-                          Value weights, int64_t lanes) {
+Value packOnce(WeightCache &cache, Operation *user, Value weights,
+               ArrayRef<int64_t> parameters, RankedTensorType type,
+               function_ref<void(char *)> pack) {
   Attribute contents;
   matchPattern(weights, m_Constant(&contents));
-  Builder builder(weights.getContext());
-  Attribute key = builder.getArrayAttr(
-      {contents, TypeAttr::get(weights.getType()),
-       builder.getDenseI64ArrayAttr(
-           {layout.groups, layout.run, layout.isDepthMajor,
-            layout.inputZeroPoint, layout.highestInput, layout.tile.width,
-            layout.paddedWidth, lanes,
-            layout.dot ? llvm::to_underlying(*layout.dot) : -1})});
-  PackedWeights &packed = cache[key];
-  if (!packed.tiles)
-    packed = Packer(layout, weights, lanes).pack();
-  return packed;
+  OpBuilder builder(user);
+  TypedAttr &packed = cache[builder.getArrayAttr(
+      {contents, TypeAttr::get(weights.getType()), TypeAttr::get(type),
+       builder.getDenseI64ArrayAttr(parameters)})];
+  if (!packed)
+    packed = createResource(type, pack);
+  return ConstantOp::create(builder, user->getLoc(), packed);
+}
+
+Value packWeights(WeightCache &cache, Operation *user,
+                  const WeightLayout &layout, Value weights) {
+  return packOnce(
+      cache, user, weights,
+      {layout.groups, layout.run, layout.isDepthMajor, layout.hasSignedInputs,
+       layout.inputZeroPoint, layout.tile.width, layout.paddedWidth,
+       layout.dot ? llvm::to_underlying(*layout.dot) : -1},
+      layout.getPackedType(user->getContext()), [&](char *bytes) {
+        Packer(layout, weights).pack(reinterpret_cast<int32_t *>(bytes));
+      });
+}
+
+std::vector<int16_t> readWeightSteps(Value weights) {
+  Tensor storage;
+  ArrayRef<char> bytes = viewConstant(weights, storage);
+  Quantization quantization = Quantization::of(weights);
+  int64_t depth = countElements(getShape(weights).drop_front());
+  // Flipped, a signed code is unsigned and 128 higher.
+  uint8_t flip = quantization.type == CodeType::I8 ? 128 : 0;
+  std::vector<int16_t> steps(bytes.size());
+  for (int64_t output : llvm::seq(getShape(weights).front())) {
+    int32_t zeroPoint = quantization.getChannel(output).zeroPoint + flip;
+    for (int64_t i = output * depth; i < (output + 1) * depth; ++i)
+      steps[i] = static_cast<uint8_t>(bytes[i] ^ flip) - zeroPoint;
+  }
+  return steps;
 }
 
 } // namespace qopt::codegen

@@ -13,18 +13,23 @@ struct DotStep {
   /// Where in the run the step loads.
   int64_t offset;
   /// The elements of the load that count; the others get a weight of zero. The
-  /// last step moves back so that it never reads past the run.
+  /// last step moves back so that it never reads past the run, unless the input
+  /// was split, which pads it.
   int64_t first;
   int64_t end;
 };
 
+/// What is added to weights that must be unsigned.
+inline constexpr int32_t unsignedWeightOffset = 128;
+
 /// Packed weights are 32-bit words, as `[batch][group][column tile]`. A tile of
-/// bytes starts with the value that each accumulator starts from. Then come the
-/// words for `[tap][step][column]`: a float, two i16, or four signed bytes.
+/// bytes starts with the value that each accumulator starts from, unless that
+/// is 0. Then come the words for `[tap][step][column]`: a float, two i16, or
+/// four bytes.
 ///
-/// Widened factors have their zero points subtracted. Bytes do not, and must be
-/// signed weights, and inputs of the sign that the target takes. Codes of the
-/// other sign have their top bit flipped, which shifts their zero point by 128.
+/// Widened factors have their zero points subtracted, and bytes do not. Codes
+/// that lack the sign which the dot product takes have their top bit flipped,
+/// which shifts their zero point by 128.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -36,10 +41,11 @@ struct WeightLayout {
 
   /// None for floats.
   std::optional<DotKind> dot;
+  bool hasSignedInputs = false;
   bool flipsInput = false;
   bool flipsWeights = false;
   int32_t inputZeroPoint = 0;
-  int32_t highestInput = 0;
+
   /// One for each output, or empty if they are all 0.
   llvm::SmallVector<int32_t, 0> weightZeroPoints;
 
@@ -48,11 +54,13 @@ struct WeightLayout {
   int64_t paddedWidth = 1;
 
   void setCodes(const Quantization &input, const Quantization &weights,
-                const Target &target);
+                bool signedInputs);
 
   int64_t getDepth() const { return taps * run; }
   bool isWidened() const { return dot == DotKind::Widening; }
   bool packsBytes() const { return dot && !isWidened(); }
+  bool isSplit() const { return dot == DotKind::SaturatingPairs; }
+  bool hasUnsignedWeights() const { return isSplit() && hasSignedInputs; }
   /// Whether the kernel must sum each row's inputs, to apply the zero points.
   bool needsInputSums() const {
     return packsBytes() && !weightZeroPoints.empty();
@@ -67,7 +75,9 @@ struct WeightLayout {
   DotStep getStep(int64_t number) const;
 
   int64_t countTiles() const { return groups * tile.countColumnTiles(columns); }
-  int64_t getHeaderWords() const { return packsBytes() ? paddedWidth : 0; }
+  int64_t getHeaderWords() const {
+    return packsBytes() && inputZeroPoint != 0 ? paddedWidth : 0;
+  }
   int64_t getTapWords() const { return countSteps() * paddedWidth; }
   int64_t getTileWords() const {
     return getHeaderWords() + taps * getTapWords();
@@ -75,17 +85,21 @@ struct WeightLayout {
   mlir::RankedTensorType getPackedType(mlir::MLIRContext *context) const;
 };
 
-/// The share of weight vectors that hold a pair which could saturate, estimated
-/// from a sample of the constant `weights`.
-double estimateSaturation(const WeightLayout &layout, Value weights,
-                          int64_t lanes);
+/// Packs constant weights into a constant that stands before `user`.
+Value packWeights(WeightCache &cache, mlir::Operation *user,
+                  const WeightLayout &layout, Value weights);
 
-/// Packs constant weights. For `SaturatingPairs`, the second weight of a pair
-/// that could saturate 16 bits moves to a remainder: a vector of `lanes` words,
-/// then its step's offset in the run. `remainderStarts` indexes the remainders
-/// by `[tile][tap][vector]`.
-PackedWeights packWeights(WeightCache &cache, const WeightLayout &layout,
-                          Value weights, int64_t lanes);
+/// The constant that `pack` makes from the constant `weights`, called only if
+/// `cache` has none for these `parameters`. It fills an array of zeros.
+Value packOnce(WeightCache &cache, mlir::Operation *user, Value weights,
+               llvm::ArrayRef<int64_t> parameters, mlir::RankedTensorType type,
+               llvm::function_ref<void(char *)> pack);
+
+/// Each code of a convolution's constant weights, less its zero point.
+std::vector<int16_t> readWeightSteps(Value weights);
+
+/// Converts bytes of `type` to i16.
+Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type);
 
 /// Each code of `input` less its zero point, as the two bytes of an i16.
 Value generateWideningKernel(KernelLibrary &library, mlir::Operation *user,

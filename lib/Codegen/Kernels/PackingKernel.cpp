@@ -98,7 +98,7 @@ struct TilePacker {
     zeroPoints = loadZeroPoints(output);
     Value sums = kernel.loop(0, layout.taps, zeros(ElementType::I32),
                              std::bind_front(&TilePacker::packTap, this))[0];
-    if (!layout.packsBytes())
+    if (layout.getHeaderWords() == 0)
       return;
     auto times = [&](Value vector, int64_t factor) {
       return kernel.emit<arith::MulIOp>(
@@ -137,6 +137,12 @@ Value generatePackingKernel(KernelLibrary &library, Operation *user,
   return kernel.finish("pack");
 }
 
+Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type) {
+  auto wide = VectorType::get(getWidth(bytes), emitter.getI16Type());
+  return type == ElementType::U8 ? emitter.emit<arith::ExtUIOp>(wide, bytes)
+                                 : emitter.emit<arith::ExtSIOp>(wide, bytes);
+}
+
 Value generateWideningKernel(KernelLibrary &library, Operation *user,
                              Value input) {
   int64_t count = getTensorType(input).getNumElements();
@@ -148,14 +154,11 @@ Value generateWideningKernel(KernelLibrary &library, Operation *user,
   target.unit = 2;
   int32_t zeroPoint = Quantization::of(input).params[0].zeroPoint;
   emitStridedLoop(kernel, {count}, {target, {1}}, StridedView{source, {1}},
-                  [&](ArrayRef<Value> codes, int64_t width) {
-                    auto type = VectorType::get(width, builder.getI16Type());
+                  [&](ArrayRef<Value> codes, int64_t) {
                     Value wide =
-                        source.type == ElementType::U8
-                            ? kernel.emit<arith::ExtUIOp>(type, codes[0])
-                            : kernel.emit<arith::ExtSIOp>(type, codes[0]);
+                        emitWidenToHalves(kernel, codes[0], source.type);
                     return kernel.emit<arith::SubIOp>(
-                        wide, kernel.splatInteger(type, zeroPoint));
+                        wide, kernel.splatInteger(wide.getType(), zeroPoint));
                   });
   return kernel.finish("widen");
 }

@@ -15,7 +15,7 @@ void TiledProblem::setWindow(const Window &axes, ArrayRef<int64_t> input,
 }
 
 Tensor repeat(const Tensor &value, int64_t count) {
-  Tensor copies(value.getType(), count);
+  Tensor copies(value.getType(), count * countElements(value.getShape()));
   for (char *next = copies.getBytes().data(); count > 0; --count)
     next = llvm::copy(value.getBytes(), next);
   return copies;
@@ -76,17 +76,17 @@ public:
           input + emitOffset(kernel, tile.batch, problem.batchShape,
                              problem.batchStrides));
       Index first = indices[1] * tilesPerBlock;
-      kernel.loop(first, (first + tilesPerBlock).min(rowTiles),
-                  [&](Index rowTile) {
-                    table ? emitWindowTile(tile, image, rowTile)
-                          : emitStridedTile(tile, image, rowTile);
-                  });
+      kernel.loop(
+          first, (first + tilesPerBlock).min(rowTiles), [&](Index rowTile) {
+            tile.rowTile = rowTile;
+            table ? emitWindowTile(tile, image) : emitStridedTile(tile, image);
+          });
     });
   }
 
 private:
-  void emitStridedTile(const Tile &tile, const Pointer &image, Index rowTile) {
-    Index first = rowTile * shape.rows;
+  void emitStridedTile(const Tile &tile, const Pointer &image) {
+    Index first = tile.rowTile * shape.rows;
     if (problem.rows % shape.rows)
       first = first.min(problem.rows - shape.rows);
     Values sums = kernel.loop(
@@ -102,9 +102,9 @@ private:
       finishRow(tile, row, first + row, sums);
   }
 
-  void emitWindowTile(const Tile &tile, const Pointer &image, Index rowTile) {
+  void emitWindowTile(const Tile &tile, const Pointer &image) {
     Pointer record =
-        kernel.materialize(records + rowTile * table->getRecordSize());
+        kernel.materialize(records + tile.rowTile * table->getRecordSize());
     bool skips = problem.skipsPadding && padding;
     Index visits = skips ? kernel.loadIndex(record + shape.rows) : problem.taps;
     Values sums = kernel.loop(

@@ -38,7 +38,7 @@ struct TiledProblem {
                  llvm::ArrayRef<int64_t> output);
 };
 
-/// A vector of `count` copies of the one element of `value`.
+/// A vector of `count` copies of the elements of `value`.
 Tensor repeat(const Tensor &value, int64_t count);
 
 /// A tile that would cross the edge moves back to overlap its neighbour, so all
@@ -64,6 +64,7 @@ struct Tile {
   Index columnTile;
   /// Among the columns of all groups.
   Index column;
+  Index rowTile;
 };
 
 /// What a kind of kernel does with a tile.

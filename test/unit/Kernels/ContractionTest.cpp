@@ -107,6 +107,34 @@ protected:
                             formatShape(weight), static_cast<int>(kind), what));
   }
 
+  Type getCodeType(CodeType type, int32_t zeroPoint) {
+    return Quantization{type, getFullRange(type), {{1, zeroPoint}}}
+        .getElementType(&context);
+  }
+
+  /// Codes that `code` gives for each position, as floats.
+  Value addCodesFrom(bool isConstant, CodeType type, int32_t zeroPoint,
+                     ArrayRef<int64_t> shape,
+                     function_ref<int64_t(int64_t)> code) {
+    CodeRange range = getFullRange(type);
+    Tensor codes(type == CodeType::U8 ? ElementType::U8 : ElementType::I8,
+                 shape);
+    for (auto [i, byte] : llvm::enumerate(codes.getBytes()))
+      byte =
+          static_cast<char>(std::clamp<int64_t>(code(i), range.min, range.max));
+    Type codeType = getCodeType(type, zeroPoint);
+    return graph.dequantize(isConstant ? graph.constant(codes, codeType)
+                                       : addInput(codes, codeType));
+  }
+
+  /// Mostly near the zero point, as in a trained network.
+  Value addCalmActivations(CodeType type, int32_t zeroPoint,
+                           ArrayRef<int64_t> shape) {
+    return addCodesFrom(false, type, zeroPoint, shape, [&](int64_t) {
+      return zeroPoint + (draw(0, 29) ? draw(-40, 40) : draw(-255, 255));
+    });
+  }
+
   /// Below, at and above each whole number of vectors that a tile may have.
   Shape getEdgeWidths() const {
     Shape widths = {1};
@@ -151,15 +179,65 @@ TEST_P(ContractionTest, ConvAroundEachTileEdge) {
 TEST_P(ContractionTest, Wide3x3ConvOfEvenAndOddSizes) {
   for (Weights kind : {Weights::Trained, Weights::FullRange,
                        Weights::Asymmetric, Weights::FullRange}) {
-    Shape input = {draw(1, 2), draw(13, 16), draw(13, 16), pick({32, 34, 50})};
+    Shape input = {draw(1, 2), draw(13, 16), draw(13, 16), pick({64, 65, 98})};
     Window window = {{3, 1, 1, draw(0, 2), draw(0, 1)},
                      {3, 1, 1, draw(-1, 1), draw(1, 2)}};
     Value activations = addActivations(kind, input);
-    Value weights = addWeights(kind, {pick({32, 33, 47}), 3, 3, input[3]}, 0);
+    Value weights = addWeights(kind, {pick({61, 64}), 3, 3, input[3]}, 0);
     addOutput(addTail(kind,
                       graph.conv(activations, weights, std::nullopt, window),
                       9 * input[3]),
               formatShape(input));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+// Winograd's algorithm holds 26 bits: 114 channels of these fit, and 115 do
+// not.
+TEST_P(ContractionTest, Wide3x3ConvAroundItsAccumulatorLimit) {
+  for (int64_t channels : {114, 115}) {
+    Value input = addCodesFrom(false, CodeType::U8, 0, {1, 12, 12, channels},
+                               [](int64_t) { return 255; });
+    Value weights =
+        addCodesFrom(true, CodeType::I8, 0, {32, 3, 3, channels},
+                     [&](int64_t i) { return i < 9 * channels ? 127 : -128; });
+    addOutput(graph.conv(input, weights, std::nullopt,
+                         {{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}),
+              std::to_string(channels));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, SmallInputsWithRareOutliers) {
+  for (auto [type, zeroPoint] : {std::pair{CodeType::U8, 0},
+                                 {CodeType::U8, 21},
+                                 {CodeType::U8, 117},
+                                 {CodeType::I8, 0},
+                                 {CodeType::I8, -128}}) {
+    int64_t depth = pick({64, 107, 1090});
+    addOutput(graph.matmul(addCalmActivations(type, zeroPoint, {11, depth}),
+                           addWeights(Weights::FullRange, {depth, 50}, 1)),
+              llvm::formatv("depth {0}, zero point {1}", depth, zeroPoint));
+    int64_t groups = draw(1, 2);
+    Value input = addCalmActivations(type, zeroPoint, {1, 6, 7, groups * 70});
+    addOutput(
+        graph.conv(input,
+                   addWeights(Weights::FullRange, {groups * 19, 3, 2, 70}, 0),
+                   std::nullopt, {{3, 2, 1, 1, 1}, {2, 1, 1, 0, 1}}, groups),
+        llvm::formatv("{0} groups, zero point {1}", groups, zeroPoint));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+// Parallel vectors meet the Cauchy-Schwarz bound, and each row is one code
+// higher than the last, so some block's sum is just past 16 bits.
+TEST_P(ContractionTest, EqualCodesAroundTheSixteenBitLimit) {
+  for (int32_t zeroPoint : {0, 128}) {
+    Value input = addCodesFrom(false, CodeType::U8, zeroPoint, {256, 64},
+                               [](int64_t i) { return i / 64; });
+    Value weights = addCodesFrom(true, CodeType::I8, 0, {64, 256},
+                                 [](int64_t i) { return i % 256 - 128; });
+    addOutput(graph.matmul(input, weights), std::to_string(zeroPoint));
   }
   expectCompiledEqualsInterpreted();
 }
@@ -177,24 +255,36 @@ TEST_P(ContractionTest, DepthwiseAroundEachTileEdge) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ContractionTest, DepthwiseWindowsOfUsualSizes) {
+  for (auto [size, stride] :
+       {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}}) {
+    Weights kind =
+        pick({Weights::FullRange, Weights::FullRange, Weights::Asymmetric});
+    int64_t channels = pick({24, 64, 75});
+    WindowAxis axis{size, stride, 1, size / 2, size / 2};
+    Value input = addActivations(kind, {2, 5, draw(14, 23), channels});
+    Value sum =
+        graph.conv(input, addWeights(kind, {channels, size, size, 1}, 0),
+                   std::nullopt, {axis, axis}, channels);
+    addOutput(addTail(kind, sum, int64_t{size} * size),
+              llvm::formatv("size {0}, stride {1}", size, stride));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 TEST_P(ContractionTest, ExtremeCodesNeverSaturate) {
-  Type inputType =
-      Quantization{CodeType::U8, {0, 255}, {QParams()}}.getElementType(
-          &context);
-  Type weightType =
-      Quantization{CodeType::I8, {-128, 127}, {QParams()}}.getElementType(
-          &context);
-  for (int64_t rows : {1, 20}) {
-    for (int8_t weight : {-128, -65, -64, 64, 65, 127}) {
-      Tensor input(ElementType::U8, {rows, 64});
-      Tensor weights(ElementType::I8, {64, 8});
-      llvm::fill(input.getValues<uint8_t>(), 255);
-      llvm::fill(weights.getValues<int8_t>(), weight);
-      Value lhs = graph.dequantize(addInput(input, inputType));
-      addOutput(graph.matmul(
-                    lhs, graph.dequantize(graph.constant(weights, weightType))),
-                std::to_string(weight));
-    }
+  for (int32_t zeroPoint : {0, 128, 255}) {
+    // Each pair of codes meets each pair of weights.
+    auto extreme = [](int64_t number, int64_t i) {
+      constexpr int64_t codes[] = {0, 1, 64, 65, 128, 129, 192, 193, 255};
+      return codes[i % 2 ? number % 9 : number / 9];
+    };
+    Value input = addCodesFrom(false, CodeType::U8, zeroPoint, {81, 64},
+                               [&](int64_t i) { return extreme(i / 64, i); });
+    Value weights =
+        addCodesFrom(true, CodeType::I8, 0, {64, 81},
+                     [&](int64_t i) { return extreme(i % 81, i / 81) - 128; });
+    addOutput(graph.matmul(input, weights), std::to_string(zeroPoint));
   }
   expectCompiledEqualsInterpreted();
 }
