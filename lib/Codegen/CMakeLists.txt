@@ -14,7 +14,7 @@ qopt_add_library(Codegen MLIR
     Kernels/DotArithmetic.cpp
     Kernels/Packing.cpp
     Kernels/PackingKernel.cpp
-    Kernels/RowReduction.cpp
+    Kernels/RowChain.cpp
     Kernels/SplitArithmetic.cpp
     Kernels/SplitInput.cpp
     Kernels/Strided.cpp

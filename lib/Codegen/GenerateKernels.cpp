@@ -1,5 +1,6 @@
 #include "Codegen/Codegen.h"
 #include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Kernels/RowChain.h"
 #include "Codegen/Kernels/Training.h"
 #include "Codegen/Legalize.h"
 #include "Dialect/Annotations.h"
@@ -14,6 +15,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -84,9 +87,7 @@ static Value generateKernel(KernelLibrary &library, WeightCache &cache,
         return generateContraction(library, cache, matmul);
       })
       .Case([&](ReduceOp reduce) {
-        return reduce.getAxes().back() == getRank(reduce) - 1
-                   ? generateRowReduction(library, reduce)
-                   : generateColumnReduction(library, reduce);
+        return generateColumnReduction(library, reduce);
       })
       .Case<PoolOp, MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
             GatherOp, SnapOp, AllReduceOp, ConvWeightGradOp, PoolGradOp,
@@ -114,18 +115,30 @@ FailureOr<ModuleOp> generateKernels(func::FuncOp function, const Target &target,
   moveNamesToLocations(parent);
   legalize(function);
   KernelLibrary library(parent, target);
-  for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (!isa<GraphOpInterface>(op) || isa<ReshapeOp, BitcastOp, ObserveOp>(op))
+  // Backwards, so that each chain is found from its end.
+  SmallVector<std::pair<Operation *, RowChain>> roots;
+  DenseSet<Operation *> chained;
+  for (Operation &op : llvm::reverse(body)) {
+    if (!isa<GraphOpInterface>(op) ||
+        isa<ReshapeOp, BitcastOp, ObserveOp>(op) || chained.contains(&op))
       continue;
-    Value launch = generateKernel(library, cache, &op);
+    chained.insert_range(roots.emplace_back(&op, findRowChain(&op)).second);
+  }
+  for (auto &[op, chain] : llvm::reverse(roots)) {
+    Value launch = chain.empty() ? generateKernel(library, cache, op)
+                                 : generate(library, chain);
     if (!launch)
-      return emitError(op.getLoc(), "there is no kernel for ")
-             << describe(&op) << " with a result of "
-             << op.getResult(0).getType();
-    op.getResult(0).replaceAllUsesWith(launch);
-    op.erase();
+      return emitError(op->getLoc(), "there is no kernel for ")
+             << describe(op) << " with a result of "
+             << op->getResult(0).getType();
+    op->getResult(0).replaceAllUsesWith(launch);
+    op->erase();
   }
   eraseDeadOps(body);
+  // Ops that read one tensor may each have asked for the same copy of it.
+  IRRewriter rewriter(function.getContext());
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
   return library.getModule();
 }
 

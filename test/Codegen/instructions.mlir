@@ -29,7 +29,7 @@
 // GENERIC-LABEL: conv_{{[0-9]+}}:
 // GENERIC: pmaddwd
 
-// AVX2-LABEL: conv_0:
+// AVX2-LABEL: conv_1:
 // AVX2: vpmaddubsw {{.*}}ymm
 // AVX2: vpmaddwd {{.*}}ymm
 

@@ -32,12 +32,34 @@ func.func @elementwise_ops_merge_and_reshapes_are_free(%x: tensor<4x8xf32>) -> t
 !input = !quant.uniform<u8:f32, 0.5>
 !weight = !quant.uniform<i8:f32, 0.25>
 
-// 255 * (64 + 64) fits in 16 bits.
-// CHECK-LABEL: func @small_pairs_use_bytes
+// Two matmuls of one input share its split copy.
+// CHECK-LABEL: func @constant_weights_use_bytes
 // CHECK-NOT: @widen
+// CHECK: qopt.launch @kernels::@split
+// CHECK-NOT: qopt.launch @kernels::@split
 // CHECK: llvm.x86.avx2.pmadd.ub.sw
-func.func @small_pairs_use_bytes(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
-  %weights = qopt.constant dense<64> : tensor<8x8xi8> as tensor<8x8x!weight>
+func.func @constant_weights_use_bytes(%codes: tensor<16x8x!input>) -> (tensor<16x8xf32>, tensor<16x8xf32>) {
+  %first = qopt.constant dense<127> : tensor<8x8xi8> as tensor<8x8x!weight>
+  %second = qopt.constant dense<-128> : tensor<8x8xi8> as tensor<8x8x!weight>
+  %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
+  %v = qopt.dequantize %first : tensor<8x8x!weight> to tensor<8x8xf32>
+  %w = qopt.dequantize %second : tensor<8x8x!weight> to tensor<8x8xf32>
+  %y = qopt.matmul %x, %v : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
+  %z = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
+  return %y, %z : tensor<16x8xf32>, tensor<16x8xf32>
+}
+
+// -----
+
+!input = !quant.uniform<u8:f32, 0.5:230>
+!weight = !quant.uniform<i8:f32, 0.25>
+
+// Around this zero point, most pairs of codes would have to be split.
+// CHECK-LABEL: func @large_codes_are_widened
+// CHECK: qopt.launch @kernels::@widen
+// CHECK-NOT: llvm.x86.avx2.pmadd.ub.sw
+func.func @large_codes_are_widened(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
+  %weights = qopt.constant dense<65> : tensor<8x8xi8> as tensor<8x8x!weight>
   %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
   %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
   %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
@@ -49,15 +71,27 @@ func.func @small_pairs_use_bytes(%codes: tensor<16x8x!input>) -> tensor<16x8xf32
 !input = !quant.uniform<u8:f32, 0.5>
 !weight = !quant.uniform<i8:f32, 0.25>
 
-// CHECK-LABEL: func @large_pairs_are_widened
-// CHECK: qopt.launch @kernels::@widen
-// CHECK-NOT: llvm.x86.avx2.pmadd.ub.sw
-func.func @large_pairs_are_widened(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
-  %weights = qopt.constant dense<65> : tensor<8x8xi8> as tensor<8x8x!weight>
-  %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
-  %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
-  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
-  return %y : tensor<16x8xf32>
+// CHECK-LABEL: func @winograd_keeps_weights_as_bytes
+// CHECK: qopt.launch @kernels::@winograd_input
+// CHECK: qopt.launch @kernels::@winograd_{{.*}} tensor<4x32x2x9x8x2xi8>
+func.func @winograd_keeps_weights_as_bytes(%codes: tensor<1x14x14x64x!input>) -> tensor<1x12x12x64xf32> {
+  %weights = qopt.constant dense<3> : tensor<64x3x3x64xi8> as tensor<64x3x3x64x!weight>
+  %x = qopt.dequantize %codes : tensor<1x14x14x64x!input> to tensor<1x14x14x64xf32>
+  %w = qopt.dequantize %weights : tensor<64x3x3x64x!weight> to tensor<64x3x3x64xf32>
+  %y = qopt.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, padding = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x14x14x64xf32>, tensor<64x3x3x64xf32>) -> tensor<1x12x12x64xf32>
+  return %y : tensor<1x12x12x64xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func @a_masked_softmax_is_one_kernel
+// CHECK-NEXT: %[[ROWS:.+]] = qopt.launch @kernels::@rows_0(%arg0, %arg1) tasks 4
+// CHECK-NEXT: return %[[ROWS]]
+func.func @a_masked_softmax_is_one_kernel(%x: tensor<4x8xf32>, %mask: tensor<8xf32>) -> tensor<4x8xf32> {
+  %masked = qopt.elementwise add %x, %mask : (tensor<4x8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
+  %y = qopt.softmax %masked : tensor<4x8xf32>
+  return %y : tensor<4x8xf32>
 }
 
 // -----

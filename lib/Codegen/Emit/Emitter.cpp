@@ -315,6 +315,18 @@ Values Emitter::forEachSetBit(Value bits, ValueRange initial,
   return op.getResults().drop_back();
 }
 
+Values Emitter::updateIf(Value condition, ValueRange values,
+                         function_ref<Values()> update) {
+  auto op = scf::IfOp::create(*this, values.getTypes(), condition,
+                              /*addThenBlock=*/true, /*addElseBlock=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.thenBlock());
+  scf::YieldOp::create(*this, update());
+  setInsertionPointToEnd(op.elseBlock());
+  scf::YieldOp::create(*this, values);
+  return op.getResults();
+}
+
 void Emitter::branch(Value condition, function_ref<void()> ifTrue,
                      function_ref<void()> ifFalse) {
   auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/true);

@@ -52,10 +52,10 @@ Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
   return offset;
 }
 
-Value emitTail(Emitter &emitter, TailOpInterface op,
-               ArrayRef<Value> arguments) {
+Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
+                         ArrayRef<Value> arguments) {
   if (op.getTail().empty())
-    return emitCanonical(emitter, arguments[0]);
+    return arguments[0];
   Block &body = op.getTail().front();
   IRMapping values;
   values.map(body.getArguments(), arguments);
@@ -77,8 +77,12 @@ Value emitTail(Emitter &emitter, TailOpInterface op,
     values.map(result, emitSplat(emitter, vector ? vector.clone(type) : type,
                                  constant));
   }
-  return emitCanonical(emitter,
-                       values.lookup(body.getTerminator()->getOperand(0)));
+  return values.lookup(body.getTerminator()->getOperand(0));
+}
+
+Value emitTail(Emitter &emitter, TailOpInterface op,
+               ArrayRef<Value> arguments) {
+  return emitCanonical(emitter, emitTailWithAnyNan(emitter, op, arguments));
 }
 
 TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
@@ -115,14 +119,33 @@ Value TailEmitter::loadOperand(size_t number, Index row, Index column,
   return kernel.concat(elements);
 }
 
-void TailEmitter::store(Value accumulators, Index row, Index column) {
-  Values arguments = {accumulators};
-  for (size_t number = 0; number < operands.size(); ++number)
-    arguments.push_back(
-        loadOperand(number, row, column, getWidth(accumulators)));
+void TailEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
+                        Index column) {
+  const Target &target = kernel.getTarget();
+  int64_t width = getWidth(accumulators[0]);
+  // A long tail is bound by latency unless several registers go through it
+  // side by side.
+  size_t together =
+      llvm::isPowerOf2_64(width) && width >= target.lanes
+          ? std::max<int64_t>(target.registers / 4 * target.lanes / width, 1)
+          : 1;
   int64_t columns = countElements(ArrayRef(shape).drop_front(firstColumnAxis));
-  kernel.store(emitTail(kernel, op, arguments),
-               kernel.getResult() + row * columns + column);
+  while (!rows.empty()) {
+    size_t count = llvm::bit_floor(std::min(together, rows.size()));
+    ArrayRef<Index> group = rows.take_front(count);
+    Values arguments = {kernel.concat(accumulators.take_front(count))};
+    for (size_t number = 0; number < operands.size(); ++number)
+      arguments.push_back(
+          kernel.concat(llvm::map_to_vector(group, [&](const Index &row) {
+            return loadOperand(number, row, column, width);
+          })));
+    Value results = emitTail(kernel, op, arguments);
+    for (auto [i, row] : llvm::enumerate(group))
+      kernel.store(kernel.slice(results, i * width, width),
+                   kernel.getResult() + row * columns + column);
+    rows = rows.drop_front(count);
+    accumulators = accumulators.drop_front(count);
+  }
 }
 
 } // namespace qopt::codegen

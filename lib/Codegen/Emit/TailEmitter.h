@@ -23,14 +23,19 @@ Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides);
 Value emitTail(Emitter &emitter, TailOpInterface op,
                llvm::ArrayRef<Value> arguments);
 
+/// The same, without making NaNs canonical.
+Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
+                         llvm::ArrayRef<Value> arguments);
+
 /// Stores the result of an op that accumulates, seen as a matrix whose columns
 /// are its axes from `firstColumnAxis` on.
 class TailEmitter {
 public:
   TailEmitter(Kernel &kernel, TailOpInterface op, int64_t firstColumnAxis);
 
-  /// Finishes and stores adjacent elements of one row.
-  void store(Value accumulators, Index row, Index column);
+  /// Finishes and stores the same adjacent columns of each of `rows`.
+  void store(llvm::ArrayRef<Value> accumulators, llvm::ArrayRef<Index> rows,
+             Index column);
 
 private:
   Value loadOperand(size_t number, Index row, Index column, int64_t width);

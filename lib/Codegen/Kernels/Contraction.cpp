@@ -51,8 +51,8 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
       double tap = layout.countSteps() * step + rows + 4;
       double cycles =
           shape.countColumnTiles(problem.columns) *
-          (visitedTaps * tap +
-           llvm::divideCeil(problem.rows, rows) * rows * (3.0 * vectors + 2));
+          (visitedTaps * tap + llvm::divideCeil(problem.rows, rows) *
+                                   (rows * (3.0 * vectors + 1) + 12));
       if (cycles < fewest) {
         fewest = cycles;
         best = {shape, false, static_cast<int64_t>(tap)};

@@ -221,6 +221,9 @@ private:
     };
     Value zeros = kernel.splatInteger(
         kernel.getVectorType(target.lanes, ElementType::I32), 0);
+    // The tail takes four vectors at a time.
+    Values finished;
+    SmallVector<Index> places;
     for (int64_t pixel : llvm::seq(strip.width)) {
       Values sums;
       for (int64_t vector : llvm::seq(terms))
@@ -231,8 +234,13 @@ private:
           sum = emitDot(kernel, target, dot, sum, codes[vector],
                         loadWeights(hasHeader + number, vector));
       }
-      tail.store(kernel.shuffle(kernel.concat(sums), order),
-                 rowStart + first + pixel, channel);
+      finished.push_back(kernel.shuffle(kernel.concat(sums), order));
+      places.push_back(rowStart + first + pixel);
+      if (std::ssize(places) * terms < 4 && pixel + 1 < strip.width)
+        continue;
+      tail.store(finished, places, channel);
+      finished.clear();
+      places.clear();
     }
   }
 

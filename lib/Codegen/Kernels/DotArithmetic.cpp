@@ -68,7 +68,7 @@ Values DotArithmetic::addSteps(const Run &run, Index first, int64_t count,
               words + i * layout.paddedWidth, sums);
     return sums;
   };
-  constexpr int64_t maxUnrolled = 7;
+  constexpr int64_t maxUnrolled = 8;
   int64_t looped = count <= maxUnrolled ? 0 : count / 2 * 2;
   sums = kernel.loop(0, looped / 2, sums, [&](Index trip, Values sums) {
     return addUnrolled(first + trip * 2, 2, std::move(sums));

@@ -26,8 +26,6 @@ Value generateInterleavedDepthwise(KernelLibrary &library, ConvOp op);
 Value generate(KernelLibrary &library, PoolOp op);
 /// For a reduction that leaves the last axis alone.
 Value generateColumnReduction(KernelLibrary &library, ReduceOp op);
-/// For a reduction that includes the last axis.
-Value generateRowReduction(KernelLibrary &library, ReduceOp op);
 
 Value generate(KernelLibrary &library, MapOp op);
 Value generate(KernelLibrary &library, BroadcastOp op);

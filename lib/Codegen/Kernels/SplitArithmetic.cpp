@@ -36,8 +36,12 @@ Values SplitArithmetic::addTap(const Tile &tile, Index tap,
         });
   }
   int64_t done = split.blocks * blockSteps;
-  return addRemainders(
-      run, addSteps(run, done, split.steps - done, std::move(sums)));
+  sums = addSteps(run, done, split.steps - done, std::move(sums));
+  Index remainders;
+  for (const Pointer &input : run.inputs)
+    remainders = remainders + countRemainders(input);
+  return kernel.updateIf(kernel.isLess(0, remainders), sums,
+                         [&] { return addRemainders(run, sums); });
 }
 
 void SplitArithmetic::addToRow(int64_t row, Value addend, Values &sums) {
@@ -137,14 +141,21 @@ Values SplitArithmetic::addWideBlock(const Run &run, Index block, Values sums) {
                                                     -unsignedWeightOffset)),
                sums);
     }
-  return addSteps(run, block * blockSteps, blockSteps, std::move(sums));
+  return kernel.loop(0, 2, sums, [&](Index half, Values sums) {
+    return addSteps(run, block * blockSteps + half * (blockSteps / 2),
+                    blockSteps / 2, std::move(sums));
+  });
+}
+
+Index SplitArithmetic::countRemainders(const Pointer &input) {
+  return kernel.loadIndex(
+      kernel.reinterpret(input + split.locateCount(), ElementType::I32));
 }
 
 Values SplitArithmetic::addRemainders(const Run &run, Values sums) {
   for (auto [row, record] : llvm::enumerate(run.inputs)) {
     const Pointer &input = record;
-    Index count = kernel.loadIndex(
-        kernel.reinterpret(input + split.locateCount(), ElementType::I32));
+    Index count = countRemainders(input);
     MutableArrayRef<Value> own =
         MutableArrayRef(sums).slice(row * vectors, vectors);
     Values added = kernel.loop(0, count, own, [&](Index number, Values own) {

@@ -25,6 +25,7 @@ private:
   /// Adds to the sums in `spilled`.
   void addNarrowBlock(const Run &run, Index block);
   Values addWideBlock(const Run &run, Index block, Values sums);
+  Index countRemainders(const Pointer &input);
   Values addRemainders(const Run &run, Values sums);
   /// The sums of a block's halves, in every lane.
   Value loadHalfSums(const Pointer &input, Index block);

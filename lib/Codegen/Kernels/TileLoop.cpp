@@ -98,8 +98,7 @@ private:
             inputs.push_back(start + row * problem.rowStride);
           return arithmetic.addTap(tile, tap, inputs, std::move(sums));
         });
-    for (int64_t row : llvm::seq(shape.rows))
-      finishRow(tile, row, first + row, sums);
+    finish(tile, sums, [&](int64_t row) { return first + row; });
   }
 
   void emitWindowTile(const Tile &tile, const Pointer &image) {
@@ -123,14 +122,20 @@ private:
                                    skips ? kernel.loadIndex(entry) : visit,
                                    inputs, std::move(sums));
         });
-    for (int64_t row : llvm::seq(shape.rows))
-      finishRow(tile, row, kernel.loadIndex(record + row), sums);
+    finish(tile, sums,
+           [&](int64_t row) { return kernel.loadIndex(record + row); });
   }
 
-  void finishRow(const Tile &tile, int64_t row, Index pixel,
-                 ArrayRef<Value> sums) {
-    Value finished = arithmetic.finishRow(tile, row, pixel, sums);
-    tail.store(finished, tile.batch * problem.rows + pixel, tile.column);
+  void finish(const Tile &tile, ArrayRef<Value> sums,
+              function_ref<Index(int64_t)> getPixel) {
+    Values finished;
+    SmallVector<Index> rows;
+    for (int64_t row : llvm::seq(shape.rows)) {
+      Index pixel = getPixel(row);
+      finished.push_back(arithmetic.finishRow(tile, row, pixel, sums));
+      rows.push_back(tile.batch * problem.rows + pixel);
+    }
+    tail.store(finished, rows, tile.column);
   }
 
   Kernel &kernel;

@@ -209,12 +209,14 @@ private:
           corner.x;
       Line line =
           transformLine(kernel.materialize(own + y * (side * width)), width);
-      for (auto [x, vector] : llvm::enumerate(line)) {
+      Values accumulators;
+      for (Wrapping vector : line) {
         Value scaled = vector * inverseOfNine;
-        tail.store(kernel.emit<arith::ShRSIOp>(
-                       scaled, kernel.splatInteger(scaled.getType(), 6)),
-                   pixel + x, column);
+        accumulators.push_back(kernel.emit<arith::ShRSIOp>(
+            scaled, kernel.splatInteger(scaled.getType(), 6)));
       }
+      tail.store(accumulators, {pixel, pixel + 1, pixel + 2, pixel + 3},
+                 column);
     });
   }
 

@@ -72,6 +72,32 @@ TEST_P(ReductionTest, SoftmaxAndLayerNorm) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ReductionTest, ChainsOfMapsAndRowReductions) {
+  using enum Function;
+  for (int64_t length : {1, 7, 48, 53}) {
+    auto addFloats = [&](const Shape &shape) {
+      return addInput(ElementType::F32, shape);
+    };
+    Value rows = graph.elementwise(
+        Add,
+        {addFloats({2, 3, length}),
+         addFloats(pick({Shape{length}, Shape{2, 1, length}, Shape{3, 1}}))});
+    Value largest =
+        graph.reduce(Combiner::Max, graph.elementwise(Abs, rows), 2);
+    // A row of another length, and NaNs from the roots of negative sums.
+    Value root = graph.elementwise(
+        Sqrt, graph.reduce(Combiner::Sum, addFloats({2, 3, 19}), 2));
+    Value scaled =
+        graph.elementwise(Mul, {rows, graph.elementwise(Div, {root, largest})});
+    addOutput(draw(0, 1) ? graph.quantize(scaled, drawCodeType(0.01F)) : scaled,
+              "rows of " + std::to_string(length));
+    // A value with a user outside the chain ends a chain of its own.
+    if (length % 2)
+      addOutput(largest, "maxima of " + std::to_string(length));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, ReductionTest,
                          testing::ValuesIn(getTargetCases()), nameTargetCase);
 
