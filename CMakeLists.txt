@@ -12,6 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Dependencies.cmake)
 include(cmake/AddQopt.cmake)
+include(cmake/Architectures.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(tools/qopt)

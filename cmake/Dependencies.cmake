@@ -5,6 +5,7 @@ if(QOPT_LLVM_CONFIG)
     OUTPUT_VARIABLE llvm_prefix OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS ${llvm_prefix}/lib/cmake/mlir)
+find_package(LLD REQUIRED CONFIG HINTS ${llvm_prefix}/lib/cmake/lld)
 
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)

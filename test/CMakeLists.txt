@@ -2,6 +2,19 @@ find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_custom_target(qopt_unit_tests)
+
+# A program that runs a compiled library, for each architecture.
+foreach(architecture IN LISTS QOPT_ARCHITECTURES)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/Support/run-library.c)
+  add_custom_command(OUTPUT run-library-${architecture}
+    COMMAND ${CMAKE_CXX_COMPILER} ${QOPT_FLAGS_${architecture}} ${QOPT_LINKER_${architecture}}
+      -x c -Wall -Wextra -nostdlib++ -Wl,--as-needed
+      -I${PROJECT_SOURCE_DIR}/include ${source} -o run-library-${architecture}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/include/qopt/Library.h)
+  list(APPEND runners run-library-${architecture})
+endforeach()
+add_custom_target(qopt_library_runners DEPENDS ${runners})
+
 add_subdirectory(unit EXCLUDE_FROM_ALL)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
@@ -11,5 +24,5 @@ add_custom_target(check-qopt
     --verbose --show-unsupported ${CMAKE_CURRENT_BINARY_DIR}
   COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error
     --test-dir ${CMAKE_CURRENT_BINARY_DIR}/unit
-  DEPENDS qopt qopt-reference qopt_unit_tests
+  DEPENDS qopt qopt-reference qopt_library_runners qopt_unit_tests
   USES_TERMINAL)

@@ -20,6 +20,7 @@ config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.environment["PYTHONPATH"] = str(source / "test" / "Support")
+config.environment["QOPT_LIBRARY_RUNNERS"] = str(build / "test")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 config.substitutions += [

@@ -28,4 +28,6 @@ qopt_add_library(Codegen MLIR
     Kernels/WinogradPlan.cpp
     Legalize.cpp
     ObjectFile.cpp
+    Symbolic/ShapeAnalysis.cpp
+    Symbolic/SizeTable.cpp
   LINKS QoptTransforms)

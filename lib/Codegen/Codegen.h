@@ -10,6 +10,10 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+namespace llvm {
+class Module;
+} // namespace llvm
+
 namespace qopt::codegen {
 
 /// Fails, naming each op that neither the kernels nor the interpreter can run.
@@ -22,9 +26,15 @@ mlir::FailureOr<mlir::ModuleOp> generateKernels(mlir::func::FuncOp function,
                                                 const Target &target,
                                                 WeightCache &cache);
 
-/// Lowers a module of kernels in place, and compiles it to an object file.
+/// Lowers a module of kernels in place, and compiles it to an object file. Each
+/// kernel's symbol is `prefix` and then its name.
 mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToObject(mlir::ModuleOp kernels, const Target &target);
+compileToObject(mlir::ModuleOp kernels, const Target &target,
+                llvm::StringRef prefix = "");
+
+/// Compiles LLVM IR as it stands, with no optimization.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+emitObject(llvm::Module &module, const Target &target);
 
 /// Adds what the functions above need from a context.
 void registerCodegenDialects(mlir::DialectRegistry &registry);

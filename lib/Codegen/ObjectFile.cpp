@@ -1,4 +1,5 @@
 #include "Codegen/Codegen.h"
+#include "Support/Error.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -67,6 +68,7 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target,
     llvm::InitializeAllTargetInfos();
     llvm::InitializeAllTargets();
     llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmParsers();
     llvm::InitializeAllAsmPrinters();
     return true;
   }();
@@ -90,13 +92,28 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target,
       std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
-FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToObject(ModuleOp kernels, const Target &target) {
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+emitObject(llvm::Module &module, const Target &target) {
   std::string error;
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target, error);
   if (!machine)
-    return emitError(kernels.getLoc(), "cannot generate code for '")
-           << target.name << "': " << error;
+    return makeError("cannot generate code for '{0}': {1}", target.name, error);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+
+  SmallVector<char, 0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr,
+                                   llvm::CodeGenFileType::ObjectFile))
+    return makeError("LLVM cannot write an object file for '{0}'", target.name);
+  passes.run(module);
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      std::move(object), /*RequiresNullTerminator=*/false);
+}
+
+FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
+compileToObject(ModuleOp kernels, const Target &target, StringRef prefix) {
   if (failed(lowerToLLVMDialect(kernels)))
     return failure();
   llvm::LLVMContext context;
@@ -104,25 +121,18 @@ compileToObject(ModuleOp kernels, const Target &target) {
       translateModuleToLLVMIR(kernels, context);
   if (!module)
     return failure();
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  for (llvm::Function &function : *module)
-    if (!function.isDeclaration())
-      function.setDoesNotThrow();
-
+  for (llvm::Function &function : module->getFunctionDefs()) {
+    function.setName((prefix + function.getName()).str());
+    if (!function.hasLocalLinkage())
+      function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+    function.setDoesNotThrow();
+  }
   // The kernels are already in their final form: LLVM's optimizer would take
   // longer than all the rest, and makes none of them faster.
-  SmallVector<char, 0> object;
-  llvm::raw_svector_ostream stream(object);
-  llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   llvm::CodeGenFileType::ObjectFile))
-    return emitError(kernels.getLoc(), "LLVM cannot write an object file for '")
-           << target.name << "'";
-  passes.run(*module);
-  return std::unique_ptr<llvm::MemoryBuffer>(
-      std::make_unique<llvm::SmallVectorMemoryBuffer>(
-          std::move(object), /*RequiresNullTerminator=*/false));
+  auto object = emitObject(*module, target);
+  if (!object)
+    return emitError(kernels.getLoc(), llvm::toString(object.takeError()));
+  return std::move(*object);
 }
 
 } // namespace qopt::codegen

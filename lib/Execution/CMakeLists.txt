@@ -1,3 +1,3 @@
 qopt_add_library(Execution MLIR
-  SOURCES Engine.cpp Plan.cpp Program.cpp
-  LINKS QoptCodegen QoptData QoptRuntime)
+  SOURCES Engine.cpp Plan.cpp Program.cpp ResidentWeights.cpp Runner.cpp
+  LINKS QoptCodegen QoptData)

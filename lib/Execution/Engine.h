@@ -3,8 +3,6 @@
 #ifndef QOPT_EXECUTION_ENGINE_H
 #define QOPT_EXECUTION_ENGINE_H
 
-#include "Data/SampleReader.h"
-#include "Dialect/Entry.h"
 #include "Execution/Program.h"
 
 #include <map>
@@ -20,51 +18,50 @@ struct EngineOptions {
   bool reference = false;
   /// For tests: generates code from this row, which need not be in the table.
   const Target *substitute = nullptr;
+  /// For tests: puts unmapped pages around each buffer of each kernel.
+  bool guardsBuffers = false;
 };
 
-class Engine {
+/// For a user who asked for no target, and got the slowest.
+inline constexpr llvm::StringLiteral portableTargetRemark =
+    "using the portable target 'generic', which is much slower than a tuned "
+    "one";
+
+/// A copy of a model, fused for a target, and known to be supported.
+struct FusedModel {
+  /// An empty name is as in `EngineOptions`.
+  static mlir::FailureOr<FusedModel> create(mlir::ModuleOp original,
+                                            llvm::StringRef target);
+
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp function;
+  Signature signature;
+  const Target *target = nullptr;
+};
+
+/// Compiles the model whenever it meets new shapes of inputs.
+class Engine : public Runner {
 public:
   /// Fuses a copy of `module`. Null after an error.
   static std::unique_ptr<Engine> create(mlir::ModuleOp module,
                                         const EngineOptions &options);
 
-  const Signature &getSignature() const { return signature; }
-  const Target &getTarget() const { return *target; }
-  runtime::ThreadPool &getThreadPool() { return pool; }
-
-  /// Opens data for the model's inputs. Null after an error.
-  std::unique_ptr<SampleReader>
-  openSamples(llvm::StringRef path, const PhotoOptions &photos = {}) const;
-
-  /// Compiles the model when it first sees these shapes of `inputs`.
-  mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,
-                          std::vector<Tensor> &outputs,
-                          const RunHooks &hooks = {});
-
-  /// Runs each of the samples, and hands `consume` their outputs.
-  mlir::LogicalResult
-  runAll(SampleReader &samples, llvm::StringRef activity,
-         llvm::function_ref<llvm::Error(llvm::ArrayRef<Tensor>)> consume,
-         const RunHooks &hooks = {});
+  runtime::ThreadPool &getThreadPool() { return workspace.pool; }
+  int getThreadCount() const override { return workspace.pool.size(); }
 
 private:
-  struct alignas(Plan::alignment) CacheLine {
-    char bytes[Plan::alignment];
-  };
-
-  explicit Engine(const EngineOptions &options);
-  mlir::LogicalResult checkInputs(llvm::ArrayRef<Tensor> inputs) const;
+  Engine(FusedModel model, const EngineOptions &options);
+  mlir::LogicalResult execute(llvm::ArrayRef<Tensor> inputs,
+                              std::vector<Tensor> &outputs,
+                              const RunHooks &hooks) override;
+  bool hasIndependentRows() const override;
 
   bool isReference;
-  const Target *target = nullptr;
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  mlir::func::FuncOp function;
-  Signature signature;
-  codegen::WeightCache weights;
-  std::map<std::vector<Shape>, std::unique_ptr<Program>> programs;
+  FusedModel model;
+  ResidentWeights weights;
   /// One for all programs, since only one runs at a time.
-  std::vector<CacheLine> arena;
-  runtime::ThreadPool pool;
+  runtime::Workspace workspace;
+  std::map<std::vector<Shape>, std::unique_ptr<Program>> programs;
 };
 
 } // namespace qopt

@@ -1,12 +1,15 @@
 #include "Execution/Plan.h"
 
+#include "Codegen/Symbolic/ShapeAnalysis.h"
+#include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
-
-#include <map>
 
 using namespace mlir;
 
 namespace qopt {
+
+using runtime::Buffer;
+using runtime::Step;
 
 size_t countBytes(Value tensor) {
   return getTensorType(tensor).getNumElements() *
@@ -15,82 +18,127 @@ size_t countBytes(Value tensor) {
 
 namespace {
 
-/// Gives out the lowest gap that fits, which keeps the arena small and warm.
-class ArenaAllocator {
+bool isView(Operation *op) { return isa<ReshapeOp, BitcastOp, ObserveOp>(op); }
+
+/// The tensor whose memory `value` is a view of, or else itself.
+Value getOwner(Value value) {
+  while (value.getDefiningOp() && isView(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+class Planner {
 public:
-  size_t allocate(size_t bytes) {
-    bytes = llvm::alignTo(std::max<size_t>(bytes, 1), Plan::alignment);
-    size_t offset = 0;
-    for (auto [start, end] : live) {
-      if (start - offset >= bytes)
-        break;
-      offset = end;
+  Planner(func::FuncOp function, codegen::ShapeAnalysis &shapes,
+          const PlanOptions &options)
+      : body(function.front()), shapes(shapes), options(options) {}
+
+  Plan run() {
+    for (BlockArgument input : body.getArguments())
+      addBuffer(input, Buffer::Kind::Input, input.getArgNumber());
+    OperandRange outputs = body.getTerminator()->getOperands();
+    for (auto [number, output] : llvm::enumerate(outputs))
+      if (Value owner = getOwner(output);
+          !buffers.contains(owner) && !isConstant(owner))
+        addBuffer(owner, Buffer::Kind::Output, number);
+
+    for (Operation &op : body) {
+      if (auto launch = dyn_cast<LaunchOp>(op))
+        addLaunch(launch);
+      else if (isa<ObserveOp>(op))
+        addStep(&op, {.kind = Step::Kind::Observe});
     }
-    live[offset] = offset + bytes;
-    peak = std::max(peak, offset + bytes);
-    return offset;
+
+    codegen::SizeTable &table = shapes.getTable();
+    for (Value output : outputs) {
+      plan.outputs.push_back(use(output));
+      for (const codegen::Extent &size : shapes.getExtents(output))
+        plan.outputSizes.push_back(table.getNumber(size));
+    }
+    plan.formulas = table.getFormulas();
+    for (const auto &[condition, message] : table.getRequirements())
+      plan.checks.push_back({condition, addText(message)});
+    return std::move(plan);
   }
-  void release(size_t offset) { live.erase(offset); }
-  size_t getPeak() const { return peak; }
 
 private:
-  std::map<size_t, size_t> live;
-  size_t peak = 0;
-};
+  runtime::Text addText(StringRef text) {
+    auto start = static_cast<runtime::Text>(plan.text.size());
+    llvm::append_range(plan.text, text);
+    plan.text.push_back('\0');
+    return start;
+  }
 
-bool isView(Operation *op) { return isa<ReshapeOp, BitcastOp, ObserveOp>(op); }
+  void addBuffer(Value tensor, Buffer::Kind kind, int64_t at) {
+    codegen::Extent bytes = multiply(shapes.getExtents(tensor)) *
+                            getByteWidth(*getStorage(tensor.getType()));
+    buffers[tensor] = std::ssize(plan.buffers);
+    plan.buffers.push_back({kind, shapes.getTable().getNumber(bytes), at,
+                            static_cast<int32_t>(plan.steps.size())});
+  }
+
+  /// The number of the tensor's buffer, which now lives up to the next step.
+  int64_t use(Value tensor) {
+    Value owner = getOwner(tensor);
+    if (!buffers.contains(owner)) {
+      if (isConstant(owner))
+        addBuffer(owner, Buffer::Kind::Constant, options.placeConstant(owner));
+      else
+        addBuffer(owner, Buffer::Kind::Arena, 0);
+    }
+    plan.buffers[buffers[owner]].lastStep = std::ssize(plan.steps);
+    return buffers[owner];
+  }
+
+  void addStep(Operation *op, Step step) {
+    step.firstSlot = std::ssize(plan.slots);
+    step.slots = op->getNumResults() + op->getNumOperands();
+    for (Value tensor :
+         llvm::concat<Value>(op->getResults(), op->getOperands()))
+      plan.slots.push_back({use(tensor)});
+    plan.steps.push_back(step);
+    plan.ops.push_back(op);
+  }
+
+  void addLaunch(LaunchOp launch) {
+    StringAttr name = launch.getKernel().getLeafReference();
+    auto [kernel, isNew] = kernels.try_emplace(name, plan.kernels.size());
+    if (isNew)
+      plan.kernels.push_back(options.prefix + name.str());
+    // Only a gather can fail.
+    std::string failure = ("cannot run gather '" + getSourceName(launch) +
+                           "': an index is out of range")
+                              .str();
+    addStep(launch, {.kind = launch.getSerial() ? Step::Kind::Serial
+                                                : Step::Kind::Parallel,
+                     .callee = kernel->second,
+                     .tasks = static_cast<int64_t>(launch.getTasks()),
+                     .failure = addText(failure)});
+  }
+
+  Block &body;
+  codegen::ShapeAnalysis &shapes;
+  const PlanOptions &options;
+  Plan plan;
+  DenseMap<Value, int64_t> buffers;
+  DenseMap<StringAttr, int32_t> kernels;
+};
 
 } // namespace
 
-Plan makePlan(func::FuncOp function) {
-  Block &body = function.front();
-  DenseMap<Value, Value> owners;
-  auto getOwner = [&](Value value) { return owners.lookup_or(value, value); };
-  DenseMap<Value, Operation *> lastUsers;
-  for (Operation &op : body) {
-    for (Value operand : op.getOperands())
-      lastUsers[getOwner(operand)] = &op;
-    if (isView(&op))
-      owners[op.getResult(0)] = getOwner(op.getOperand(0));
-  }
-
-  Plan plan;
-  DenseMap<Value, Buffer> buffers;
-  for (BlockArgument argument : body.getArguments())
-    buffers[argument] = {Buffer::Kind::Input, argument.getArgNumber()};
-  Operation *terminator = body.getTerminator();
-  for (auto [number, output] : llvm::enumerate(terminator->getOperands()))
-    if (getOwner(output).getDefiningOp<LaunchOp>())
-      buffers.try_emplace(getOwner(output),
-                          Buffer{Buffer::Kind::Output, number});
-
-  ArenaAllocator arena;
-  for (Operation &op : body.without_terminator()) {
-    Value result = op.getResult(0);
-    if (isa<TensorType>(result.getType()) && isConstant(result)) {
-      buffers[result] = {Buffer::Kind::Constant, plan.constants.size()};
-      plan.constants.push_back(result);
-    }
-    if (isa<LaunchOp>(op) && !buffers.contains(result))
-      buffers[result] = {Buffer::Kind::Arena,
-                         arena.allocate(countBytes(result))};
-    if (isa<LaunchOp, ObserveOp>(op)) {
-      Step &step =
-          plan.steps.emplace_back(Step{&op, {buffers[getOwner(result)]}});
-      for (Value operand : op.getOperands())
-        step.buffers.push_back(buffers[getOwner(operand)]);
-    }
-    for (Value operand : op.getOperands()) {
-      auto buffer = buffers.find(getOwner(operand));
-      if (buffer != buffers.end() &&
-          buffer->second.kind == Buffer::Kind::Arena &&
-          lastUsers[buffer->first] == &op)
-        arena.release(buffer->second.at);
-    }
-  }
-  for (Value output : terminator->getOperands())
-    plan.outputs.push_back(buffers[getOwner(output)]);
-  plan.arenaBytes = arena.getPeak();
+FailureOr<Plan> compilePlan(func::FuncOp function, const PlanOptions &options) {
+  codegen::ShapeAnalysis shapes;
+  FailureOr<ModuleOp> kernels =
+      codegen::generateKernels(function, options.target, options.cache);
+  if (failed(kernels))
+    return failure();
+  auto object =
+      codegen::compileToObject(*kernels, options.target, options.prefix);
+  kernels->erase();
+  if (failed(object))
+    return failure();
+  Plan plan = Planner(function, shapes, options).run();
+  plan.object = std::move(*object);
   return plan;
 }
 

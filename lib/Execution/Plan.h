@@ -1,43 +1,48 @@
-// The order of a function's launches, and where each tensor lives.
+// Compiles a fused function to what the runtime executes: kernels, their order,
+// and the life of each tensor.
 
 #ifndef QOPT_EXECUTION_PLAN_H
 #define QOPT_EXECUTION_PLAN_H
 
-#include "Support/Tensor.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "Codegen/Codegen.h"
+#include "Runtime/Plan.h"
 
 namespace qopt {
 
-struct Buffer {
-  enum class Kind { Arena, Input, Output, Constant };
-  Kind kind = Kind::Arena;
-  /// A byte offset in the arena, or a number among the others of its kind.
-  size_t at = 0;
-  bool operator==(const Buffer &) const = default;
-};
-
-struct Step {
-  /// A `qopt.launch` or a `qopt.observe`.
-  mlir::Operation *op = nullptr;
-  /// The result, then the operands.
-  llvm::SmallVector<Buffer> buffers;
-};
-
+/// Owns what a `runtime::Plan` points to.
 struct Plan {
-  static constexpr size_t alignment = 64;
+  std::vector<runtime::Formula> formulas;
+  std::vector<runtime::Check> checks;
+  std::vector<runtime::Buffer> buffers;
+  std::vector<runtime::Slot> slots;
+  std::vector<runtime::Step> steps;
+  std::vector<int64_t> outputs;
+  std::vector<runtime::Size> outputSizes;
+  std::vector<char> text;
+  std::vector<Plan> chunks;
+  int64_t chunkRows = 0;
 
-  std::vector<Step> steps;
-  std::vector<mlir::Value> constants;
-  /// Where each output is after the last step; usually in its own place.
-  llvm::SmallVector<Buffer> outputs;
-  size_t arenaBytes = 0;
+  /// The object file, and the symbol of each kernel in it.
+  std::unique_ptr<llvm::MemoryBuffer> object;
+  std::vector<std::string> kernels;
+  /// The op that each step stands for.
+  std::vector<mlir::Operation *> ops;
 };
 
-/// Plans a function that `generateKernels` has rewritten. Tensors whose lives
-/// do not overlap share the arena.
-Plan makePlan(mlir::func::FuncOp function);
+struct PlanOptions {
+  const Target &target;
+  codegen::WeightCache &cache;
+  /// Stores a constant, and gives its offset.
+  llvm::function_ref<int64_t(mlir::Value)> placeConstant;
+  /// Starts the symbol of each kernel.
+  std::string prefix;
+};
 
+/// Rewrites `function` in place.
+mlir::FailureOr<Plan> compilePlan(mlir::func::FuncOp function,
+                                  const PlanOptions &options);
+
+/// For a tensor of static shape.
 size_t countBytes(mlir::Value tensor);
 
 } // namespace qopt

@@ -1,7 +1,6 @@
 #include "Execution/Program.h"
 
-#include "Dialect/Annotations.h"
-#include "Dialect/Constants.h"
+#include "Dialect/Types.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
@@ -10,124 +9,118 @@
 using namespace mlir;
 
 namespace qopt {
+namespace {
 
-Program::Program() = default;
+template <typename T>
+runtime::Span<T> getSpan(const std::vector<T> &elements) {
+  return {elements.data(), std::ssize(elements)};
+}
+
+class HookCaller final : public runtime::Watcher {
+public:
+  HookCaller(const RunHooks &hooks, ArrayRef<Operation *> ops)
+      : hooks(hooks), ops(ops) {}
+
+  void before(int64_t) override { start = Clock::now(); }
+
+  void after(int64_t step, const char *result) override {
+    std::chrono::duration<double> elapsed = Clock::now() - start;
+    if (auto launch = dyn_cast<LaunchOp>(ops[step]); launch && hooks.profile)
+      hooks.profile(launch, elapsed.count());
+    if (auto op = dyn_cast<ObserveOp>(ops[step]); op && hooks.observe)
+      hooks.observe(op, ArrayRef(reinterpret_cast<const float *>(result),
+                                 op.getType().getNumElements()));
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  const RunHooks &hooks;
+  ArrayRef<Operation *> ops;
+  Clock::time_point start;
+};
+
+} // namespace
+
+Program::Program(runtime::Workspace &workspace) : executor(view, workspace) {}
 Program::~Program() = default;
 
 std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
                                           func::FuncOp function,
                                           const Target &target,
-                                          codegen::WeightCache &cache) {
-  FailureOr<ModuleOp> kernels =
-      codegen::generateKernels(function, target, cache);
-  if (failed(kernels))
-    return nullptr;
-  auto object = codegen::compileToObject(*kernels, target);
-  kernels->erase();
-  if (failed(object))
+                                          ResidentWeights &weights,
+                                          runtime::Workspace &workspace) {
+  // Calibration is short of memory sooner than of time.
+  bool onHugePages = function.getOps<ObserveOp>().empty();
+  auto place = [&](Value constant) {
+    return reinterpret_cast<int64_t>(weights.place(constant, onHugePages));
+  };
+  FailureOr<Plan> plan =
+      compilePlan(function, {target, weights.getCache(), place});
+  if (failed(plan))
     return nullptr;
 
-  std::unique_ptr<Program> program(new Program());
+  std::unique_ptr<Program> program(new Program(workspace));
   program->module = std::move(module);
   program->function = function;
-  program->plan = makePlan(function);
-  for (Value constant : program->plan.constants)
-    program->constants.push_back(
-        viewConstant(constant, program->expandedConstants.emplace_back())
-            .data());
-  if (failed(program->load(std::move(*object))))
+  program->plan = std::move(*plan);
+  if (llvm::Error error = program->load()) {
+    emitError(function.getLoc(), "cannot load the generated code: ")
+        << llvm::toString(std::move(error));
+    return nullptr;
+  }
+  if (failed(program->check(program->executor.prepare(nullptr))))
     return nullptr;
   return program;
 }
 
-LogicalResult Program::load(std::unique_ptr<llvm::MemoryBuffer> object) {
-  auto report = [&](llvm::Error error) {
-    return emitError(function.getLoc(), "cannot load the generated code: ")
-           << llvm::toString(std::move(error));
-  };
+llvm::Error Program::load() {
   if (llvm::Error error =
           llvm::orc::LLJITBuilder()
               .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
               .create()
               .moveInto(jit))
-    return report(std::move(error));
-  if (llvm::Error error = jit->addObjectFile(std::move(object)))
-    return report(std::move(error));
-  for (const Step &step : plan.steps) {
-    Call &call = calls.emplace_back();
-    auto launch = dyn_cast<LaunchOp>(step.op);
-    if (!launch)
-      continue;
-    auto address =
-        jit->lookup(launch.getKernel().getLeafReference().getValue());
+    return error;
+  if (llvm::Error error = jit->addObjectFile(std::move(plan.object)))
+    return error;
+  for (const std::string &symbol : plan.kernels) {
+    auto address = jit->lookup(symbol);
     if (!address)
-      return report(address.takeError());
-    call = {address->toPtr<runtime::ThreadPool::Job>(),
-            static_cast<int64_t>(launch.getTasks()), launch.getSerial()};
+      return address.takeError();
+    kernels.push_back(address->toPtr<runtime::Kernel>());
   }
-  return success();
+  view = {.formulas = getSpan(plan.formulas),
+          .checks = getSpan(plan.checks),
+          .buffers = getSpan(plan.buffers),
+          .slots = getSpan(plan.slots),
+          .steps = getSpan(plan.steps),
+          .outputs = getSpan(plan.outputs),
+          .outputSizes = getSpan(plan.outputSizes),
+          .text = getSpan(plan.text),
+          .kernels = getSpan(kernels)};
+  return llvm::Error::success();
+}
+
+LogicalResult Program::check(runtime::Outcome outcome) {
+  if (!outcome.failed())
+    return success();
+  return emitError(outcome.step < 0 ? function.getLoc()
+                                    : plan.ops[outcome.step]->getLoc(),
+                   outcome.detail ? outcome.detail : "out of memory");
 }
 
 LogicalResult Program::run(ArrayRef<Tensor> inputs,
-                           std::vector<Tensor> &outputs, char *arena,
-                           runtime::ThreadPool &pool, const RunHooks &hooks) {
-  outputs.resize(plan.outputs.size());
-  for (auto [output, type] : llvm::zip(outputs, function.getResultTypes())) {
-    ArrayRef<int64_t> shape = cast<ShapedType>(type).getShape();
-    if (output.getShape() != shape || output.getType() != getStorage(type))
-      output = Tensor(*getStorage(type), shape);
-  }
-  auto locate = [&](Buffer buffer) -> const char * {
-    switch (buffer.kind) {
-    case Buffer::Kind::Arena:
-      return arena + buffer.at;
-    case Buffer::Kind::Input:
-      return inputs[buffer.at].getBytes().data();
-    case Buffer::Kind::Output:
-      return outputs[buffer.at].getBytes().data();
-    case Buffer::Kind::Constant:
-      return constants[buffer.at];
-    }
-    llvm_unreachable("unknown kind of buffer");
-  };
-
-  using Clock = std::chrono::steady_clock;
-  int32_t status = 0;
-  SmallVector<const void *, 16> slots;
-  for (auto [step, call] : llvm::zip(plan.steps, calls)) {
-    const char *result = locate(step.buffers.front());
-    if (!call.kernel) {
-      auto observe = cast<ObserveOp>(step.op);
-      if (hooks.observe)
-        hooks.observe(observe, ArrayRef(reinterpret_cast<const float *>(result),
-                                        observe.getType().getNumElements()));
-      continue;
-    }
-    slots = {result, &status};
-    for (Buffer operand : llvm::drop_begin(step.buffers))
-      slots.push_back(locate(operand));
-    const auto *context = static_cast<const void *>(slots.data());
-    Clock::time_point start =
-        hooks.profile ? Clock::now() : Clock::time_point();
-    if (call.isSerial)
-      call.kernel(context, 0, call.tasks);
-    else
-      pool.run(call.kernel, context, call.tasks);
-    if (hooks.profile)
-      hooks.profile(
-          cast<LaunchOp>(step.op),
-          std::chrono::duration<double>(Clock::now() - start).count());
-    // Only a gather can fail.
-    if (status != 0)
-      return emitError(step.op->getLoc(), "cannot run gather '")
-             << getSourceName(step.op) << "': an index is out of range";
-  }
-
-  for (auto [output, buffer] : llvm::zip(outputs, plan.outputs))
-    if (MutableArrayRef<char> bytes = output.getBytes();
-        locate(buffer) != bytes.data())
-      std::copy_n(locate(buffer), bytes.size(), bytes.data());
-  return success();
+                           std::vector<Tensor> &outputs,
+                           const RunHooks &hooks) {
+  RunAddresses addresses(inputs);
+  outputs.resize(function.getNumResults());
+  for (auto [output, type] : llvm::zip(outputs, function.getResultTypes()))
+    addresses.addOutput(output, *getStorage(type),
+                        cast<ShapedType>(type).getShape());
+  HookCaller caller(hooks, plan.ops);
+  return check(
+      executor.run(addresses.inputs.data(), addresses.outputs.data(),
+                   hooks.observe || hooks.profile ? &caller : nullptr));
 }
 
 } // namespace qopt

@@ -1,14 +1,12 @@
-// A model, compiled for one target and one set of input shapes.
+// A model, compiled in memory for one target and one set of input shapes.
 
 #ifndef QOPT_EXECUTION_PROGRAM_H
 #define QOPT_EXECUTION_PROGRAM_H
 
-#include "Codegen/Codegen.h"
 #include "Execution/Plan.h"
-#include "Runtime/ThreadPool.h"
-#include "qopt/Dialect/Qopt.h"
-
-#include <deque>
+#include "Execution/ResidentWeights.h"
+#include "Execution/Runner.h"
+#include "Runtime/Executor.h"
 
 namespace llvm::orc {
 class LLJIT;
@@ -16,48 +14,32 @@ class LLJIT;
 
 namespace qopt {
 
-/// What a caller may watch during a run.
-struct RunHooks {
-  /// Called with the tensor of each `qopt.observe`.
-  std::function<void(ObserveOp, llvm::ArrayRef<float>)> observe;
-  /// Called after each launch.
-  std::function<void(LaunchOp, double seconds)> profile;
-};
-
 class Program {
 public:
-  /// `function` has static shapes, and stands in `module`. Null after an error.
+  /// `function` has static shapes, and stands in `module`. `weights` and
+  /// `workspace` outlive the program. Null after an error.
   static std::unique_ptr<Program>
   compile(mlir::OwningOpRef<mlir::ModuleOp> module, mlir::func::FuncOp function,
-          const Target &target, codegen::WeightCache &cache);
+          const Target &target, ResidentWeights &weights,
+          runtime::Workspace &workspace);
   ~Program();
 
-  size_t getArenaBytes() const { return plan.arenaBytes; }
-
-  /// Reuses those of `outputs` that already have the right type and shape.
   mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,
-                          std::vector<Tensor> &outputs, char *arena,
-                          runtime::ThreadPool &pool, const RunHooks &hooks);
+                          std::vector<Tensor> &outputs, const RunHooks &hooks);
 
 private:
-  struct Call {
-    runtime::ThreadPool::Job kernel = nullptr;
-    int64_t tasks = 0;
-    bool isSerial = false;
-  };
-
-  Program();
-  mlir::LogicalResult load(std::unique_ptr<llvm::MemoryBuffer> object);
+  explicit Program(runtime::Workspace &workspace);
+  llvm::Error load();
+  mlir::LogicalResult check(runtime::Outcome outcome);
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   Plan plan;
   std::unique_ptr<llvm::orc::LLJIT> jit;
-  /// One for each step.
-  std::vector<Call> calls;
-  std::vector<const char *> constants;
-  /// Constants that the IR holds in another form than kernels read.
-  std::deque<Tensor> expandedConstants;
+  std::vector<runtime::Kernel> kernels;
+  /// Points into `plan` and `kernels`.
+  runtime::Plan view;
+  runtime::Executor executor;
 };
 
 } // namespace qopt

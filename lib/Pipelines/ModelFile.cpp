@@ -116,17 +116,9 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   return module;
 }
 
-LogicalResult pinShape(ModuleOp module, StringRef assignment) {
-  FailureOr<func::FuncOp> function = findEntry(module);
-  if (failed(function))
-    return failure();
-  FailureOr<Signature> signature = getSignature(*function);
-  if (failed(signature))
-    return failure();
-  auto emitError = [&] {
-    return mlir::emitError(UnknownLoc::get(module.getContext()),
-                           "cannot apply the shape '")
-           << assignment << "': ";
+llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
+  auto refuse = [&](const Twine &reason) {
+    return makeError("cannot apply the shape '{0}': {1}", assignment, reason);
   };
   auto [name, text] = assignment.rsplit('=');
   Shape pinned;
@@ -134,20 +126,38 @@ LogicalResult pinShape(ModuleOp module, StringRef assignment) {
     if (pinned.push_back(anySize);
         size != "?" &&
         (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
-      return emitError() << "expected a form such as ids=1x128";
+      return refuse("expected a form such as ids=1x128");
 
-  SmallVector<Shape> shapes;
   SmallVector<StringRef> names;
-  for (const Port &input : signature->inputs) {
-    if (input.name == name && !llvm::equal(input.shape, pinned, mayEqual))
-      return emitError() << "the input has the shape "
-                         << formatShape(input.shape);
-    shapes.push_back(input.name == name ? pinned : input.shape);
+  for (Port &input : inputs) {
     names.push_back(input.name);
+    if (input.name != name)
+      continue;
+    if (!llvm::equal(input.shape, pinned, mayEqual))
+      return refuse("the input has the shape " + formatShape(input.shape));
+    for (auto [size, given] : llvm::zip(input.shape, pinned))
+      if (size == anySize)
+        size = given;
   }
   if (!llvm::is_contained(names, name))
-    return emitError() << "the inputs are " << llvm::join(names, ", ");
-  return specializeShapes(*function, shapes);
+    return refuse("the inputs are " + llvm::join(names, ", "));
+  return llvm::Error::success();
+}
+
+LogicalResult pinShape(ModuleOp module, StringRef assignment) {
+  FailureOr<func::FuncOp> function = findEntry(module);
+  if (failed(function))
+    return failure();
+  FailureOr<Signature> signature = getSignature(*function);
+  if (failed(signature))
+    return failure();
+  if (llvm::Error error = pinShape(signature->inputs, assignment))
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(std::move(error)));
+  return specializeShapes(
+      *function, llvm::map_to_vector(signature->inputs, [](const Port &input) {
+        return input.shape;
+      }));
 }
 
 LogicalResult writeModel(ModuleOp module, StringRef path) {

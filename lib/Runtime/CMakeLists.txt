@@ -1,5 +1,17 @@
 qopt_add_library(Runtime
-  SOURCES Cpus.cpp Futex.cpp ThreadPool.cpp
+  SOURCES
+    Api.cpp
+    Cpus.cpp
+    Executor.cpp
+    Features.cpp
+    Frame.cpp
+    Futex.cpp
+    Guards.cpp
+    Layout.cpp
+    Memory.cpp
+    Rows.cpp
+    Stack.cpp
+    ThreadPool.cpp
   LINKS Threads::Threads)
 # Generated libraries link this code and may need nothing but libc.
 target_compile_options(QoptRuntime PRIVATE -fno-exceptions -fno-rtti)

@@ -1,3 +1,3 @@
 qopt_add_library(Target
   SOURCES Target.cpp
-  LINKS QoptSupport)
+  LINKS QoptRuntime QoptSupport)

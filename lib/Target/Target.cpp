@@ -1,9 +1,9 @@
 #include "Target/Target.h"
 
+#include "Runtime/Features.h"
 #include "Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"
 
 using llvm::Triple;
@@ -74,10 +74,9 @@ llvm::Error checkRunsHere(const Target &target) {
     return makeError("this CPU cannot run the target '{0}': it is {1}, not {2}",
                      target.name, host.getArchName(),
                      Triple::getArchTypeName(target.architecture));
-  llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   llvm::SmallVector<llvm::StringRef> missing;
   for (llvm::StringRef feature : llvm::split(target.features, ','))
-    if (!present.lookup(feature))
+    if (!runtime::hasFeatures(feature))
       missing.push_back(feature);
   if (missing.empty())
     return llvm::Error::success();

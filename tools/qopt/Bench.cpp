@@ -1,7 +1,7 @@
 #include "Commands.h"
 #include "Console.h"
 #include "Dialect/Annotations.h"
-#include "Execution/Engine.h"
+#include "Execution/Plan.h"
 #include "Report/Table.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -38,7 +38,7 @@ struct Timings {
 };
 
 /// Runs `count` times; or if that is 0, ten times and for `duration` at least.
-LogicalResult measure(Engine &engine, ArrayRef<Tensor> inputs, unsigned count,
+LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
                       std::chrono::milliseconds duration, bool profiles,
                       Timings &timings) {
   constexpr size_t minRuns = 10;
@@ -115,13 +115,13 @@ llvm::json::Value toJson(const ProfileRow &row) {
                             {"bytes", row.bytes}};
 }
 
-void report(Engine &engine, Timings timings, const Arguments &arguments) {
+void report(Runner &engine, Timings timings, const Arguments &arguments) {
   std::vector<ProfileRow> profile = makeProfile(timings);
   std::vector<double> &runs = timings.runs;
   llvm::sort(runs);
   double median = (runs[(runs.size() - 1) / 2] + runs[runs.size() / 2]) / 2;
   StringRef target = engine.getTarget().name;
-  int threads = engine.getThreadPool().size();
+  int threads = engine.getThreadCount();
   if (!arguments.json) {
     if (arguments.profile)
       printProfile(profile);
@@ -136,6 +136,8 @@ void report(Engine &engine, Timings timings, const Arguments &arguments) {
                             {"runs", runs.size()},
                             {"threads", threads},
                             {"target", target}};
+  if (std::optional<double> seconds = engine.getReadySeconds())
+    result["ready_ms"] = 1e3 * *seconds;
   if (arguments.profile)
     result["profile"] = llvm::json::Array(llvm::map_range(profile, toJson));
   llvm::outs() << llvm::json::Value(std::move(result)) << '\n';
@@ -145,10 +147,7 @@ void report(Engine &engine, Timings timings, const Arguments &arguments) {
 
 bool benchModel(const Arguments &arguments) {
   Console console;
-  OwningOpRef<ModuleOp> module = console.load(arguments);
-  std::unique_ptr<Engine> engine =
-      module ? Engine::create(*module, {arguments.target, arguments.threads})
-             : nullptr;
+  std::unique_ptr<Runner> engine = console.open(arguments);
   if (!engine)
     return false;
   std::vector<Tensor> inputs = makeUpInputs(engine->getSignature().inputs);

@@ -127,11 +127,7 @@ bool exportModel(const Arguments &arguments) {
 
 bool runModel(const Arguments &arguments) {
   Console console;
-  OwningOpRef<ModuleOp> module = console.load(arguments);
-  std::unique_ptr<Engine> engine =
-      module ? Engine::create(*module, {arguments.target, arguments.threads,
-                                        arguments.reference})
-             : nullptr;
+  std::unique_ptr<Runner> engine = console.open(arguments);
   std::unique_ptr<SampleReader> samples =
       engine ? engine->openSamples(arguments.data, arguments.photos) : nullptr;
   if (!samples)

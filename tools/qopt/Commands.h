@@ -42,6 +42,7 @@ bool importModel(const Arguments &arguments);
 bool quantizeModel(const Arguments &arguments);
 bool explainModel(const Arguments &arguments);
 bool exportModel(const Arguments &arguments);
+bool compileModel(const Arguments &arguments);
 bool runModel(const Arguments &arguments);
 bool benchModel(const Arguments &arguments);
 

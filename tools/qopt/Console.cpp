@@ -1,7 +1,10 @@
 #include "Console.h"
 
+#include "Execution/Engine.h"
 #include "Execution/Progress.h"
 #include "Pipelines/ModelFile.h"
+#include "Standalone/LoadedLibrary.h"
+#include "Support/Error.h"
 #include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
 
@@ -87,11 +90,50 @@ bool Console::check(llvm::Error error) {
 OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
   if (!arguments.output.empty() && !check(checkWritable(arguments.output)))
     return nullptr;
+  if (isLibraryFile(arguments.model)) {
+    check(makeError("'{0}' is a compiled library, which only run and bench "
+                    "take; give the model that it was compiled from",
+                    arguments.model));
+    return nullptr;
+  }
   OwningOpRef<ModuleOp> module = readModel(arguments.model, &context);
   for (const std::string &shape : arguments.shapes)
     if (module && failed(pinShape(*module, shape)))
       return nullptr;
   return module;
+}
+
+static llvm::Error applyToLibrary(const Arguments &arguments,
+                                  LoadedLibrary &library) {
+  if (arguments.reference || arguments.profile)
+    return makeError("--{0} needs the model, and '{1}' is a compiled library",
+                     arguments.reference ? "reference" : "profile",
+                     arguments.model);
+  StringRef chosen = library.getTarget().name;
+  if (!llvm::is_contained<StringRef>({"", "host", chosen}, arguments.target))
+    return makeError("a library chooses its own target, and '{0}' chose '{1}', "
+                     "not '{2}'",
+                     arguments.model, chosen, arguments.target);
+  for (const std::string &shape : arguments.shapes)
+    if (llvm::Error error = pinShape(library.getInputs(), shape))
+      return error;
+  return arguments.output.empty() ? llvm::Error::success()
+                                  : checkWritable(arguments.output);
+}
+
+std::unique_ptr<Runner> Console::open(const Arguments &arguments) {
+  if (isLibraryFile(arguments.model)) {
+    std::unique_ptr<LoadedLibrary> library =
+        LoadedLibrary::open(arguments.model, arguments.threads, &context);
+    if (!library || !check(applyToLibrary(arguments, *library)))
+      return nullptr;
+    return library;
+  }
+  OwningOpRef<ModuleOp> module = load(arguments);
+  if (!module)
+    return nullptr;
+  return Engine::create(
+      *module, {arguments.target, arguments.threads, arguments.reference});
 }
 
 } // namespace qopt::driver

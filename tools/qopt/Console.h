@@ -4,6 +4,7 @@
 #define QOPT_TOOLS_CONSOLE_H
 
 #include "Commands.h"
+#include "Execution/Runner.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -22,6 +23,10 @@ public:
   /// Reads the model and pins its shapes, once the output is known to be
   /// writable. Null after an error.
   mlir::OwningOpRef<mlir::ModuleOp> load(const Arguments &arguments);
+
+  /// Gets the model ready to run, whether it is IR or a compiled library. Null
+  /// after an error.
+  std::unique_ptr<Runner> open(const Arguments &arguments);
 
   /// Reports `error`, if it is one, and returns whether all was well.
   bool check(llvm::Error error);

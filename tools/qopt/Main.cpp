@@ -17,7 +17,9 @@ public:
   Command(CLI::App &parent, const char *name, const char *summary,
           Arguments &arguments)
       : app(parent.add_subcommand(name, summary)), arguments(arguments) {
-    app->add_option("MODEL", arguments.model, "An .onnx, .mlir or .mlirbc file")
+    app->add_option(
+           "MODEL", arguments.model,
+           "An .onnx, .mlir or .mlirbc file; to run or bench, also a .so")
         ->required();
     app->add_option("--shape", arguments.shapes,
                     "Pin an input's symbolic dimensions")
@@ -146,6 +148,13 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
   Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
       .output("The model, as .onnx")
       .runs(exportModel, status);
+  Command(app, "compile", "Write a model as a shared library and a C header",
+          arguments)
+      .output("The library, as libNAME.so; NAME.h goes beside it")
+      .runs(compileModel, status)
+      .option("--target", arguments.target,
+              "host (the default), or kinds of CPU joined by commas")
+      ->type_name("NAMES");
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")

@@ -1,0 +1,252 @@
+// The C API. Only standalone libraries link this file.
+
+#include "Runtime/Executor.h"
+#include "Runtime/Features.h"
+#include "Runtime/FloatEnvironment.h"
+#include "Runtime/Stack.h"
+
+#include <algorithm>
+#include <new>
+
+using namespace qopt::runtime;
+
+/// `qopt compile` defines it.
+extern "C" [[gnu::visibility("hidden")]] const Library qoptLibrary;
+
+namespace {
+
+constexpr int32_t maxThreads = 1024;
+
+Span<qopt_port> getInputs(const qopt_model &model) {
+  return {model.inputs, model.input_count};
+}
+Span<qopt_port> getOutputs(const qopt_model &model) {
+  return {model.outputs, model.output_count};
+}
+
+int64_t getByteWidth(qopt_type type) {
+  if (type == QOPT_INT64)
+    return 8;
+  return type == QOPT_FLOAT32 || type == QOPT_INT32 ? 4 : 1;
+}
+
+/// Whether each port that is not empty has an address.
+bool hasAddresses(Span<qopt_port> ports, const void *const *addresses) {
+  for (int64_t number = 0; number < ports.size; ++number)
+    if (!addresses || (!addresses[number] && ports[number].bytes != 0))
+      return false;
+  return true;
+}
+
+Outcome checkShapes(const int64_t *const *shapes) {
+  for (const qopt_port &port : getInputs(qoptLibrary.model)) {
+    if (!shapes || (!*shapes && port.rank != 0))
+      return {QOPT_BAD_ARGUMENT, "the shape of an input is null"};
+    const int64_t *shape = *shapes++;
+    for (int32_t axis = 0; axis < port.rank; ++axis) {
+      if (shape[axis] < 0)
+        return {QOPT_BAD_SHAPE, "a dimension of an input is negative"};
+      if (port.shape[axis] >= 0 && port.shape[axis] != shape[axis])
+        return {QOPT_BAD_SHAPE, "a dimension of an input is not symbolic, and "
+                                "differs from the model's"};
+    }
+  }
+  return {};
+}
+
+class Context {
+public:
+  Context(const Variant &variant, int threads)
+      : plan(variant.plan), workspace(threads), executor(plan, workspace),
+        stack(stackBytes, Pages::Kind::Ordinary), model(qoptLibrary.model) {
+    workspace.guardsBuffers = qoptLibrary.guardsBuffers;
+    model.target = variant.target;
+    model.threads = workspace.pool.size();
+  }
+
+  Outcome start() {
+    int64_t dimensions = plan.outputSizes.size;
+    for (const qopt_port &input : getInputs(model))
+      dimensions += input.rank;
+    ports = allocateArray<qopt_port>(model.input_count + model.output_count);
+    sizes = allocateArray<int64_t>(dimensions);
+    if (!ports || !sizes || !stack.data())
+      return {QOPT_OUT_OF_MEMORY};
+    model.inputs = ports.get();
+    model.outputs = ports.get() + model.input_count;
+    forgetShapes();
+    bool isSymbolic = std::ranges::any_of(
+        getInputs(model), [](const qopt_port &port) { return port.bytes < 0; });
+    return isSymbolic ? Outcome() : prepare(nullptr);
+  }
+
+  const qopt_model &describe() const { return model; }
+
+  Outcome setShapes(const int64_t *const *shapes) {
+    Outcome outcome = checkShapes(shapes);
+    if (!outcome.failed())
+      outcome = prepare(shapes);
+    if (outcome.failed())
+      forgetShapes();
+    return outcome;
+  }
+
+  Outcome run(const void *const *inputs, void *const *outputs) {
+    if (!hasShapes)
+      return {QOPT_BAD_SHAPE, "the shapes of the inputs have not been set"};
+    if (!hasAddresses(getInputs(model), inputs) ||
+        !hasAddresses(getOutputs(model), outputs))
+      return {QOPT_BAD_ARGUMENT, "an input or an output is null"};
+    Outcome outcome;
+    auto body = [&] { outcome = executor.run(inputs, outputs); };
+    callOnStack(
+        stack, [](void *erased) { (*static_cast<decltype(body) *>(erased))(); },
+        &body);
+    return outcome;
+  }
+
+  /// Turns away a second thread, and keeps the outcome for `getDetail`.
+  template <typename Body>
+  qopt_status enter(Body body) {
+    if (isBusy.exchange(true, std::memory_order_acquire))
+      return QOPT_BUSY;
+    qopt_status status = (last = body()).status;
+    isBusy.store(false, std::memory_order_release);
+    return status;
+  }
+
+  const char *getDetail(qopt_status status) const {
+    return status != QOPT_BUSY && status == last.status ? last.detail : nullptr;
+  }
+
+private:
+  void forgetShapes() {
+    hasShapes = false;
+    std::ranges::copy(getInputs(qoptLibrary.model), ports.get());
+    std::ranges::copy(getOutputs(qoptLibrary.model),
+                      ports.get() + model.input_count);
+  }
+
+  /// `shapes` is null if they are all static.
+  Outcome prepare(const int64_t *const *shapes) {
+    Outcome outcome = executor.prepare(shapes);
+    hasShapes = !outcome.failed();
+    if (!hasShapes)
+      return outcome;
+    int64_t *shape = sizes.get();
+    const Size *outputSize = plan.outputSizes.data;
+    for (int32_t number = 0; number < model.input_count + model.output_count;
+         ++number) {
+      qopt_port &port = ports[number];
+      const int64_t *given = number >= model.input_count ? nullptr
+                             : shapes                    ? shapes[number]
+                                                         : port.shape;
+      port.bytes = getByteWidth(port.type);
+      for (int32_t axis = 0; axis < port.rank; ++axis) {
+        shape[axis] = given ? given[axis] : executor.get(*outputSize++);
+        port.bytes *= shape[axis];
+      }
+      port.shape = std::exchange(shape, shape + port.rank);
+    }
+    return {};
+  }
+
+  const Plan &plan;
+  Workspace workspace;
+  Executor executor;
+  Pages stack;
+  qopt_model model;
+  /// The inputs and then the outputs, and their shapes.
+  Array<qopt_port> ports;
+  Array<int64_t> sizes;
+  bool hasShapes = false;
+  std::atomic<bool> isBusy = false;
+  Outcome last;
+};
+
+} // namespace
+
+#define QOPT_EXPORT [[gnu::visibility("default")]]
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+struct qopt_context : Context {
+  using Context::Context;
+};
+
+QOPT_EXPORT int32_t qopt_api_version() { return QOPT_API_VERSION; }
+
+QOPT_EXPORT const qopt_model *qopt_describe(const qopt_context *context) {
+  return context ? &context->describe() : &qoptLibrary.model;
+}
+
+QOPT_EXPORT qopt_status qopt_create(int32_t threads, qopt_context **context) {
+  if (context)
+    *context = nullptr;
+  if (!context || threads < 0 || threads > maxThreads)
+    return QOPT_BAD_ARGUMENT;
+  const Variant *variant = std::ranges::find_if(
+      qoptLibrary.variants, hasFeatures, &Variant::features);
+  if (variant == qoptLibrary.variants.end())
+    return QOPT_UNSUPPORTED_CPU;
+  void *memory = aligned_alloc(alignof(qopt_context), sizeof(qopt_context));
+  if (!memory)
+    return QOPT_OUT_OF_MEMORY;
+  adviseHugePages(qoptLibrary.constants.data, qoptLibrary.constants.size);
+
+  DefaultFloatEnvironment forWorkers;
+  auto *created = new (memory)
+      qopt_context(*variant, threads ? threads : countAvailableCpus());
+  qopt_status status = created->start().status;
+  if (status == QOPT_OK)
+    *context = created;
+  else
+    qopt_destroy(created);
+  return status;
+}
+
+QOPT_EXPORT qopt_status qopt_set_shapes(qopt_context *context,
+                                        const int64_t *const *input_shapes) {
+  if (!context)
+    return QOPT_BAD_ARGUMENT;
+  return context->enter([&] { return context->setShapes(input_shapes); });
+}
+
+QOPT_EXPORT qopt_status qopt_run(qopt_context *context,
+                                 const void *const *inputs,
+                                 void *const *outputs) {
+  if (!context)
+    return QOPT_BAD_ARGUMENT;
+  return context->enter([&] { return context->run(inputs, outputs); });
+}
+
+QOPT_EXPORT const char *qopt_message(const qopt_context *context,
+                                     qopt_status status) {
+  if (const char *detail = context ? context->getDetail(status) : nullptr)
+    return detail;
+  switch (status) {
+  case QOPT_OK:
+    return "success";
+  case QOPT_BAD_ARGUMENT:
+    return "a pointer is null, or the number of threads is not 0 to 1024";
+  case QOPT_UNSUPPORTED_CPU:
+    return qoptLibrary.refusal;
+  case QOPT_OUT_OF_MEMORY:
+    return "out of memory";
+  case QOPT_BAD_SHAPE:
+    return "the inputs' shapes do not fit the model";
+  case QOPT_BAD_INDEX:
+    return "an index is out of range";
+  case QOPT_BUSY:
+    return "another thread is using the context";
+  }
+  return "an unknown status";
+}
+
+QOPT_EXPORT void qopt_destroy(qopt_context *context) {
+  if (context)
+    context->~qopt_context();
+  free(context);
+}
+
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,59 @@
+// Runs a plan. The JIT and the standalone library both go through this.
+
+#ifndef QOPT_RUNTIME_EXECUTOR_H
+#define QOPT_RUNTIME_EXECUTOR_H
+
+#include "Runtime/Layout.h"
+#include "Runtime/Memory.h"
+#include "Runtime/ThreadPool.h"
+
+namespace qopt::runtime {
+
+/// Is told of each step of the outermost plan.
+class Watcher {
+public:
+  virtual void before(int64_t step) = 0;
+  virtual void after(int64_t step, const char *result) = 0;
+
+protected:
+  ~Watcher() = default;
+};
+
+/// What runs need besides their plan. Executors that take turns can share one.
+struct Workspace {
+  explicit Workspace(int threads) : pool(threads) {}
+
+  ThreadPool pool;
+  Pages arena;
+  /// For tests: see `callGuarded`.
+  bool guardsBuffers = false;
+};
+
+class Executor {
+public:
+  Executor(const Plan &plan, Workspace &workspace)
+      : plan(plan), workspace(workspace) {}
+
+  /// Computes sizes and grows the arena. It must succeed before a run. Only
+  /// symbolic dimensions are read from `inputShapes`.
+  Outcome prepare(const int64_t *const *inputShapes);
+
+  int64_t get(Size size) const { return layouts[0].get(size); }
+
+  /// Allocates nothing.
+  Outcome run(const void *const *inputs, void *const *outputs,
+              Watcher *watcher = nullptr) const;
+
+private:
+  Outcome createLayouts();
+
+  const Plan &plan;
+  Workspace &workspace;
+  Array<int64_t> words;
+  /// The plan's, then those of its chunks.
+  Array<Layout> layouts;
+};
+
+} // namespace qopt::runtime
+
+#endif // QOPT_RUNTIME_EXECUTOR_H

@@ -1,0 +1,46 @@
+#include "Runtime/Frame.h"
+
+#include <algorithm>
+#include <alloca.h>
+#include <sys/mman.h>
+
+namespace qopt::runtime {
+
+/// Shows up in a result that a kernel did not write whole.
+static constexpr char poison = 0x5B;
+
+/// Copies the buffers from `slot` on, and then calls the kernel.
+static Outcome callOnCopies(const Frame &frame, const Step &step, int64_t slot,
+                            char **copies, bool isFlushWithEnd) {
+  if (slot == step.slots)
+    return frame.call(step, copies);
+  int64_t buffer = frame.getSlots(step)[slot].buffer;
+  int64_t bytes = frame.layout->getBytes(buffer);
+  Pages pages(bytes, Pages::Kind::Ordinary);
+  if (!pages.data())
+    return {QOPT_OUT_OF_MEMORY};
+  char *copy = copies[slot] =
+      pages.data() + (isFlushWithEnd ? pages.size() - bytes : 0);
+  bool isResult = slot == 0;
+  if (isResult) {
+    std::fill_n(copy, bytes, poison);
+  } else {
+    std::copy_n(frame.locate(buffer), bytes, copy);
+    mprotect(pages.data(), pages.size(), PROT_READ);
+  }
+  Outcome outcome = callOnCopies(frame, step, slot + 1, copies, isFlushWithEnd);
+  if (isResult)
+    std::copy_n(copy, bytes, frame.locate(buffer));
+  return outcome;
+}
+
+Outcome callGuarded(const Frame &frame, const Step &step) {
+  auto *copies = static_cast<char **>(alloca(step.slots * sizeof(char *)));
+  Outcome outcome =
+      callOnCopies(frame, step, 0, copies, /*isFlushWithEnd=*/false);
+  return outcome.failed()
+             ? outcome
+             : callOnCopies(frame, step, 0, copies, /*isFlushWithEnd=*/true);
+}
+
+} // namespace qopt::runtime

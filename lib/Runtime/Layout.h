@@ -1,0 +1,51 @@
+// A plan's sizes for one set of input shapes, and its buffers' places.
+
+#ifndef QOPT_RUNTIME_LAYOUT_H
+#define QOPT_RUNTIME_LAYOUT_H
+
+#include "Runtime/Plan.h"
+
+namespace qopt::runtime {
+
+/// The value of a formula that is not a leaf. False if it overflows.
+bool evaluate(Formula::Kind kind, int64_t lhs, int64_t rhs, int64_t &result);
+
+class Layout {
+public:
+  static int64_t countWords(const Plan &plan) {
+    return plan.formulas.size + 2 * plan.buffers.size;
+  }
+
+  Layout() = default;
+  /// `words` outlives the layout, and has room for `countWords`.
+  Layout(const Plan &plan, int64_t *words)
+      : plan(&plan), sizes(words), offsets(sizes + plan.formulas.size),
+        successors(offsets + plan.buffers.size) {}
+
+  /// Only symbolic dimensions are read from `inputShapes`.
+  Outcome update(const int64_t *const *inputShapes);
+
+  const Plan &getPlan() const { return *plan; }
+  const int64_t *getSizes() const { return sizes; }
+  int64_t get(Size size) const { return sizes[static_cast<int32_t>(size)]; }
+  int64_t getBytes(int64_t buffer) const {
+    return get(plan->buffers[buffer].bytes);
+  }
+  int64_t getOffset(int64_t buffer) const { return offsets[buffer]; }
+  int64_t getArenaBytes() const { return arenaBytes; }
+
+private:
+  Outcome computeSizes(const int64_t *const *inputShapes);
+  void placeBuffers();
+
+  const Plan *plan = nullptr;
+  int64_t *sizes = nullptr;
+  int64_t *offsets = nullptr;
+  /// Links the live buffers by rising offset, while they are placed.
+  int64_t *successors = nullptr;
+  int64_t arenaBytes = 0;
+};
+
+} // namespace qopt::runtime
+
+#endif // QOPT_RUNTIME_LAYOUT_H

@@ -1,0 +1,65 @@
+// Memory from libc and from the kernel. A failure is a value, not an exception.
+
+#ifndef QOPT_RUNTIME_MEMORY_H
+#define QOPT_RUNTIME_MEMORY_H
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+namespace qopt::runtime {
+
+inline constexpr int64_t hugePageBytes = int64_t{2} << 20;
+
+inline int64_t roundUp(int64_t value, int64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+struct FreeDeleter {
+  void operator()(void *memory) const { free(memory); }
+};
+template <typename T>
+using Array = std::unique_ptr<T[], FreeDeleter>;
+
+/// Zeros, or null if memory ran out.
+template <typename T>
+Array<T> allocateArray(int64_t count) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return Array<T>(static_cast<T *>(calloc(count + 1, sizeof(T))));
+}
+
+/// Asks the kernel to keep this memory on huge pages, where it can.
+void adviseHugePages(const char *begin, int64_t bytes);
+
+/// Whole pages, between two that cannot be touched.
+class Pages {
+public:
+  enum class Kind { Ordinary, HugeIfMany };
+
+  Pages() = default;
+  /// `data` is null if memory ran out.
+  Pages(int64_t bytes, Kind kind);
+  Pages(Pages &&other) noexcept { *this = std::move(other); }
+  Pages &operator=(Pages &&other) noexcept;
+  ~Pages();
+
+  char *data() const { return usable.begin; }
+  int64_t size() const { return usable.bytes; }
+
+  /// Grows to at least `bytes`, on huge pages if they are many, and may lose
+  /// the contents. False if memory ran out.
+  bool reserve(int64_t bytes);
+
+private:
+  struct Range {
+    char *begin = nullptr;
+    int64_t bytes = 0;
+  };
+  Range mapping;
+  Range usable;
+};
+
+} // namespace qopt::runtime
+
+#endif // QOPT_RUNTIME_MEMORY_H

@@ -1,0 +1,52 @@
+"""Helpers for the tests of compiled libraries."""
+
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import harness as h
+import numpy as np
+
+
+def compile_model(model, name, *flags):
+    """The path of the library."""
+    path = Path(f"lib{name}.so")
+    h.qopt("compile", h.model_file(model), "-o", path, *flags)
+    return path
+
+
+def call(*command, status=0, **options):
+    """Checks a program's exit status, and returns all that it printed."""
+    process = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=120, **options
+    )
+    output = process.stdout.decode(errors="replace")
+    assert process.returncode == status, f"{command} exited with {process.returncode}:\n{output}"
+    return output
+
+
+def build_c(source, *flags):
+    """Builds a program with the headers and libraries of this folder."""
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+    call("clang", *strict, "-I.", "-L.", "-Wl,-rpath,$ORIGIN", source, *flags, "-o", "program")
+    return Path("program").resolve()
+
+
+def run_on(architecture, cpu, library, x, status=0):
+    """Runs under qemu on 1 to 4 threads. Gives the last line printed, and the output's bytes."""
+    runner = Path(os.environ["QOPT_LIBRARY_RUNNERS"], f"run-library-{architecture}")
+    qemu = shutil.which(f"qemu-{architecture}")
+    if not qemu or not runner.exists():
+        raise h.SkipError(f"qemu or the C library for {architecture} is missing")
+    root = [] if architecture == platform.machine() else ["-L", f"/usr/{architecture}-linux-gnu"]
+    Path("in").write_bytes(pack(x))
+    Path("out").write_bytes(b"")
+    printed = call(qemu, *root, "-cpu", cpu, runner, f"./{library}", "in", "out", status=status)
+    return printed.splitlines()[-1], Path("out").read_bytes()
+
+
+def pack(array):
+    """An array as run-library reads and writes it."""
+    return np.int64(array.shape).tobytes() + array.tobytes()
