@@ -15,6 +15,7 @@ qopt_add_library(Codegen MLIR
     Kernels/Packing.cpp
     Kernels/PackingKernel.cpp
     Kernels/RowChain.cpp
+    Kernels/SparseConv.cpp
     Kernels/SplitArithmetic.cpp
     Kernels/SplitInput.cpp
     Kernels/Strided.cpp

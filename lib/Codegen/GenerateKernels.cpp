@@ -73,11 +73,44 @@ static LogicalResult checkStatic(Value value) {
   return success();
 }
 
+namespace {
+
+/// An op that becomes a launch, and what its producers say about how.
+struct KernelRoot {
+  Operation *op;
+  RowChain chain;
+  bool skipsZeros;
+};
+
+} // namespace
+
+static SmallVector<KernelRoot> findKernelRoots(Block &body,
+                                               const Target &target) {
+  SmallVector<KernelRoot> roots;
+  DenseSet<Operation *> chained;
+  // Backwards, so that each chain is found from its end.
+  for (Operation &op : llvm::reverse(body)) {
+    if (!isa<GraphOpInterface>(op) ||
+        isa<ReshapeOp, BitcastOp, ObserveOp>(op) || chained.contains(&op))
+      continue;
+    auto conv = dyn_cast<ConvOp>(op);
+    roots.push_back(
+        {&op, findRowChain(&op), conv && suitsSparseConv(conv, target)});
+    chained.insert_range(roots.back().chain);
+  }
+  std::ranges::reverse(roots);
+  return roots;
+}
+
 /// The launch that computes the op's result, or null if there is no generator.
 static Value generateKernel(KernelLibrary &library, WeightCache &cache,
-                            Operation *op) {
-  return TypeSwitch<Operation *, Value>(op)
+                            const KernelRoot &root) {
+  if (!root.chain.empty())
+    return generate(library, root.chain);
+  return TypeSwitch<Operation *, Value>(root.op)
       .Case([&](ConvOp conv) {
+        if (root.skipsZeros)
+          return generateSparseConv(library, cache, conv);
         if (Value launch = generateWinograd(library, cache, conv))
           return launch;
         return isDepthwise(conv) ? generateDepthwise(library, conv)
@@ -115,18 +148,9 @@ FailureOr<ModuleOp> generateKernels(func::FuncOp function, const Target &target,
   moveNamesToLocations(parent);
   legalize(function);
   KernelLibrary library(parent, target);
-  // Backwards, so that each chain is found from its end.
-  SmallVector<std::pair<Operation *, RowChain>> roots;
-  DenseSet<Operation *> chained;
-  for (Operation &op : llvm::reverse(body)) {
-    if (!isa<GraphOpInterface>(op) ||
-        isa<ReshapeOp, BitcastOp, ObserveOp>(op) || chained.contains(&op))
-      continue;
-    chained.insert_range(roots.emplace_back(&op, findRowChain(&op)).second);
-  }
-  for (auto &[op, chain] : llvm::reverse(roots)) {
-    Value launch = chain.empty() ? generateKernel(library, cache, op)
-                                 : generate(library, chain);
+  for (const KernelRoot &root : findKernelRoots(body, target)) {
+    Operation *op = root.op;
+    Value launch = generateKernel(library, cache, root);
     if (!launch)
       return emitError(op->getLoc(), "there is no kernel for ")
              << describe(op) << " with a result of "

@@ -34,6 +34,8 @@ struct Target {
   llvm::StringLiteral dotIntrinsic;
   /// The intrinsic that multiplies 16-bit lanes and adds pairs into 32, if any.
   llvm::StringLiteral pairIntrinsic;
+  /// The same, which also adds to a sum.
+  llvm::StringLiteral pairDotIntrinsic = "";
   /// Whether the dot product of bytes takes signed inputs, not unsigned ones.
   bool hasSignedInputs = false;
   /// Whether floats become codes fastest through AVX2's saturating packs.

@@ -85,6 +85,25 @@ func.func @winograd_keeps_weights_as_bytes(%codes: tensor<1x14x14x64x!input>) ->
 
 // -----
 
+// Zero times infinity is NaN, so the second convolution must not skip zeros.
+// CHECK-LABEL: func @zeros_after_a_relu_are_skipped
+// CHECK: qopt.launch @kernels::@sparse_conv
+// CHECK-NOT: qopt.launch @kernels::@sparse_conv
+// CHECK: qopt.launch @kernels::@conv
+func.func @zeros_after_a_relu_are_skipped(%x: tensor<1x40x64xf32>) -> (tensor<1x40x64xf32>, tensor<1x40x64xf32>) {
+  %finite = qopt.constant dense<0.5> : tensor<64x1x64xf32>
+  %infinite = qopt.constant dense<0x7F800000> : tensor<64x1x64xf32>
+  %bias = qopt.constant dense<1.0> : tensor<64xf32>
+  %r = qopt.elementwise relu %x : (tensor<1x40x64xf32>) -> tensor<1x40x64xf32>
+  %y = qopt.conv %r, %finite, %bias {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>}
+      : (tensor<1x40x64xf32>, tensor<64x1x64xf32>, tensor<64xf32>) -> tensor<1x40x64xf32>
+  %z = qopt.conv %r, %infinite, %bias {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>}
+      : (tensor<1x40x64xf32>, tensor<64x1x64xf32>, tensor<64xf32>) -> tensor<1x40x64xf32>
+  return %y, %z : tensor<1x40x64xf32>, tensor<1x40x64xf32>
+}
+
+// -----
+
 // CHECK-LABEL: func @a_masked_softmax_is_one_kernel
 // CHECK-NEXT: %[[ROWS:.+]] = qopt.launch @kernels::@rows_0(%arg0, %arg1) tasks 4
 // CHECK-NEXT: return %[[ROWS]]

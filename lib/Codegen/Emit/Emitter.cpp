@@ -258,9 +258,12 @@ Value Emitter::extend(Value vector, Value filler) {
 }
 
 Value Emitter::toBits(Value conditions) {
-  return emit<arith::ExtUIOp>(
-      getI64Type(),
-      emit<LLVM::BitcastOp>(getIntegerType(getWidth(conditions)), conditions));
+  assert(llvm::isPowerOf2_64(getWidth(conditions)) && "would be taken apart");
+  Value bits =
+      emit<LLVM::BitcastOp>(getIntegerType(getWidth(conditions)), conditions);
+  return bits.getType().isInteger(64)
+             ? bits
+             : emit<arith::ExtUIOp>(getI64Type(), bits);
 }
 
 Value Emitter::callIntrinsic(StringRef name, Type result, ValueRange operands) {

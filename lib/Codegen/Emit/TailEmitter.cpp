@@ -52,12 +52,12 @@ Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
   return offset;
 }
 
-Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
-                         ArrayRef<Value> arguments) {
+/// `values` may hold vectors for some of the tail's constants.
+static Value emitBody(Emitter &emitter, TailOpInterface op,
+                      ArrayRef<Value> arguments, IRMapping values) {
   if (op.getTail().empty())
     return arguments[0];
   Block &body = op.getTail().front();
-  IRMapping values;
   values.map(body.getArguments(), arguments);
   auto vector = arguments.empty()
                     ? VectorType()
@@ -72,12 +72,19 @@ Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
       values.map(result, emitElementwise(emitter, elementwise, operands));
       continue;
     }
+    if (values.contains(result))
+      continue;
     Tensor constant = readConstant(result);
     Type type = emitter.getScalarType(constant.getType());
     values.map(result, emitSplat(emitter, vector ? vector.clone(type) : type,
                                  constant));
   }
   return values.lookup(body.getTerminator()->getOperand(0));
+}
+
+Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
+                         ArrayRef<Value> arguments) {
+  return emitBody(emitter, op, arguments, {});
 }
 
 Value emitTail(Emitter &emitter, TailOpInterface op,
@@ -91,6 +98,16 @@ TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
       firstColumnAxis(firstColumnAxis) {
   for (Value operand : op.getTailOperands())
     operands.push_back(kernel.addInput(operand));
+  op.getTail().walk([&](ConstantOp constant) {
+    if (constant.getType().isF32())
+      numbers.push_back(constant);
+  });
+  if (numbers.empty())
+    return;
+  Tensor table(ElementType::F32, std::ssize(numbers));
+  for (auto [entry, number] : llvm::zip(table.getValues<float>(), numbers))
+    entry = readConstant(number).getValues<float>()[0];
+  numberTable = kernel.addConstant(table);
 }
 
 Value TailEmitter::loadOperand(size_t number, Index row, Index column,
@@ -139,7 +156,11 @@ void TailEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
           kernel.concat(llvm::map_to_vector(group, [&](const Index &row) {
             return loadOperand(number, row, column, width);
           })));
-    Value results = emitTail(kernel, op, arguments);
+    IRMapping loaded;
+    for (auto [i, number] : llvm::enumerate(numbers))
+      loaded.map(number, kernel.loadBroadcast(numberTable + i, count * width));
+    Value results =
+        emitCanonical(kernel, emitBody(kernel, op, arguments, loaded));
     for (auto [i, row] : llvm::enumerate(group))
       kernel.store(kernel.slice(results, i * width, width),
                    kernel.getResult() + row * columns + column);

@@ -45,6 +45,10 @@ private:
   Shape shape;
   int64_t firstColumnAxis;
   llvm::SmallVector<Pointer> operands;
+  /// The tail's float constants are data, so that layers which differ only in
+  /// their scales share a kernel.
+  Values numbers;
+  Pointer numberTable;
 };
 
 } // namespace qopt::codegen

@@ -16,6 +16,8 @@ namespace {
 /// Each row of a windowed tile needs a pointer in a general register.
 constexpr int64_t maxTileRows = 8;
 constexpr int64_t maxTileVectors = 8;
+/// Fewer weights than this are not worth prefetching.
+constexpr int64_t cachedWeights = 32 << 10;
 /// What the second-level cache can be counted on to deliver.
 constexpr double weightBytesPerCycle = 24;
 
@@ -129,10 +131,13 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
   WeightLayout &layout = contraction.layout;
   Value weights = contraction.weights;
   TileSchedule schedule = chooseTile(contraction, target);
+  // Threads that split the columns share the activations; else the weights.
+  int64_t weightCount = getTensorType(weights).getNumElements();
   schedule.columnsOutermost =
-      layout.batches == 1 && getTensorType(weights).getNumElements() >
-                                 getTensorType(op.getInput()).getNumElements();
-  contraction.prefetches = schedule.columnsOutermost;
+      layout.batches == 1 &&
+      weightCount > getTensorType(op.getInput()).getNumElements() +
+                        op.getType().getNumElements() / 2;
+  contraction.prefetches = isConstant(weights) && weightCount > cachedWeights;
   layout.tile = schedule.shape;
   layout.paddedWidth = llvm::alignTo(layout.tile.width, target.lanes);
   Value packed = isConstant(weights)

@@ -79,6 +79,12 @@ Value emitDot(Emitter &emitter, const Target &target,
   auto add = [&](Value products) {
     return emitter.emit<arith::AddIOp>(sum, products);
   };
+  if (kind == DotKind::Widening && !target.pairDotIntrinsic.empty()) {
+    input = emitter.bitcast(input, emitter.getI16Type());
+    return emitter.callIntrinsic(
+        target.pairDotIntrinsic, sum.getType(),
+        {sum, input, emitter.bitcast(weights, emitter.getI16Type())});
+  }
   if (kind == DotKind::Widening)
     return add(emitPairProducts(emitter, target, input, weights));
   if (kind == DotKind::SaturatingPairs) {

@@ -17,6 +17,11 @@ Value generateContraction(KernelLibrary &library, WeightCache &cache,
 /// Null unless Winograd's algorithm is faster for `op`, and stays exact.
 Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op);
 
+/// Whether `op` is on floats, many of which are zeros that it can skip. Looks
+/// at the op that computes the input, so ask before that becomes a launch.
+bool suitsSparseConv(ConvOp op, const Target &target);
+Value generateSparseConv(KernelLibrary &library, WeightCache &cache, ConvOp op);
+
 /// Whether each output channel of `op` reads one input channel of its own.
 bool isDepthwise(ConvOp op);
 Value generateDepthwise(KernelLibrary &library, ConvOp op);

@@ -56,14 +56,18 @@ Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
   Value wide = findWideBlocks(run, limits, first, count);
   Value narrow = kernel.emit<arith::XOrIOp>(
       wide, kernel.materialize((int64_t{1} << count) - 1));
-  for (auto [number, sum] : llvm::enumerate(sums))
-    kernel.store(sum, spilled + number * lanes);
-  kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
-    addNarrowBlock(run, first + block);
-    return Values();
+  sums = kernel.updateIf(kernel.isLess(0, {kernel, narrow}), sums, [&] {
+    for (auto [number, sum] : llvm::enumerate(sums))
+      kernel.store(sum, spilled + number * lanes);
+    kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
+      addNarrowBlock(run, first + block);
+      return Values();
+    });
+    Values totals;
+    for (int64_t number : llvm::seq<int64_t>(sums.size()))
+      totals.push_back(kernel.load(spilled + number * lanes, lanes));
+    return totals;
   });
-  for (auto [number, sum] : llvm::enumerate(sums))
-    sum = kernel.load(spilled + number * lanes, lanes);
   return kernel.forEachSetBit(wide, sums, [&](Index block, Values sums) {
     return addWideBlock(run, first + block, std::move(sums));
   });
@@ -72,8 +76,11 @@ Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
 Value SplitArithmetic::findWideBlocks(const Run &run, const Pointer &limits,
                                       Index first, int64_t count) {
   auto loadHalves = [&](const Pointer &words) {
-    return kernel.bitcast(kernel.load(words + first, count),
-                          kernel.getI16Type());
+    Value zeros = kernel.splatInteger(
+        kernel.getVectorType(llvm::PowerOf2Ceil(count), ElementType::I32), 0);
+    return kernel.bitcast(
+        kernel.extend(kernel.load(words + first, count), zeros),
+        kernel.getI16Type());
   };
   Value allowed = loadHalves(limits);
   Value largest = allowed;

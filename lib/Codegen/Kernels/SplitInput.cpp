@@ -224,7 +224,8 @@ Tensor computeNormLimits(const WeightLayout &layout, const SplitLayout &split,
   int64_t stepBytes = 4 * layout.paddedWidth;
   Tensor limits(ElementType::I32,
                 {layout.countTiles(), layout.taps, split.blocks});
-  std::vector<int32_t> squares(stepBytes);
+  // Of the positive weights and of the negative ones, for each byte of a step.
+  std::vector<int32_t> positive(stepBytes), negative(stepBytes);
   for (auto [i, limit] : llvm::enumerate(limits.getValues<int32_t>())) {
     int64_t tap = i / split.blocks;
     const char *bytes = tiles +
@@ -232,17 +233,24 @@ Tensor computeNormLimits(const WeightLayout &layout, const SplitLayout &split,
                         4 * (tap / layout.taps * layout.getTileWords() +
                              layout.getHeaderWords() +
                              tap % layout.taps * layout.getTapWords());
-    llvm::fill(squares, 0);
+    llvm::fill(positive, 0);
+    llvm::fill(negative, 0);
     for (int64_t left = SplitLayout::blockSteps; left > 0; --left)
-      for (int32_t &sum : squares) {
+      for (int64_t at : llvm::seq(stepBytes)) {
         auto weight = static_cast<int8_t>(*bytes++ ^ flip);
-        sum += weight * weight;
+        positive[at] += weight > 0 ? weight * weight : 0;
+        negative[at] += weight < 0 ? weight * weight : 0;
       }
     std::array<uint16_t, 2> halves;
     for (auto [half, result] : llvm::enumerate(halves)) {
       int32_t largest = 1;
-      for (int64_t at = 2 * half; at < 4 * layout.tile.width; at += 4)
-        largest = std::max(largest, squares[at] + squares[at + 1]);
+      for (int64_t at = 2 * half; at < 4 * layout.tile.width; at += 4) {
+        int32_t up = positive[at] + positive[at + 1];
+        int32_t down = negative[at] + negative[at + 1];
+        // With unsigned inputs, weights of the other sign only cancel.
+        largest =
+            std::max(largest, split.isSigned ? up + down : std::max(up, down));
+      }
       result = std::min<int64_t>(maxSquare / largest / SplitLayout::normUnit,
                                  UINT16_MAX);
     }

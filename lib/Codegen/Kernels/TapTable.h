@@ -23,6 +23,8 @@ public:
   llvm::ArrayRef<int32_t> getTaps(int64_t pixel) const {
     return llvm::ArrayRef(offsets).slice(pixel * taps, taps);
   }
+  /// As `[pixel][tap]`.
+  llvm::ArrayRef<int32_t> getTable() const { return offsets; }
   bool hasPadding() const { return llvm::is_contained(offsets, padding); }
 
 private:

@@ -104,7 +104,7 @@ std::optional<WinogradPlan> WinogradPlan::make(ConvOp op,
                                                const Target &target) {
   // Without an instruction for pairs, a dot product of bytes is far ahead.
   if (!hasSuitableShape(op, target) ||
-      (target.dot == DotKind::Native && target.lanes < 8))
+      (target.dot == DotKind::Native && target.pairIntrinsic.empty()))
     return std::nullopt;
   WinogradPlan plan;
   plan.output.assign(getShape(op));
@@ -122,7 +122,10 @@ std::optional<WinogradPlan> WinogradPlan::make(ConvOp op,
   double direct = getDotCost(target.dot).cycles *
                   op.getType().getNumElements() * op.getReductionDepth() /
                   (stepSize * target.lanes);
-  if (plan.cycles > direct || !staysExact(op))
+  // The direct form with a native dot product runs at the peak, and this does
+  // not.
+  double margin = target.dot == DotKind::Native ? 1.25 : 1;
+  if (margin * plan.cycles > direct || !staysExact(op))
     return std::nullopt;
   return plan;
 }

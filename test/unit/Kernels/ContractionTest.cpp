@@ -242,6 +242,22 @@ TEST_P(ContractionTest, EqualCodesAroundTheSixteenBitLimit) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ContractionTest, FloatConvAfterRelu) {
+  for (int64_t size : {1, 3, 3}) {
+    Shape input = {draw(1, 2), draw(11, 13), draw(11, 13), pick({64, 128})};
+    int64_t outputs = pick({64, 70});
+    WindowAxis axis{size, draw(1, 2), 1, size / 2, size / 2};
+    Value rectified =
+        graph.elementwise(Function::Relu, addInput(ElementType::F32, input));
+    Value weights =
+        addWeights(Weights::Float, {outputs, size, size, input[3]}, 0);
+    Value bias = graph.constant(drawTensor(ElementType::F32, outputs));
+    addOutput(graph.conv(rectified, weights, bias, {axis, axis}),
+              formatShape(input));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 TEST_P(ContractionTest, GroupedConv) {
   for (int left = 8; left > 0; --left)
     addConv(drawKind(), pick({1, 2}), draw(2, 4), pick({1, 3, 4, 6}),

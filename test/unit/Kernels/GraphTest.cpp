@@ -17,7 +17,7 @@ std::vector<TargetCase> getTargetCases() {
     const Target &host = llvm::cantFail(findTarget("host"));
     cases.push_back(
         {{target.name, host.architecture, host.features, target.lanes,
-          target.registers, target.dot, "", "", target.hasSignedInputs},
+          target.registers, target.dot, "", "", "", target.hasSignedInputs},
          true});
   }
   return cases;
