@@ -1,10 +1,10 @@
-"""Compares qopt with ONNX Runtime and OpenVINO, or measures how it scales."""
+"""Compares qopt with OpenVINO, ONNX Runtime and IREE, or measures how it scales."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from . import comparison, environments, host, report, scaling
+from . import chart, comparison, environments, host, report, scaling, summary
 from .models import MODELS
 from .process import BenchmarkError
 from .workspace import Workspace
@@ -25,9 +25,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
     )
-    parser.add_argument("--rounds", type=positive, default=5, help="timing rounds (default: 5)")
-    parser.add_argument("--runs", type=positive, default=100, help="runs a round (default: 100)")
+    parser.add_argument("--rounds", type=positive, help="timing rounds (default: 25; scaling: 5)")
     parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--samples", type=positive, help="score only the first so many samples")
     skip = parser.add_mutually_exclusive_group()
     skip.add_argument("--skip-qopt", action="store_true", help="measure only the peers")
@@ -37,6 +37,12 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.scaling and options.skip_qopt:
         parser.error("--scaling measures only qopt")
+    if options.chart and (
+        options.skip_qopt or options.skip_peers or options.only not in (None, "speed")
+    ):
+        parser.error("--chart needs the speeds of qopt and of the peers")
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"{options.chart.parent} is not a folder")
     return options
 
 
@@ -46,18 +52,32 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     for model in models:
         model.dataset.files(options.data)
     peers = environments.peers(folder)
-    print(report.heading(host.cpu_name(), peers.versions), flush=True)
+    versions = peers.versions
+    if not (options.skip_qopt or options.skip_peers):
+        versions = environments.iree(folder).versions | versions
+    print(report.heading(host.cpu_name(), versions), flush=True)
+    lines: list[summary.Line] = []
+    failed = False
     for model in models:
-        space = Workspace(model, options.data, folder, peers, options.samples)
+        space = Workspace(
+            model, options.data, folder, peers, options.samples, options.only == "speed"
+        )
         results = comparison.measure(
             space,
             None if options.skip_qopt else qopt,
             not options.skip_peers,
             [options.only] if options.only else comparison.PARTS,
-            options.rounds,
-            options.runs,
+            options.rounds or 25,
         )
         print(report.comparison(space, results), flush=True)
+        lines += summary.lines(model, results.latencies)
+        failed |= any(each.failure for series in results.latencies.values() for each in series)
+    if lines and not options.skip_peers:
+        print(f"## Speed\n\n{summary.markdown(lines)}")
+    if lines and options.chart:
+        options.chart.write_text(chart.svg(lines, host.cpu_name()))
+    if failed:
+        raise BenchmarkError("some engines failed, so the figures are incomplete")
 
 
 def main() -> None:
@@ -65,7 +85,7 @@ def main() -> None:
     qopt, folder = options.build / "bin" / "qopt", options.build / "benchmark"
     try:
         if options.scaling:
-            print(scaling.measure(qopt, options.rounds))
+            print(scaling.measure(qopt, options.rounds or 5))
         else:
             compare(options, qopt, folder)
     except (BenchmarkError, OSError) as error:

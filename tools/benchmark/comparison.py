@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import accuracy, latency
-from .engines import OnnxRuntimeDynamicModel, OnnxRuntimeModel, Qopt
+from . import accuracy, costs, latency
 from .process import Cost, progress
-from .rows import QOPT_DYNAMIC, QOPT_INT8, Row, peer_rows, qopt_rows, reference_row
+from .qopt_models import QoptModel
+from .rows import Row, iree_row, peer_rows, qopt_rows, reference_row
 from .workspace import Workspace
 
 PARTS = ("speed", "accuracy", "cost")
@@ -16,46 +16,43 @@ PARTS = ("speed", "accuracy", "cost")
 @dataclass
 class Results:
     rows: list[Row]
-    latencies: latency.Latencies = field(default_factory=dict)
+    latencies: dict[int, list[latency.Series]] = field(default_factory=dict)
     # By row name, then by setting.
     accuracies: dict[str, dict[str, accuracy.Accuracy]] = field(default_factory=dict)
-    costs: dict[str, Cost] = field(default_factory=dict)
+    quantizing: dict[str, Cost] = field(default_factory=dict)
+    # The quantizer that the others' times are divided by.
+    baseline: str = ""
+    library: costs.LibraryCost | None = None
 
 
-def _costs(space: Workspace, qopt: Path | None, peers: bool) -> dict[str, Cost]:
-    costs = {}
-    if qopt:
-        costs[QOPT_INT8] = Qopt(qopt, space, "timed", []).quantizing_cost()
-    if peers and space.model.transformer:
-        if qopt:
-            costs[QOPT_DYNAMIC] = Qopt(qopt, space, "timed", ["--dynamic"]).quantizing_cost()
-        dynamic = OnnxRuntimeDynamicModel(space, fused=True, per_channel=True)
-        costs["ONNX Runtime, dynamic"] = dynamic.quantizing_cost()
-    elif peers:
-        costs["ONNX Runtime, min/max"] = OnnxRuntimeModel(space, "minmax", "u8").quantizing_cost()
-    return costs
+def _rows(space: Workspace, qopt: QoptModel | None, peers: bool) -> list[Row]:
+    rows = qopt_rows(qopt) if qopt else []
+    if not peers:
+        return [*(row for row in rows if row.headline), reference_row(space)]
+    return [*rows, *peer_rows(space), *([iree_row(qopt)] if qopt else [])]
 
 
 def measure(
-    space: Workspace, qopt: Path | None, peers: bool, parts: Sequence[str], rounds: int, runs: int
+    space: Workspace, program: Path | None, peers: bool, parts: Sequence[str], rounds: int
 ) -> Results:
-    rows = qopt_rows(qopt, space) if qopt else []
-    if peers:
-        rows += peer_rows(space)
-    else:
-        rows = [*(row for row in rows if row.name == QOPT_INT8), reference_row(space)]
-    results = Results(rows)
+    qopt = QoptModel(program, space, "default") if program else None
+    results = Results(_rows(space, qopt, peers))
     if "accuracy" in parts:
-        reference = reference_row(space).settings[""].logits()
-        for row in rows:
+        reference = reference_row(space).timed[""].logits()
+        for row in (row for row in results.rows if row.scored):
             progress(f"Scoring {row.name}")
             results.accuracies[row.name] = {
                 setting: accuracy.score(engine.logits(), reference, space)
-                for setting, engine in row.settings.items()
+                for setting, engine in row.scored.items()
             }
     if "speed" in parts:
-        results.latencies = latency.measure(rows, rounds, runs)
+        results.latencies = latency.measure(results.rows, rounds)
     if "cost" in parts:
-        progress("Timing the quantizers")
-        results.costs = _costs(space, qopt, peers)
+        progress("Timing the quantizers and the compiler")
+        if qopt:
+            results.quantizing = costs.of_qopt(qopt)
+            results.library = costs.of_library(qopt)
+        if peers:
+            results.baseline, cost = costs.of_onnxruntime(space)
+            results.quantizing[results.baseline] = cost
     return results

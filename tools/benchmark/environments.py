@@ -19,6 +19,12 @@ PEER_PINS = {
     "numpy": "2.4.6",
     "sympy": "1.14.0",  # For ONNX Runtime's transformer optimizer.
 }
+IREE_PINS = {
+    "iree-base-compiler": "3.13.0",
+    "iree-base-runtime": "3.13.0",
+    "onnx": "1.24.0",
+    "numpy": "2.4.6",
+}
 EXPORT_PINS = {
     "torch": "2.10.0",
     "torchvision": "0.25.0",
@@ -34,6 +40,7 @@ PYPI_ONLY = ("transformers",)
 @dataclass(frozen=True)
 class Environment:
     folder: Path
+    packages: tuple[str, ...] = ()
 
     @property
     def python(self) -> Path:
@@ -44,10 +51,10 @@ class Environment:
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """The peers' installed versions, which in a user's environment may not be the pins."""
+        """The packages' installed versions, which in a user's environment may not be the pins."""
         code = "import importlib.metadata as m, sys; print(*map(m.version, sys.argv[1:]))"
-        found = run([self.python, "-c", code, *PEER_PINS]).last_line.split()
-        return dict(zip(PEER_PINS, found, strict=True))
+        found = run([self.python, "-c", code, *self.packages]).last_line.split()
+        return dict(zip(self.packages, found, strict=True))
 
 
 Installer = Callable[[Environment, dict[str, str]], None]
@@ -72,8 +79,8 @@ def _from_conda_forge(environment: Environment, pins: dict[str, str]) -> None:
 
 def _provide(variable: str, folder: Path, pins: dict[str, str], install: Installer) -> Environment:
     if override := os.environ.get(variable):
-        return Environment(Path(override).absolute())
-    environment, stamp = Environment(folder), folder / "pins"
+        return Environment(Path(override).absolute(), tuple(pins))
+    environment, stamp = Environment(folder, tuple(pins)), folder / "pins"
     if not stamp.exists() or stamp.read_text() != str(pins):
         progress(f"Installing {', '.join(pins)} in {folder}")
         shutil.rmtree(folder, ignore_errors=True)
@@ -84,6 +91,10 @@ def _provide(variable: str, folder: Path, pins: dict[str, str], install: Install
 
 def peers(parent: Path) -> Environment:
     return _provide("QOPT_PEERS_ENV", parent / "peers-env", PEER_PINS, _from_pypi)
+
+
+def iree(parent: Path) -> Environment:
+    return _provide("QOPT_IREE_ENV", parent / "iree-env", IREE_PINS, _from_pypi)
 
 
 def exporter(parent: Path) -> Environment:

@@ -22,6 +22,12 @@ def is_x86_without_vnni() -> bool:
     return platform.machine() == "x86_64" and not flags & {"avx512_vnni", "avx_vnni"}
 
 
+def has_more_than_avx2() -> bool:
+    return platform.machine() == "x86_64" and bool(
+        set(_cpuinfo("flags").split()) & {"avx512f", "avx_vnni"}
+    )
+
+
 def has_bf16() -> bool:
     return "avx512_bf16" in _cpuinfo("flags").split()
 

@@ -1,6 +1,6 @@
 """The models that are measured. A new model is a new row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -46,6 +46,7 @@ class Model:
     transformer: str = ""  # Its model type in ONNX Runtime's transformer optimizer.
     symbolic: bool = False  # In batch and length.
     embeds: bool = False  # Its output is an embedding, not logits.
+    batch: int = 1
 
 
 def _photos(mean: str, deviation: str) -> Dataset:
@@ -56,6 +57,24 @@ def _photos(mean: str, deviation: str) -> Dataset:
 def _sentences(source: str) -> Dataset:
     arguments = (f"--tokenizer={source}", TOKENS)
     return Dataset("sst2/calibration.tsv", "sst2/validation.tsv", "sentences", arguments, True)
+
+
+def _timm(title: str, source: str) -> Model:
+    """A model that gets seeded weights if it cannot be downloaded."""
+    architecture = source.removeprefix("timm/").partition(".")[0]
+    export = Export("export_timm", "torchscript", (f"--or-seeded={architecture}",))
+    return Model(title, source, export, IMAGENET)
+
+
+def _batched(model: Model, batch: int) -> Model:
+    flag = f"--batch={batch}"
+    return replace(
+        model,
+        title=f"{model.title}, batch {batch}",
+        export=replace(model.export, arguments=(*model.export.arguments, flag)),
+        dataset=replace(model.dataset, arguments=(*model.dataset.arguments, flag)),
+        batch=batch,
+    )
 
 
 IMAGENET = _photos("0.485 0.456 0.406", "0.229 0.224 0.225")
@@ -77,19 +96,19 @@ MODELS = {
         Export("export_timm", "dynamo", ("--or-seeded=mobilenetv2_100",)),
         IMAGENET,
     ),
+    "distilbert": Model(
+        "DistilBERT",
+        DISTILBERT,
+        Export("export_transformer", "torchscript", ("--task=classify-text", TOKENS)),
+        _sentences(DISTILBERT),
+        transformer="bert",
+    ),
     "vit": Model(
         "ViT-B/16",
         "google/vit-base-patch16-224",
         Export("export_transformer", "torchscript", ("--task=classify-image",)),
         _photos("0.5 0.5 0.5", "0.5 0.5 0.5"),
         transformer="vit",
-    ),
-    "distilbert": Model(
-        "DistilBERT SST-2",
-        DISTILBERT,
-        Export("export_transformer", "torchscript", ("--task=classify-text", TOKENS)),
-        _sentences(DISTILBERT),
-        transformer="bert",
     ),
     "minilm": Model(
         "all-MiniLM-L6-v2",
@@ -100,4 +119,9 @@ MODELS = {
         symbolic=True,
         embeds=True,
     ),
+    "efficientnet": _timm("EfficientNet-B0", "timm/efficientnet_b0.ra_in1k"),
+    "regnet": _timm("RegNetX-800MF", "timm/regnetx_008.pycls_in1k"),
 }
+MODELS |= {f"{name}-batch16": _batched(MODELS[name], 16) for name in ("resnet18", "mobilenetv2")}
+# The kernels are tuned on these, and the geometric mean is over them.
+MAIN_MODELS = tuple(MODELS[name] for name in ("resnet18", "resnet50", "mobilenetv2", "distilbert"))

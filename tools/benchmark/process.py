@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,8 +48,12 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def run(command: Command, cpus: Sequence[int] = ()) -> Output:
-    """Runs a command quietly, confined to `cpus` if any are given."""
+def _failure(words: Sequence[str], status: int, log: str) -> BenchmarkError:
+    return BenchmarkError(f"{shlex.join(words)} ended with status {status}\n{log.rstrip()}")
+
+
+def run(command: Command) -> Output:
+    """Runs a command quietly."""
     words = [str(word) for word in command]
     done = subprocess.run(
         words,
@@ -55,11 +61,9 @@ def run(command: Command, cpus: Sequence[int] = ()) -> Output:
         text=True,
         errors="replace",
         env=os.environ | NO_TELEMETRY,
-        preexec_fn=(lambda: os.sched_setaffinity(0, cpus)) if cpus else None,
     )
     if done.returncode:
-        log = (done.stdout[-2000:] + done.stderr[-4000:]).rstrip()
-        raise BenchmarkError(f"{shlex.join(words)} ended with status {done.returncode}\n{log}")
+        raise _failure(words, done.returncode, done.stdout[-2000:] + done.stderr[-4000:])
     return Output(done.stdout, done.stderr)
 
 
@@ -69,3 +73,45 @@ def run_with_cost(command: Command) -> tuple[Output, Cost]:
         start = time.perf_counter()
         output = run(["time", "--format=%M", f"--output={log.name}", *command])
         return output, Cost(time.perf_counter() - start, int(log.read()) * 1024 / 1e6)
+
+
+@contextmanager
+def resident(command: Command, cpus: Sequence[int]) -> Iterator[Callable[[], float]]:
+    """Starts a timing worker on `cpus`, and gives a function that has it take a turn.
+
+    It is stopped between turns, so that its idle threads cannot spin beside another's.
+    """
+    words = [str(word) for word in command]
+    # In a group of its own, a stopped worker is hung up by the kernel if we are killed.
+    worker = subprocess.Popen(
+        words,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+        env=os.environ | NO_TELEMETRY,
+        preexec_fn=lambda: os.sched_setaffinity(0, cpus),
+        process_group=0,
+    )
+
+    def answer() -> float:
+        log = b""
+        for line in worker.stdout or ():
+            if line.startswith(b"turn "):
+                worker.send_signal(signal.SIGSTOP)
+                return float(line.split()[1])
+            log += line
+        raise _failure(words, worker.wait(), log[-4000:].decode(errors="replace"))
+
+    def turn() -> float:
+        assert worker.stdin
+        worker.send_signal(signal.SIGCONT)
+        worker.stdin.write(b"\n")
+        return answer()
+
+    with worker:
+        try:
+            answer()
+            yield turn
+        finally:
+            worker.kill()

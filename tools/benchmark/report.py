@@ -1,11 +1,13 @@
-"""Writes a comparison as Markdown."""
+"""Writes one model's comparison as Markdown."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from .comparison import Results
-from .latency import THREADS
+from .costs import LibraryCost
+from .latency import Series, fastest
 from .markdown import table
-from .rows import QOPT_FLOAT, QOPT_INT8, Row
+from .rows import Row
+from .summary import quartiles, threads_name
 from .workspace import Workspace
 
 ACCURACY_COLUMNS = {
@@ -21,63 +23,78 @@ def heading(cpu: str, versions: dict[str, str]) -> str:
     return f"{cpu}; {', '.join(f'{name} {version}' for name, version in versions.items())}\n"
 
 
-def _threads(count: int) -> str:
-    return "1 thread" if count == 1 else f"{count} threads"
+class _Notes:
+    """Numbers the settings that cells refer to."""
+
+    def __init__(self) -> None:
+        self._settings: list[str] = []
+
+    def mark(self, setting: str) -> str:
+        if not setting:
+            return ""
+        if setting not in self._settings:
+            self._settings.append(setting)
+        return f" ({self._settings.index(setting) + 1})"
+
+    def legend(self) -> str:
+        notes = "; ".join(f"({n}) {setting}" for n, setting in enumerate(self._settings, 1))
+        return f"\nBest setting for each figure: {notes}.\n" if notes else ""
+
+
+def _latency(row: Row, series: list[Series], notes: _Notes) -> str:
+    own = [each for each in series if each.row is row]
+    best = fastest(own)
+    if best is None:
+        return "failed" if own else ""
+    if len(best.turns) < max(len(each.turns) for each in series):
+        return f"about {best.milliseconds:.2f}{notes.mark(best.setting)}"
+    low, high = quartiles(best.turns)
+    return f"{best.milliseconds:.2f} [{low:.2f}, {high:.2f}]{notes.mark(best.setting)}"
+
+
+def _score(scores: dict[str, float], style: str, notes: _Notes) -> str:
+    if not scores:
+        return ""
+    setting = max(scores, key=scores.__getitem__)
+    return f"{scores[setting]:{style}}{notes.mark(setting)}"
 
 
 def _figures(results: Results) -> str:
-    notes: list[str] = []
-
-    def cell(values: dict[str, float], best: Callable[..., str], style: str, row: Row) -> str:
-        if not values:
-            return ""
-        setting = best(values, key=values.get)
-        if len(row.settings) == 1:
-            return format(values[setting], style)
-        if setting not in notes:
-            notes.append(setting)
-        return f"{values[setting]:{style}} ({notes.index(setting) + 1})"
-
-    threads = THREADS if results.latencies else ()
+    everything = [score for row in results.accuracies.values() for score in row.values()]
     columns = {
         name: column
         for name, column in ACCURACY_COLUMNS.items()
-        if any(
-            getattr(a, name) is not None for r in results.accuracies.values() for a in r.values()
-        )
+        if any(getattr(score, name) is not None for score in everything)
     }
-    lines = []
+    notes, lines = _Notes(), []
     for row in results.rows:
-        cells = [cell(results.latencies.get((row.name, n), {}), min, ".2f", row) for n in threads]
+        cells = [_latency(row, series, notes) for series in results.latencies.values()]
         for name, (_, style) in columns.items():
-            scores = {s: getattr(score, name) for s, score in results.accuracies[row.name].items()}
-            cells.append(cell(scores, max, style, row))
+            scores = results.accuracies.get(row.name, {})
+            cells.append(_score({s: getattr(a, name) for s, a in scores.items()}, style, notes))
         if any(cells):
             lines.append([row.name, *cells])
-    if not lines:
-        return ""
-    header = ["Engine", *(f"{_threads(n)}, ms" for n in threads), *(c[0] for c in columns.values())]
-    legend = "; ".join(f"({number}) {note}" for number, note in enumerate(notes, 1))
-    return table(header, lines) + (f"\nBest setting for each figure: {legend}.\n" if notes else "")
+    header = ["Engine", *(f"{threads_name(n)}, ms" for n in results.latencies)]
+    header += [title for title, _ in columns.values()]
+    return table(header, lines) + notes.legend() if lines else ""
 
 
-def _ratios(results: Results) -> Iterator[str]:
-    rivals = [row.name for row in results.rows if row.rival]
-    best = {case: min(times.values()) for case, times in results.latencies.items()}
-    for n in THREADS:
-        if rivals and (QOPT_INT8, n) in best:
-            time, rival = min((best[name, n], name) for name in rivals if (name, n) in best)
-            ratio = time / best[QOPT_INT8, n]
-            yield f"On {_threads(n)}, qopt has {ratio:.2f}x the speed of the fastest peer ({rival})"
-    if (QOPT_INT8, 2) in best:
-        ratio = best[QOPT_INT8, 1] / best[QOPT_INT8, 2]
-        yield f"qopt on 2 threads has {ratio:.2f}x its speed on 1"
-
+def _remarks(results: Results) -> Iterator[str]:
     sqnr = {name: max(a.sqnr for a in row.values()) for name, row in results.accuracies.items()}
-    if rivals and QOPT_INT8 in sqnr:
+    # IREE runs qopt's own quantization.
+    rivals = [
+        row.name
+        for row in results.rows
+        if row.name in sqnr and row.runtime not in ("qopt", "IREE") and row.variant != "float"
+    ]
+    if rivals and "qopt" in sqnr:
         rival = max(rivals, key=sqnr.__getitem__)
-        yield f"qopt's SQNR is {sqnr[QOPT_INT8] - sqnr[rival]:+.1f} dB from the best peer ({rival})"
-        yield f"In float, qopt matches ONNX Runtime to {sqnr[QOPT_FLOAT]:.1f} dB"
+        yield f"qopt's SQNR is {sqnr['qopt'] - sqnr[rival]:+.1f} dB from the best peer ({rival})"
+        yield f"In float, qopt matches ONNX Runtime to {sqnr['qopt, float']:.1f} dB"
+    for threads, series in results.latencies.items():
+        for failed in (each for each in series if each.failure):
+            name = ", ".join(filter(None, [failed.row.name, failed.setting]))
+            yield f"**Failed** on {threads_name(threads)}: {name}"
 
 
 def _provenance(space: Workspace, results: Results) -> str:
@@ -93,13 +110,31 @@ def _provenance(space: Workspace, results: Results) -> str:
     return f"{'. '.join(facts)}.\n"
 
 
+def _quantizing(results: Results) -> str:
+    header = ["Quantizer", "Seconds", "Peak memory, MB"]
+    lines = [[n, f"{c.seconds:.1f}", f"{c.megabytes:.0f}"] for n, c in results.quantizing.items()]
+    if baseline := results.quantizing.get(results.baseline):
+        header.append("Share of ONNX Runtime's time")
+        for line, cost in zip(lines, results.quantizing.values(), strict=True):
+            line.append(f"{cost.seconds / baseline.seconds:.0%}")
+    return table(header, lines)
+
+
+def _library(cost: LibraryCost) -> str:
+    return (
+        f"`qopt compile` takes {cost.compile_seconds:.2f} s. The library is ready in"
+        f" {cost.ready_milliseconds:.1f} ms. It is {cost.megabytes:.2f} MB, which is"
+        f" {cost.megabytes - cost.weight_megabytes:.2f} MB more than its weights.\n"
+    )
+
+
 def comparison(space: Workspace, results: Results) -> str:
-    costs = [[name, f"{c.seconds:.1f}", f"{c.megabytes:.0f}"] for name, c in results.costs.items()]
     parts = [
         f"## {space.model.title}\n",
         _provenance(space, results),
         _figures(results),
-        "".join(f"- {ratio}.\n" for ratio in _ratios(results)),
-        table(["Quantizer", "Seconds", "Peak memory, MB"], costs) if costs else "",
+        "".join(f"- {remark}.\n" for remark in _remarks(results)),
+        _quantizing(results) if results.quantizing else "",
+        _library(results.library) if results.library else "",
     ]
     return "\n".join(filter(None, parts))

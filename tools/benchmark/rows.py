@@ -1,124 +1,150 @@
 """The rows of the comparison, and the settings that each one tries."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from . import host
-from .engines import (
-    Engine,
-    FloatModel,
-    NncfModel,
-    OnnxRuntimeDynamicModel,
-    OnnxRuntimeModel,
-    Peer,
-    PeerModel,
-    Qopt,
-)
+from . import host, iree
+from .engines import Engine, ModelFile, Runtime
+from .peer_models import FloatModel, NncfModel, OnnxRuntimeDynamicModel, OnnxRuntimeModel
+from .qopt_models import QoptLibrary, QoptModel
 from .workspace import Workspace
 
-QOPT_FLOAT = "qopt, float"
-QOPT_INT8 = "qopt"
-QOPT_DYNAMIC = "qopt, dynamic"
-REFERENCE = "ONNX Runtime, float"
+METHODS = ("minmax", "moving_average", "percentile", "mse", "entropy")
+
+# Engines by the name of their setting.
+Settings = dict[str, Engine]
 
 
 @dataclass(frozen=True)
 class Row:
-    name: str
-    settings: dict[str, Engine]  # Each figure is the best of these.
-    rival: bool = False  # An int8 peer, which qopt is compared with.
-    timed: bool = True  # Not if it differs from another row only in its scales.
+    """Each of its figures is that of the best setting."""
+
+    runtime: Runtime
+    variant: str
+    timed: Settings = field(default_factory=dict)
+    # These differ from timed settings only in their scales, or give up speed for accuracy.
+    only_scored: Settings = field(default_factory=dict)
+    held_to_avx2: bool = False
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.runtime, self.variant, "AVX2" * self.held_to_avx2]))
+
+    @property
+    def is_peer(self) -> bool:
+        return self.runtime != "qopt"
+
+    @property
+    def headline(self) -> bool:
+        """Whether this is qopt with its defaults, which alone stands for it in a ratio."""
+        return not self.is_peer and not self.variant
+
+    @property
+    def scored(self) -> Settings:
+        return {} if self.held_to_avx2 else self.timed | self.only_scored
 
 
-def qopt_rows(program: Path, space: Workspace) -> list[Row]:
-    def row(name: str, file: str, flags: list[str] | None, timed: bool = True) -> Row:
-        return Row(name, {"": Qopt(program, space, file, flags)}, timed=timed)
-
-    return [
-        row(QOPT_INT8, "default", []),
-        *(
-            row(f"qopt, {method}", method, ["--method", method], timed=False)
-            for method in ("minmax", "percentile", "mse")
-        ),
-        *([row(QOPT_DYNAMIC, "dynamic", ["--dynamic"])] if space.model.transformer else []),
-        row(QOPT_FLOAT, "float", None),
-    ]
+def _qopt(model: QoptModel, target: str = "host") -> Settings:
+    return {"": Engine(model.workspace, "qopt", QoptLibrary(model, target))}
 
 
-def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
-    files = [OnnxRuntimeModel(space, method, activations) for activations in ("u8", "s8")]
-    if host.is_x86_without_vnni():
-        # There, full-range weights saturate the kernels' 16-bit sums.
-        files.append(OnnxRuntimeModel(space, method, "u8", reduce_range=True))
-    return files
+def qopt_rows(default: QoptModel) -> list[Row]:
+    def variant(name: str, flags: list[str] | None) -> Settings:
+        return _qopt(replace(default, name=name, flags=flags))
 
-
-def _dynamic_files(space: Workspace) -> list[OnnxRuntimeDynamicModel]:
-    ranges = (False, True) if host.is_x86_without_vnni() else (False,)
-    return [
-        OnnxRuntimeDynamicModel(space, fused, per_channel, reduce_range)
-        for fused in (True, False)
-        for per_channel in (True, False)
-        for reduce_range in (ranges if per_channel else (False,))
-    ]
+    rows = [Row("qopt", "", _qopt(default))]
+    if host.has_more_than_avx2():
+        rows.append(Row("qopt", "", _qopt(default, "x86-avx2"), held_to_avx2=True))
+    rows += [Row("qopt", m, only_scored=variant(m, ["--method", m])) for m in METHODS]
+    if default.workspace.model.transformer:
+        rows.append(Row("qopt", "dynamic", variant("dynamic", ["--dynamic"])))
+    return [*rows, Row("qopt", "float", variant("float", None))]
 
 
 def _onnxruntime(
-    space: Workspace, files: Sequence[OnnxRuntimeModel | OnnxRuntimeDynamicModel]
-) -> dict[str, Engine]:
-    engines: dict[str, Engine] = {f.setting: Peer(space, "onnxruntime_run", f) for f in files}
+    variant: str, files: Sequence[OnnxRuntimeModel] | Sequence[OnnxRuntimeDynamicModel]
+) -> Row:
+    def engine(file: ModelFile, *settings: str) -> Engine:
+        return Engine(first.workspace, "ONNX Runtime", file, settings)
+
+    first, safer = files[0], {}
     if host.is_x86_without_vnni():
-        # Slower kernels that keep the full range and do not saturate.
-        engines[f"{files[0].setting}, x64quantprecision"] = Peer(
-            space, "onnxruntime_run", files[0], ["session.x64quantprecision=1"]
-        )
-    return engines
+        # There, full-range weights saturate the kernels' 16-bit sums. These are two ways out.
+        reduced = replace(first, reduce_range=True)
+        safer = {
+            reduced.setting: engine(reduced),
+            f"{first.setting}, x64quantprecision": engine(first, "session.x64quantprecision=1"),
+        }
+    return Row("ONNX Runtime", variant, {file.setting: engine(file) for file in files}, safer)
 
 
-def _nncf_files(space: Workspace) -> list[NncfModel]:
-    fixes = (False, True) if host.is_x86_without_vnni() else (False,)
-    return [NncfModel(space, preset, fix) for preset in ("performance", "mixed") for fix in fixes]
-
-
-def _openvino(space: Workspace, files: dict[str, PeerModel], bf16: bool) -> dict[str, Engine]:
+def _openvino(space: Workspace, files: Mapping[str, ModelFile], bf16: bool) -> Settings:
     """The precision is that of the layers which stay in float."""
     return {
-        f"{name}, {precision}".removeprefix(", "): Peer(
-            space, "openvino_run", file, [f"INFERENCE_PRECISION_HINT={precision}"]
+        f"{name}, {precision}".removeprefix(", "): Engine(
+            space, "OpenVINO", file, [f"INFERENCE_PRECISION_HINT={precision}"]
         )
         for name, file in files.items()
         for precision in (("f32", "bf16") if bf16 else ("f32",))
     }
 
 
-def _static_rows(space: Workspace) -> list[Row]:
-    minmax, percentile = _qdq_files(space, "minmax"), _qdq_files(space, "percentile")
-    openvino = _openvino(space, {file.setting: file for file in minmax}, host.has_bf16())
+def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
+    first = OnnxRuntimeModel(space, method, "u8")
+    if space.model.transformer:
+        return [replace(first, only_matmuls=True), first]
+    return [first, replace(first, activations="s8")]
+
+
+def _onnxruntime_rows(space: Workspace) -> list[Row]:
+    rows = [_onnxruntime("min/max", _qdq_files(space, "minmax"))]
+    if space.model.transformer:
+        files = [
+            OnnxRuntimeDynamicModel(space, fused, per_channel)
+            for fused in (True, False)
+            for per_channel in (True, False)
+        ]
+        return [*rows, _onnxruntime("dynamic", files)]
+    percentile = _onnxruntime("percentile", _qdq_files(space, "percentile"))
+    return [*rows, replace(percentile, timed={}, only_scored=percentile.scored)]
+
+
+def _openvino_rows(space: Workspace) -> list[Row]:
+    def settings(files: Sequence[OnnxRuntimeModel] | Sequence[NncfModel]) -> Settings:
+        return _openvino(space, {file.setting: file for file in files}, host.has_bf16())
+
+    qdq = _qdq_files(space, "minmax")
+    nncf = [NncfModel(space, preset) for preset in ("performance", "mixed")]
+    saturates = host.is_x86_without_vnni()
+    reduced = [replace(qdq[0], reduce_range=True)] if saturates else []
+    fixed = [replace(file, overflow_fix=True) for file in nncf if saturates]
     return [
-        Row("ONNX Runtime, min/max", _onnxruntime(space, minmax), rival=True),
-        Row("ONNX Runtime, percentile", _onnxruntime(space, percentile), rival=True, timed=False),
-        Row("OpenVINO, ONNX Runtime's min/max", openvino, rival=True),
+        Row("OpenVINO", "ONNX Runtime's min/max", settings(qdq), settings(reduced)),
+        Row("OpenVINO", "NNCF", settings(nncf), settings(fixed)),
+        Row("OpenVINO", "float", _openvino(space, {"": FloatModel(space)}, bf16=False)),
     ]
+
+
+def _held_to_avx2(row: Row) -> Row:
+    timed = {
+        name: replace(engine, variables=["ONEDNN_MAX_CPU_ISA=AVX2"])
+        for name, engine in row.timed.items()
+        if name.endswith("f32")
+    }
+    return Row(row.runtime, row.variant, timed, held_to_avx2=True)
 
 
 def reference_row(space: Workspace) -> Row:
-    return Row(REFERENCE, {"": Peer(space, "onnxruntime_run", FloatModel(space))})
+    return Row("ONNX Runtime", "float", {"": Engine(space, "ONNX Runtime", FloatModel(space))})
 
 
 def peer_rows(space: Workspace) -> list[Row]:
-    if space.model.transformer:
-        # A static scale on every tensor ruins a transformer, and no peer recommends it.
-        rows = [
-            Row("ONNX Runtime, dynamic", _onnxruntime(space, _dynamic_files(space)), rival=True)
-        ]
-        nncf_name = "OpenVINO, NNCF transformer"
-    else:
-        rows, nncf_name = _static_rows(space), "OpenVINO, NNCF"
-    nncf: dict[str, PeerModel] = {file.setting: file for file in _nncf_files(space)}
-    return [
-        *rows,
-        Row(nncf_name, _openvino(space, nncf, host.has_bf16()), rival=True),
-        reference_row(space),
-        Row("OpenVINO, float", _openvino(space, {"": FloatModel(space)}, bf16=False)),
-    ]
+    openvino = _openvino_rows(space)
+    if host.has_more_than_avx2():
+        openvino += [_held_to_avx2(row) for row in openvino]
+    return [*openvino, *_onnxruntime_rows(space), reference_row(space)]
+
+
+def iree_row(model: QoptModel) -> Row:
+    engine = Engine(model.workspace, "IREE", iree.Module(model), iree.RUNTIME_FLAGS)
+    return Row("IREE", "qopt's export", {"": engine})

@@ -15,11 +15,14 @@ from .environments import Environment
 from .models import Model
 from .process import Command, progress, run
 
-# The workers that decide what is kept for any model, beside its dataset's own.
-PEER_WORKERS = ("onnxruntime_*", "openvino_*", "nncf_*", "pin_shapes", "runner", "*samples")
+# The workers that decide the peers' models, beside the dataset's own, and their outputs.
+MODEL_WORKERS = ("*_quantize", "onnxruntime_dynamic", "onnxruntime_fuse", "pin_shapes", "*samples")
+OUTPUT_WORKERS = ("onnxruntime_run", "openvino_run", "iree_run", "runner")
+TIMED_BATCHES = 8
+FEW_SAMPLES = 16
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
@@ -43,22 +46,35 @@ def cached(path: Path, command: Callable[[Path], Command]) -> Path:
 
 class Workspace:
     def __init__(
-        self, model: Model, data: Path, parent: Path, peers: Environment, samples: int | None
+        self,
+        model: Model,
+        data: Path,
+        parent: Path,
+        peers: Environment,
+        samples: int | None,
+        speed_only: bool = False,
     ) -> None:
         self.peers = peers
         self.model = model
-        self._samples = samples
+        # Whole batches only.
+        self._samples = samples and max(samples - samples % model.batch, model.batch)
         self._parent = parent
         self._calibration, self._evaluation = model.dataset.files(data)
         # A folder is named after all that decides its contents, so none goes stale.
         name = model.source.replace("/", "-")
-        self._export = parent / f"{name}-{_digest(model.export, environments.EXPORT_PINS)}"
+        self._export = parent / f"{name}-{digest(model.export, environments.EXPORT_PINS)}"
         files = [
             (os.fspath(file.resolve()), file.stat().st_mtime_ns)
             for file in self._calibration + self._evaluation
         ]
-        workers = _sources(model.dataset.worker, *PEER_WORKERS)
-        self.folder = self._export / _digest(model.dataset, files, peers.versions, workers)
+        workers = _sources(model.dataset.worker, *MODEL_WORKERS)
+        self.folder = self._export / digest(model.dataset, files, peers.versions, workers)
+        self._speed_only = speed_only
+        self.calibrated_folder = self.folder / "speed-only" if speed_only else self.folder
+
+    @property
+    def iree(self) -> Environment:
+        return environments.iree(self._parent)
 
     @cached_property
     def onnx(self) -> Path:
@@ -87,7 +103,7 @@ class Workspace:
             return self.onnx
         return cached(
             self.folder / "static.onnx",
-            lambda output: [*self.peers.worker("pin_shapes"), self.onnx, self.sample, output],
+            lambda output: [*self.peers.worker("pin_shapes"), self.onnx, self.timing, output],
         )
 
     @cached_property
@@ -110,25 +126,33 @@ class Workspace:
         return self._data / "calibration.npz"
 
     @property
-    def evaluation(self) -> Path:
-        whole, count = self._data / "evaluation.npz", self._samples
-        if count is None:
-            return whole
+    def peer_calibration(self) -> Path:
+        """A peer's speed does not depend on its scales, so a few samples do for timing it."""
+        if self._speed_only:
+            return self._first(max(FEW_SAMPLES, self.model.batch), "calibration")
+        return self.calibration
+
+    def _first(self, count: int, part: str = "evaluation") -> Path:
+        whole = self._data / f"{part}.npz"
         return cached(
-            self.outputs / whole.name,
+            self.folder / f"{part}-{count}.npz",
             lambda output: [*self.peers.worker("first_samples"), whole, count, output],
         )
 
     @property
+    def evaluation(self) -> Path:
+        return self._first(self._samples) if self._samples else self._data / "evaluation.npz"
+
+    @property
+    def timing(self) -> Path:
+        """The inputs that every engine cycles through while it is timed."""
+        return self._first(TIMED_BATCHES * self.model.batch)
+
+    @property
     def outputs(self) -> Path:
         """The folder for the peers' outputs, which depend on how many samples are run."""
-        return self.folder / f"first-{self._samples}" if self._samples else self.folder
+        return self.folder / f"outputs-{digest(self._samples, _sources(*OUTPUT_WORKERS))}"
 
     @property
     def labels(self) -> NDArray[np.int64]:
         return np.asarray(np.load(self._data / "labels.npy")[: self._samples], np.int64)
-
-    @property
-    def sample(self) -> Path:
-        """The one input that every engine is timed on."""
-        return self._data / "sample.npz"

@@ -1,4 +1,4 @@
-"""Exports a timm model from huggingface.co to ONNX, at batch 1."""
+"""Exports a timm model from huggingface.co to ONNX."""
 
 import timm
 import torch
@@ -9,6 +9,7 @@ from . import onnx_export, seeded_weights
 def main() -> None:
     parser = onnx_export.parser(__doc__)
     parser.add_argument("--or-seeded", metavar="ARCHITECTURE", help="if the download fails")
+    parser.add_argument("--batch", type=int, default=1)
     options = parser.parse_args()
 
     try:
@@ -18,7 +19,7 @@ def main() -> None:
             raise
         model = seeded_weights.create(options.or_seeded)
         options.output.with_suffix(".seeded").touch()
-    image = torch.zeros(1, *model.pretrained_cfg["input_size"])
+    image = torch.zeros(options.batch, *model.pretrained_cfg["input_size"])
     onnx_export.write(model, {"image": image}, "logits", options)
 
 

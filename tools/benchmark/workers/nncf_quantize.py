@@ -17,9 +17,10 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--overflow-fix", action="store_true", help="7-bit weights in every layer")
     parser.add_argument("--transformer", action="store_true", help="also turns on SmoothQuant")
+    parser.add_argument("--batch", type=int, default=1)
     options = parser.parse_args()
 
-    data = samples.load(options.data)
+    data = samples.load(options.data, options.batch)
     fix = {"overflow_fix": nncf.OverflowFix.ENABLE} if options.overflow_fix else {}
     quantized = nncf.quantize(
         ov.Core().read_model(options.model),

@@ -18,8 +18,8 @@ TYPES = {"u8": quantization.QuantType.QUInt8, "s8": quantization.QuantType.QInt8
 class Reader:
     """ONNX Runtime's CalibrationDataReader protocol."""
 
-    def __init__(self, path: Path) -> None:
-        self._samples = iter(samples.load(path))
+    def __init__(self, path: Path, batch: int) -> None:
+        self._samples = iter(samples.load(path, batch))
 
     def get_next(self) -> samples.Sample | None:
         return next(self._samples, None)
@@ -34,6 +34,8 @@ def main() -> None:
     parser.add_argument("--method", choices=METHODS)
     parser.add_argument("--activations", choices=TYPES)
     parser.add_argument("--reduce-range", action="store_true")
+    parser.add_argument("--only-matmuls", action="store_true")
+    parser.add_argument("--batch", type=int, default=1)
     options = parser.parse_args()
 
     start = time.perf_counter()
@@ -44,7 +46,8 @@ def main() -> None:
         quantization.quantize_static(
             options.model,
             options.output,
-            Reader(options.data),
+            Reader(options.data, options.batch),
+            op_types_to_quantize=["MatMul", "Gemm", "Conv"] if options.only_matmuls else None,
             quant_format=quantization.QuantFormat.QDQ,
             per_channel=True,
             reduce_range=options.reduce_range,

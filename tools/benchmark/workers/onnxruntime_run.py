@@ -30,12 +30,7 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
     outputs = session.run(None, inputs)
     for node, array in zip(session.get_outputs(), outputs, strict=True):
         binding.bind_output(node.name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
-
-    # The default argument keeps alive the buffers that are bound by address.
-    def infer(_buffers: object = outputs) -> None:
-        session.run_with_iobinding(binding)
-
-    return infer, outputs[0]
+    return runner.Bound(lambda: session.run_with_iobinding(binding), lambda: outputs[0])
 
 
 if __name__ == "__main__":

@@ -20,8 +20,9 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
     request = ov.Core().compile_model(model, "CPU", config | settings).create_infer_request()
     for name, array in inputs.items():
         request.set_tensor(name, ov.Tensor(array, shared_memory=True))
-    request.infer()
-    return lambda: request.infer(share_outputs=True), request.get_output_tensor(0).data
+    return runner.Bound(
+        lambda: request.infer(share_outputs=True), lambda: request.get_output_tensor(0).data
+    )
 
 
 if __name__ == "__main__":

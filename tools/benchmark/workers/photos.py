@@ -29,17 +29,18 @@ def main() -> None:
         parser.add_argument(name, type=float, nargs=3, required=True)
     for name in "--calibration", "--evaluation":
         parser.add_argument(name, type=Path, nargs="+", required=True)
+    parser.add_argument("--batch", type=int, default=1, help="keep only whole batches")
     options = parser.parse_args()
+    for paths in options.calibration, options.evaluation:
+        if len(paths) < options.batch:
+            sys.exit(f"{paths[0].parent} has too few photos for a batch of {options.batch}")
+        del paths[len(paths) - len(paths) % options.batch :]
     for path in options.evaluation:
         if not path.stem.isdecimal():
             sys.exit(f"{path} is not named after its class index")
 
     options.output.mkdir()
-    for name, paths in (
-        ("calibration", options.calibration),
-        ("evaluation", options.evaluation),
-        ("sample", options.evaluation[:1]),
-    ):
+    for name, paths in ("calibration", options.calibration), ("evaluation", options.evaluation):
         np.savez(options.output / f"{name}.npz", image=load(paths, options.mean, options.std))
     np.save(options.output / "labels.npy", [int(path.stem) for path in options.evaluation])
 

@@ -1,60 +1,85 @@
-"""The command line and the timing loop that every peer's runtime shares."""
+"""The command line and the timing loop that every runtime shares, qopt's included."""
 
 import argparse
+import itertools
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import samples
 
-WARM_UP_SECONDS = 0.3
+START_SECONDS = 0.2
+REWARM_SECONDS = 0.02
+TURN_SECONDS = 0.08
+# Beside an inference this long, refilling the caches costs nothing that can be measured.
+NEVER_COLD_SECONDS = 0.2
 
-# Runs the model on its bound buffers, and the buffer of its first output.
-Bound = tuple[Callable[[], object], NDArray[Any]]
+
+class Bound(NamedTuple):
+    """A model that reads its inputs from fixed buffers."""
+
+    infer: Callable[[], object]
+    first_output: Callable[[], NDArray[Any]]
+
+
 # Takes the model, the input buffers to bind, the CPUs to use and the runtime's settings.
 Loader = Callable[[Path, samples.Sample, list[int], dict[str, str]], Bound]
 
 
-def _median_milliseconds(infer: Callable[[], object], runs: int) -> float:
-    warm = time.perf_counter() + WARM_UP_SECONDS
-    while time.perf_counter() < warm:
-        infer()
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        infer()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1000
+def _median_seconds(step: Callable[[], float], duration: float) -> float:
+    end = time.perf_counter() + duration
+    times = [step()]
+    while time.perf_counter() < end:
+        times.append(step())
+    return statistics.median(times)
+
+
+def _take_turns(step: Callable[[], float]) -> None:
+    """Answers once when warm, then each line of input, with a turn's median milliseconds."""
+    seconds = _median_seconds(step, START_SECONDS)
+    print(f"\nturn {seconds * 1000}", flush=True)
+    for _ in sys.stdin:
+        if seconds < NEVER_COLD_SECONDS:
+            _median_seconds(step, REWARM_SECONDS)
+        seconds = _median_seconds(step, TURN_SECONDS)
+        print(f"\nturn {seconds * 1000}", flush=True)
 
 
 def main(load: Loader) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    job = parser.add_mutually_exclusive_group(required=True)
-    job.add_argument("--output", type=Path, help="write every sample's first output")
-    job.add_argument("--runs", type=int, help="print the median milliseconds of the first sample")
+    parser.add_argument("--output", type=Path, help="write each first output, in place of timing")
     options = parser.parse_args()
 
-    data = samples.load(options.data)
+    data = samples.load(options.data, options.batch)
     inputs = {name: array.copy() for name, array in data[0].items()}
     settings = dict(setting.split("=", 1) for setting in options.set)
-    infer, output = load(options.model, inputs, sorted(os.sched_getaffinity(0)), settings)
-    if options.runs:
-        print(_median_milliseconds(infer, options.runs))
+    model = load(options.model, inputs, sorted(os.sched_getaffinity(0)), settings)
+    batches = itertools.cycle(data)
+
+    def step() -> float:
+        for name, array in next(batches).items():
+            inputs[name][...] = array
+        start = time.perf_counter()
+        model.infer()
+        return time.perf_counter() - start
+
+    if not options.output:
+        _take_turns(step)
         return
     # The timed path is the scored one, so a binding that did nothing would show.
     results = []
-    for sample in data:
-        for name, array in sample.items():
-            inputs[name][...] = array
-        infer()
-        results.append(output.copy())
+    for _ in data:
+        step()
+        results.append(model.first_output().copy())
     np.savez(options.output, logits=np.concatenate(results))

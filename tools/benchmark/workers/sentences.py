@@ -49,11 +49,7 @@ def main() -> None:
     evaluation, labels = read(options.evaluation)
 
     options.output.mkdir()
-    for name, texts in (
-        ("calibration", calibration),
-        ("evaluation", evaluation),
-        ("sample", evaluation[:1]),
-    ):
+    for name, texts in ("calibration", calibration), ("evaluation", evaluation):
         arrays = tokenize(options.tokenizer, texts, options.tokens)
         np.savez(options.output / f"{name}.npz", allow_pickle=False, **arrays)
     np.save(options.output / "labels.npy", labels)

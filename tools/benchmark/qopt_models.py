@@ -1,0 +1,77 @@
+"""The files that qopt makes. They are made afresh in every run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from .process import Command, progress, run
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class QoptModel:
+    program: Path
+    workspace: Workspace
+    name: str
+    flags: Sequence[str] | None = ()  # For `qopt quantize`; None leaves the model in float.
+
+    @property
+    def _output(self) -> Path:
+        return self.workspace.folder / f"qopt-{self.name}.mlirbc"
+
+    def quantize(self) -> Command:
+        flags = ["--strict", *(self.flags or ())]
+        if "--dynamic" not in flags:
+            flags += ["--data", str(self.workspace.calibration)]
+        return [self.program, "quantize", self.workspace.onnx, *flags, "-o", self._output]
+
+    @cached_property
+    def _path(self) -> Path:
+        if self.flags is None:
+            return self.workspace.onnx
+        progress(f"Making {self._output.name}")
+        run(self.quantize())
+        return self._output
+
+    def pinned(self) -> Command:
+        """The arguments that name the model, with the shapes that the peers are given too."""
+        space = self.workspace
+        if not space.model.symbolic:
+            return [self._path]
+        with np.load(space.timing) as inputs:
+            shapes = {name: (space.model.batch, *array.shape[1:]) for name, array in inputs.items()}
+        return [self._path, *(f"--shape={n}={'x'.join(map(str, s))}" for n, s in shapes.items())]
+
+
+@dataclass(frozen=True)
+class QoptLibrary:
+    model: QoptModel
+    target: str = "host"
+
+    @property
+    def _output(self) -> Path:
+        name = f"{self.model.name}_{self.target}".replace("-", "_")
+        return self.model.workspace.folder / f"lib{name}.so"
+
+    def compile(self) -> Command:
+        model = self.model
+        return [
+            model.program,
+            "compile",
+            *model.pinned(),
+            "--target",
+            self.target,
+            "-o",
+            self._output,
+        ]
+
+    @cached_property
+    def _path(self) -> Path:
+        run(self.compile())
+        return self._output
+
+    def path(self) -> Path:
+        return self._path
