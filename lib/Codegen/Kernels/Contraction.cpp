@@ -70,6 +70,8 @@ template <typename Op>
 void chooseDot(Op op, bool isNarrow, Contraction &contraction,
                const Target &target) {
   constexpr int64_t minSplitRun = 8;
+  // The copy is larger, and windows address it by 32-bit offsets.
+  constexpr int64_t maxSplitElements = INT32_MAX / 4;
   WeightLayout &layout = contraction.layout;
   if (!holdsCodes(op.getInput()))
     return;
@@ -83,7 +85,8 @@ void chooseDot(Op op, bool isNarrow, Contraction &contraction,
   if (layout.isSplit() &&
       (!isSigned || isNarrow || layout.run < minSplitRun ||
        layout.batches > 1 || !isConstant(contraction.weights) ||
-       layout.needsInputSums()))
+       layout.needsInputSums() ||
+       getTensorType(op.getInput()).getNumElements() > maxSplitElements))
     layout.dot = DotKind::Widening;
   contraction.problem.skipsPadding =
       layout.isWidened() || layout.inputZeroPoint == 0;
