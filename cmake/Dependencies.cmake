@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(photos REQUIRED IMPORTED_TARGET libjpeg libpng libexif)
 pkg_check_modules(ompi REQUIRED ompi-c)
+pkg_check_modules(hwy REQUIRED libhwy)
 
 # Only the shared libraries are linked: they hold everything and link quickly.
 add_library(qopt_llvm INTERFACE)

@@ -1,5 +1,6 @@
 # Each folder is one library, and links only those listed before it.
 add_subdirectory(Numerics)
+add_subdirectory(Codec)
 add_subdirectory(Runtime)
 add_subdirectory(Support)
 add_subdirectory(Data)

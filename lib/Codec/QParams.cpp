@@ -1,0 +1,56 @@
+#include "qopt/Codec.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace qopt::codec {
+
+/// About the smallest normal fp16, so that a scale survives that cast.
+static constexpr float smallestScale = 6.1e-5F;
+
+Status chooseFbgemmQParams(Range range, CodeRange codes, Scheme scheme,
+                           QParams &params) {
+  if (!std::isfinite(range.min) || !std::isfinite(range.max) ||
+      range.min > range.max)
+    return {"a range must be finite, with its minimum first"};
+  double lowest = codes.min;
+  double highest = codes.max;
+  double steps = highest - lowest;
+  bool isCentred =
+      scheme == Scheme::Symmetric && range.min < 0 && range.max > 0;
+  if (steps < (isCentred ? 2 : 1))
+    return {"there are too few codes"};
+
+  float low = std::min(range.min, 0.0F);
+  float high = std::max(range.max, 0.0F);
+  if (isCentred) {
+    auto half = static_cast<float>(std::floor(steps / 2));
+    float step = std::max(-low / (half + 1), high / half);
+    low = -step * (half + 1);
+    high = step * half;
+  }
+  auto scale = static_cast<float>((double{high} - low) / steps);
+  if (std::isinf(scale))
+    return {"the range is too wide for a float scale"};
+  if (std::isinf(1 / scale))
+    scale = 0.1F;
+  if (scale < smallestScale) {
+    low *= smallestScale / scale;
+    high *= smallestScale / scale;
+    scale = smallestScale;
+  }
+
+  // The end with the smaller terms gives the smaller rounding error.
+  double lowSteps = low / double{scale};
+  double highSteps = high / double{scale};
+  double zeroPoint =
+      isCentred ? (lowest + highest) / 2
+      : std::abs(lowest) - lowSteps < std::abs(highest) + highSteps
+          ? lowest - lowSteps
+          : highest - highSteps;
+  params = {scale, static_cast<int32_t>(
+                       std::clamp(std::nearbyint(zeroPoint), lowest, highest))};
+  return {};
+}
+
+} // namespace qopt::codec
