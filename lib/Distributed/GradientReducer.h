@@ -4,8 +4,11 @@
 #define QOPT_DISTRIBUTED_GRADIENTREDUCER_H
 
 #include "Distributed/Communicator.h"
+#include "qopt/Codec.h"
 
 namespace qopt {
+
+struct Parts;
 
 struct GradientOptions {
   /// One of `GradientReducer::getCodecNames()`.
@@ -41,15 +44,28 @@ public:
   llvm::Error restoreResiduals(std::span<const float> saved);
 
 private:
-  GradientReducer(Communicator &ranks, size_t count)
-      : ranks(&ranks), count(count) {}
+  struct Share;
 
-  llvm::Error sumBlock(std::span<float> block);
+  GradientReducer(Communicator &ranks, size_t count, codec::MessageCodec codec);
+
+  llvm::Error sumBlock(std::span<float> block, size_t start);
+  llvm::Error sumExactly(std::span<float> block, llvm::ArrayRef<Share> shares,
+                         const Parts &parts);
+  llvm::Error sumEncoded(llvm::ArrayRef<Share> shares, const Parts &parts);
+  /// Sends each rank its part of `source`, and fills `inbox`.
+  llvm::Error scatter(const void *source, Parts parts);
+  /// Rounds a share's values, and keeps what that loses.
+  void round(const Share &share);
 
   Communicator *ranks;
   size_t count;
+  codec::MessageCodec codec;
   uint64_t bytesSent = 0;
+  /// One for each gradient, or none.
+  std::vector<float> residuals;
+  /// What each rank sent for this rank's share. It holds floats or codes.
   std::vector<float> inbox;
+  std::vector<uint8_t> outbox;
 };
 
 } // namespace qopt

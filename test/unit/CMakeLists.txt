@@ -1,4 +1,6 @@
+add_subdirectory(Codec)
 add_subdirectory(Data)
+add_subdirectory(Distributed)
 add_subdirectory(Kernels)
 add_subdirectory(Library)
 add_subdirectory(Numerics)

@@ -1,0 +1,3 @@
+qopt_add_unit_test(Distributed
+  SOURCES DistributedTest.cpp
+  LINKS QoptDistributed)
