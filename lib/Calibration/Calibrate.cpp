@@ -1,8 +1,9 @@
+#include "Calibration/Calibrate.h"
+
 #include "Calibration/Statistics.h"
 #include "Codegen/Codegen.h"
 #include "Dialect/Annotations.h"
 #include "Support/OutputFile.h"
-#include "qopt/Transforms/Passes.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
@@ -112,6 +113,8 @@ LogicalResult reportNonFinite(ArrayRef<Observation> observations,
 
 struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   using Base::Base;
+  CalibratePass(CalibratePassOptions options, Communicator &ranks)
+      : Base(std::move(options)), job(&ranks) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
@@ -124,9 +127,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   }
 
   LogicalResult check(llvm::Error error) {
-    return error ? emitError(UnknownLoc::get(&getContext()),
-                             llvm::toString(std::move(error)))
-                 : success();
+    return report(&getContext(), std::move(error));
   }
 
   /// Adds the saved statistics of the model's values to `table`.
@@ -169,13 +170,16 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   }
 
   LogicalResult calibrate(ModuleOp module) {
-    bool saves = !saveStatistics.empty();
+    Communicator alone;
+    Communicator &ranks = job ? *job : alone;
+    bool saves = !saveStatistics.empty() && ranks.isRoot();
     if (saves && failed(check(checkWritable(saveStatistics))))
       return failure();
     std::vector<Observation> observations = findObservations(module);
     PhotoOptions photos{preset, resize, crop, *mean, *deviation};
-    FailureOr<StatisticsTable> table =
-        collectStatistics(module, observations, {data, threads, saves, photos});
+    FailureOr<StatisticsTable> table = collectStatistics(
+        module, observations, {data, threads, !saveStatistics.empty(), photos},
+        ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)) ||
         (saves && failed(save(observations, *table))))
@@ -184,7 +188,15 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
       observations = findObservations(module);
     return setRanges(observations, *table);
   }
+
+  Communicator *job = nullptr;
 };
 
 } // namespace
+
+std::unique_ptr<Pass> createCalibratePass(CalibratePassOptions options,
+                                          Communicator &ranks) {
+  return std::make_unique<CalibratePass>(std::move(options), ranks);
+}
+
 } // namespace qopt

@@ -1,4 +1,5 @@
 #include "Calibration/Statistics.h"
+#include "Calibration/Taps.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
 #include "Execution/Engine.h"
@@ -12,61 +13,13 @@ using namespace mlir;
 namespace qopt {
 namespace {
 
-/// Gathers the statistics of one value.
-class Tap {
-public:
-  explicit Tap(std::optional<int64_t> axis) : axis(axis) {}
-
-  void keepHistogram() { histograms.resize(axis ? 0 : 1); }
-
-  void observe(ArrayRef<float> values, ArrayRef<int64_t> shape,
-               runtime::ThreadPool *pool) {
-    ChannelLayout layout;
-    if (axis)
-      layout = {shape[*axis], countElements(shape.drop_front(*axis + 1))};
-    statistics.observe({values.data(), values.size()}, layout);
-    if (histograms.empty())
-      return;
-    constexpr size_t minValuesPerThread = 1 << 14;
-    if (!pool || values.size() < pool->size() * minValuesPerThread)
-      return histograms[0].add({values.data(), values.size()});
-
-    // Counts add up exactly, so each thread keeps its own.
-    histograms.resize(pool->size());
-    auto addPart = [&](size_t part) {
-      size_t begin = values.size() * part / histograms.size();
-      size_t end = values.size() * (part + 1) / histograms.size();
-      histograms[part].add({values.data() + begin, end - begin});
-    };
-    pool->run(
-        [](const void *context, int64_t begin, int64_t end) {
-          llvm::for_each(llvm::seq(begin, end),
-                         *static_cast<const decltype(addPart) *>(context));
-        },
-        &addPart, std::ssize(histograms));
-  }
-
-  Statistics finish() {
-    if (!histograms.empty())
-      statistics.histogram.emplace();
-    for (const Histogram &histogram : histograms)
-      statistics.histogram->merge(histogram);
-    return std::move(statistics);
-  }
-
-private:
-  std::optional<int64_t> axis;
-  Statistics statistics;
-  std::vector<Histogram> histograms;
-};
-
 /// Works on a copy of the model in which each `qopt.observe` that is needed
 /// names its value's key, and the others are gone.
 class Collector {
 public:
   Collector(ModuleOp original, ArrayRef<Observation> observations,
-            const CollectOptions &options)
-      : options(options) {
+            const CollectOptions &options, Communicator &ranks)
+      : options(options), ranks(ranks), taps(ranks) {
     IRMapping mapping;
     module = cast<ModuleOp>(original->clone(mapping));
     for (auto observer :
@@ -87,10 +40,8 @@ public:
         remove(copy);
         continue;
       }
-      auto [tap, isNew] = taps.try_emplace(observation.key, getSpecAxis(spec));
-      if (everything || plain.getMethod() >= Method::Percentile)
-        tap->second.keepHistogram();
-      if (!isNew) {
+      if (!taps.add(observation.key, getSpecAxis(spec),
+                    everything || plain.getMethod() >= Method::Percentile)) {
         remove(copy);
         continue;
       }
@@ -104,15 +55,21 @@ public:
   }
 
   FailureOr<StatisticsTable> collect() {
+    llvm::StringMap<Statistics> byKey;
     if (failed(observeConstants()) ||
-        (!options.data.empty() && failed(observeData())))
+        failed(options.data.empty() ? check(taps.start(0)) : observeData()) ||
+        failed(check(taps.finish().moveInto(byKey))))
       return failure();
-    for (auto &[key, tap] : taps)
-      table[key.str()].statistics = tap.finish();
+    for (auto &[key, statistics] : byKey)
+      table[key.str()].statistics = std::move(statistics);
     return std::move(table);
   }
 
 private:
+  LogicalResult check(llvm::Error error) {
+    return report(module->getContext(), std::move(error));
+  }
+
   static void remove(ObserveOp op) {
     op.replaceAllUsesWith(op.getInput());
     op.erase();
@@ -128,9 +85,9 @@ private:
       if (!contents)
         return emitError(op.getLoc(), "cannot evaluate the constant ")
                << describe(op.getInput());
-      taps.find(op.getObserver())
-          ->second.observe(contents->getValues<float>(), contents->getShape(),
-                           nullptr);
+      if (ranks.isRoot())
+        taps.observe(op.getObserver(), contents->getValues<float>(),
+                     contents->getShape(), nullptr);
       remove(op);
       return success();
     });
@@ -142,21 +99,23 @@ private:
         Engine::create(*module, {.threads = options.threads});
     std::unique_ptr<SampleReader> samples =
         engine ? engine->openSamples(options.data, options.photos) : nullptr;
-    if (!samples)
+    if (!samples || failed(check(taps.start(samples->getRunCount()))))
       return failure();
+    samples->keepShare(ranks.getRank(), ranks.getSize());
     RunHooks hooks;
     hooks.observe = [&](ObserveOp op, ArrayRef<float> values) {
-      taps.find(op.getObserver())
-          ->second.observe(values, getShape(op), &engine->getThreadPool());
+      taps.observe(op.getObserver(), values, getShape(op),
+                   &engine->getThreadPool());
     };
     return engine->runAll(
         *samples, "calibrating",
-        [](ArrayRef<Tensor>) { return llvm::Error::success(); }, hooks);
+        [&](ArrayRef<Tensor>) { return taps.endRun(); }, hooks);
   }
 
   const CollectOptions &options;
+  Communicator &ranks;
   OwningOpRef<ModuleOp> module;
-  llvm::StringMap<Tap> taps;
+  Taps taps;
   DenseSet<Attribute> constantKeys;
   StatisticsTable table;
 };
@@ -165,8 +124,9 @@ private:
 
 FailureOr<StatisticsTable> collectStatistics(ModuleOp module,
                                              ArrayRef<Observation> observations,
-                                             const CollectOptions &options) {
-  return Collector(module, observations, options).collect();
+                                             const CollectOptions &options,
+                                             Communicator &ranks) {
+  return Collector(module, observations, options, ranks).collect();
 }
 
 } // namespace qopt

@@ -4,6 +4,7 @@
 #define QOPT_CALIBRATION_STATISTICS_H
 
 #include "Data/PhotoOptions.h"
+#include "Distributed/Communicator.h"
 #include "qopt/Dialect/Qopt.h"
 #include "qopt/Numerics/Statistics.h"
 
@@ -33,6 +34,14 @@ struct Observation {
   bool isConstant = false;
 };
 
+/// Turns `error`, if it is one, into a diagnostic.
+inline mlir::LogicalResult report(mlir::MLIRContext *context,
+                                  llvm::Error error) {
+  return error ? emitError(mlir::UnknownLoc::get(context),
+                           llvm::toString(std::move(error)))
+               : mlir::success();
+}
+
 /// In program order.
 std::vector<Observation> findObservations(mlir::ModuleOp module);
 
@@ -45,11 +54,12 @@ struct CollectOptions {
   PhotoOptions photos;
 };
 
-/// Runs the data through the compiled model.
+/// Runs this rank's share of the data through the compiled model, and gives the
+/// statistics of all of it.
 mlir::FailureOr<StatisticsTable>
 collectStatistics(mlir::ModuleOp module,
                   llvm::ArrayRef<Observation> observations,
-                  const CollectOptions &options);
+                  const CollectOptions &options, Communicator &ranks);
 
 inline constexpr int64_t statisticsVersion = 1;
 

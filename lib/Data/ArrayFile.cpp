@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <unistd.h>
 #include <zip.h>
 
 namespace fs = llvm::sys::fs;
@@ -49,6 +50,19 @@ llvm::Error ByteStream::read(llvm::MutableArrayRef<char> buffer) {
   return count.takeError();
 }
 
+llvm::Error ByteStream::skip(uint64_t count) {
+  if (count <= remaining && seek(count)) {
+    remaining -= count;
+    return llvm::Error::success();
+  }
+  std::array<char, 1 << 14> ignored;
+  for (uint64_t done = 0; done < count; done += ignored.size())
+    if (llvm::Error error =
+            read(llvm::MutableArrayRef(ignored).take_front(count - done)))
+      return error;
+  return llvm::Error::success();
+}
+
 namespace {
 
 using Archive = std::shared_ptr<zip_t>;
@@ -61,6 +75,10 @@ public:
 private:
   llvm::Expected<size_t> readSome(llvm::MutableArrayRef<char> buffer) override {
     return fs::readNativeFile(file, buffer);
+  }
+
+  bool seek(uint64_t count) override {
+    return lseek(file, static_cast<off_t>(count), SEEK_CUR) >= 0;
   }
 
   fs::file_t file;

@@ -26,7 +26,12 @@ public:
   /// Fills `buffer`. Reading the last byte verifies the checksum, if any.
   llvm::Error read(llvm::MutableArrayRef<char> buffer);
 
+  llvm::Error skip(uint64_t count);
+
 private:
+  /// Moves on without reading, if the stream can.
+  virtual bool seek(uint64_t /*count*/) { return false; }
+
   /// Returns 0 only at the end.
   virtual llvm::Expected<size_t>
   readSome(llvm::MutableArrayRef<char> buffer) = 0;

@@ -73,4 +73,12 @@ llvm::Error ArrayReader::read(Tensor &tensor) {
   return llvm::Error::success();
 }
 
+llvm::Error ArrayReader::skip(int64_t elements) {
+  uint64_t bytes = elements * header.type.byteWidth;
+  if (!header.isFortranOrder)
+    return stream->skip(bytes);
+  std::vector<char> ignored(bytes);
+  return readRowMajor(ignored);
+}
+
 } // namespace qopt

@@ -19,6 +19,8 @@ public:
   /// Fills `tensor` with the next elements, converted to its type.
   llvm::Error read(Tensor &tensor);
 
+  llvm::Error skip(int64_t elements);
+
 private:
   ArrayReader() = default;
   llvm::Error readRowMajor(llvm::MutableArrayRef<char> buffer);

@@ -193,7 +193,13 @@ SampleReader::open(StringRef path, llvm::ArrayRef<Port> inputs,
   return reader;
 }
 
-llvm::Expected<std::vector<Tensor>> SampleReader::next() {
+void SampleReader::keepShare(int64_t share, int64_t shares) {
+  runCount = (runCount - share + shares - 1) / shares;
+  runsToSkip = share;
+  runsBetween = shares - 1;
+}
+
+llvm::Error SampleReader::advance() {
   while (runsLeftInFeeds == 0) {
     if (nextSource == sources.size())
       return makeError("no samples are left");
@@ -206,8 +212,21 @@ llvm::Expected<std::vector<Tensor>> SampleReader::next() {
                         makeError("it changed while in use"));
     runsLeftInFeeds = source.runCount;
   }
-
   --runsLeftInFeeds;
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::vector<Tensor>> SampleReader::next() {
+  for (; runsToSkip > 0; --runsToSkip) {
+    if (llvm::Error error = advance())
+      return error;
+    for (Feed &feed : feeds)
+      if (llvm::Error error = feed.reader.skip(countElements(feed.plan.shape)))
+        return cannotRead(feed.label, std::move(error));
+  }
+  runsToSkip = runsBetween;
+  if (llvm::Error error = advance())
+    return error;
   std::vector<Tensor> tensors;
   for (auto [feed, input] : llvm::zip_equal(feeds, inputs)) {
     tensors.emplace_back(input.type, feed.plan.shape);

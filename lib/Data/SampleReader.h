@@ -44,6 +44,10 @@ public:
   /// The class of each photo, if subfolders give them.
   llvm::ArrayRef<int64_t> getFolderLabels() const;
 
+  /// Leaves only runs `share`, `share + shares` and so on, which may be none.
+  /// Call it before `next`.
+  void keepShare(int64_t share, int64_t shares);
+
   /// One tensor for each input. Call it `getRunCount()` times, or until it
   /// fails.
   llvm::Expected<std::vector<Tensor>> next();
@@ -63,6 +67,8 @@ private:
   llvm::Expected<std::vector<StoredArray>>
   listSource(const Source &source) const;
   llvm::Expected<std::vector<Feed>> openFeeds(const Source &source) const;
+  /// Makes `feeds` stand at the next run, and counts it as taken.
+  llvm::Error advance();
 
   std::vector<Port> inputs;
   SampleOptions options;
@@ -76,6 +82,8 @@ private:
   std::vector<Feed> feeds;
   int64_t runsLeftInFeeds = 0;
   size_t nextSource = 0;
+  int64_t runsToSkip = 0;
+  int64_t runsBetween = 0;
 };
 
 } // namespace qopt

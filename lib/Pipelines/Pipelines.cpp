@@ -1,7 +1,9 @@
 #include "qopt/Pipelines.h"
 
+#include "Calibration/Calibrate.h"
 #include "Codegen/Codegen.h"
 #include "Linalg/Linalg.h"
+#include "Pipelines/Quantize.h"
 #include "Tosa/Tosa.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -24,14 +26,27 @@ void registerDialects(DialectRegistry &registry) {
   codegen::registerCodegenDialects(registry);
 }
 
-void buildQuantizePipeline(OpPassManager &passes,
-                           const AnnotatePassOptions &annotate,
-                           const CalibratePassOptions &calibrate) {
+static void addQuantizePasses(OpPassManager &passes,
+                              const AnnotatePassOptions &annotate,
+                              std::unique_ptr<Pass> calibrate) {
   passes.addPass(createPreparePass());
   passes.addPass(createAnnotatePass(annotate));
   passes.addPass(createInsertObserversPass());
-  passes.addPass(createCalibratePass(calibrate));
+  passes.addPass(std::move(calibrate));
   passes.addPass(createConvertPass());
+}
+
+void buildQuantizePipeline(OpPassManager &passes,
+                           const AnnotatePassOptions &annotate,
+                           const CalibratePassOptions &calibrate) {
+  addQuantizePasses(passes, annotate, createCalibratePass(calibrate));
+}
+
+void buildQuantizePipeline(OpPassManager &passes,
+                           const AnnotatePassOptions &annotate,
+                           const CalibratePassOptions &calibrate,
+                           Communicator &ranks) {
+  addQuantizePasses(passes, annotate, createCalibratePass(calibrate, ranks));
 }
 
 namespace {

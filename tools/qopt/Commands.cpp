@@ -6,9 +6,10 @@
 #include "Execution/Engine.h"
 #include "Export/Export.h"
 #include "Pipelines/ModelFile.h"
+#include "Pipelines/Quantize.h"
+#include "Ranks.h"
 #include "Report/Explain.h"
 #include "Support/Error.h"
-#include "qopt/Pipelines.h"
 
 #include "llvm/Config/llvm-config.h"
 
@@ -22,7 +23,8 @@ static AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
           .dynamic = arguments.dynamic};
 }
 
-static LogicalResult quantize(ModuleOp module, const Arguments &arguments) {
+static LogicalResult quantize(ModuleOp module, const Arguments &arguments,
+                              Communicator &ranks) {
   const PhotoOptions &photos = arguments.photos;
   PassManager passes(module.getContext());
   buildQuantizePipeline(passes, getAnnotateOptions(arguments),
@@ -34,7 +36,8 @@ static LogicalResult quantize(ModuleOp module, const Arguments &arguments) {
                          .deviation = llvm::to_vector(photos.deviation),
                          .statistics = llvm::to_vector(arguments.statistics),
                          .saveStatistics = arguments.saveStatistics,
-                         .threads = arguments.threads});
+                         .threads = arguments.threads},
+                        ranks);
   return passes.run(module);
 }
 
@@ -59,14 +62,17 @@ static bool checkStrict(const Explanation &explanation, Console &console) {
   return passes;
 }
 
-bool quantizeModel(const Arguments &arguments) {
-  Console console;
+static bool quantizeOnRank(const Arguments &arguments, Console &console,
+                           Communicator &ranks) {
   OwningOpRef<ModuleOp> module = console.load(arguments);
   if (!module)
     return false;
   int64_t bytesBefore = countWeightBytes(*module);
-  if (failed(quantize(*module, arguments)))
+  if (failed(quantize(*module, arguments, ranks)) ||
+      !console.check(ranks.agree(llvm::Error::success())))
     return false;
+  if (!ranks.isRoot())
+    return true;
   FailureOr<Explanation> explanation = explain(*module);
   if (failed(explanation) ||
       (arguments.strict && !checkStrict(*explanation, console)) ||
@@ -75,6 +81,10 @@ bool quantizeModel(const Arguments &arguments) {
   printSummary(*explanation, bytesBefore, countWeightBytes(*module),
                arguments.output == "-" ? llvm::errs() : llvm::outs());
   return true;
+}
+
+bool quantizeModel(const Arguments &arguments) {
+  return runOnRanks(arguments, quantizeOnRank);
 }
 
 static bool isFloatModel(ModuleOp module) {
@@ -92,8 +102,10 @@ static bool isFloatModel(ModuleOp module) {
 /// allow.
 static LogicalResult planQuantization(ModuleOp module,
                                       const Arguments &arguments) {
-  if (!arguments.data.empty() || !arguments.statistics.empty())
-    return quantize(module, arguments);
+  if (!arguments.data.empty() || !arguments.statistics.empty()) {
+    Communicator alone;
+    return quantize(module, arguments, alone);
+  }
   PassManager passes(module.getContext());
   passes.addPass(createPreparePass());
   passes.addPass(createAnnotatePass(getAnnotateOptions(arguments)));

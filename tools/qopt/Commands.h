@@ -46,6 +46,10 @@ bool compileModel(const Arguments &arguments);
 bool runModel(const Arguments &arguments);
 bool benchModel(const Arguments &arguments);
 
+/// Whether mpirun started this process as a rank other than 0, in which case it
+/// says that it leaves `work` to that rank.
+bool leavesToRoot(const std::string &work);
+
 /// Behaves as `mlir-opt` does.
 ExitStatus runPasses(int argc, char **argv);
 

@@ -108,9 +108,17 @@ public:
     return app->add_option(name, value, help);
   }
 
+  /// Under mpirun, every rank runs it and not just rank 0. Call it before
+  /// `runs`.
+  Command &sharedByRanks() {
+    isShared = true;
+    return *this;
+  }
+
   Command &runs(bool (*function)(const Arguments &), int &status) {
-    app->callback([function, &status, &arguments = arguments] {
-      status = function(arguments) ? Success : Failure;
+    app->callback([*this, function, &status] {
+      if (isShared || !leavesToRoot("'" + app->get_name() + "'"))
+        status = function(arguments) ? Success : Failure;
     });
     return *this;
   }
@@ -118,6 +126,7 @@ public:
 private:
   CLI::App *app;
   Arguments &arguments;
+  bool isShared = false;
 };
 
 bool quantizeWithData(const Arguments &arguments) {
@@ -137,6 +146,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .calibration()
       .flag("--strict", arguments.strict,
             "Fail if a convolution or matmul stays in float unasked")
+      .sharedByRanks()
       .runs(quantizeWithData, status)
       .option("--save-statistics", arguments.saveStatistics,
               "Keep what calibration saw, for reuse")
@@ -202,7 +212,7 @@ int run(int argc, char **argv) {
                            .empty();
   if (argc > 1 ? !isSubcommand && !isForSubcommands(first)
                : !isatty(STDIN_FILENO))
-    return runPasses(argc, argv);
+    return leavesToRoot("passes") ? Success : runPasses(argc, argv);
   if (!isSubcommand && !first.starts_with("-")) {
     if (argc > 1)
       std::cerr << "error: '" << first

@@ -6,6 +6,16 @@ using namespace mlir;
 
 namespace qopt::driver {
 
+bool leavesToRoot(const std::string &work) {
+  int rank = Placement::find().rank;
+  if (rank != 0)
+    llvm::errs() << llvm::formatv(
+                        "note: rank {0} is idle, since only rank 0 runs {1}\n",
+                        rank, work)
+                        .str();
+  return rank != 0;
+}
+
 bool runOnRanks(
     Arguments arguments,
     function_ref<bool(const Arguments &, Console &, Communicator &)> command) {
@@ -23,7 +33,6 @@ bool runOnRanks(
   }
 
   arguments.output.clear();
-  arguments.saveStatistics.clear();
   std::string problem;
   bool succeeded = false;
   {

@@ -10,7 +10,7 @@ namespace qopt::driver {
 
 /// Runs `command` on this rank, and returns whether it succeeded on all. Rank 0
 /// speaks for the job: it reports the errors of the others, which print
-/// nothing. Those get `arguments` without the files to write. The default
+/// nothing. Those get `arguments` without an output. The default
 /// number of threads is filled in.
 bool runOnRanks(
     Arguments arguments,

@@ -132,6 +132,13 @@ private:
     return album->transform.apply(*image);
   }
 
+  bool seek(uint64_t count) override {
+    if (!unread.empty() || count % album->sampleBytes != 0)
+      return false;
+    nextPhoto += count / album->sampleBytes;
+    return true;
+  }
+
   llvm::Expected<size_t> readSome(llvm::MutableArrayRef<char> buffer) override {
     if (unread.empty() && nextPhoto < album->photos.size()) {
       StringRef path = album->photos[nextPhoto++];

@@ -1,0 +1,133 @@
+#include "Calibration/Taps.h"
+
+#include "Support/Tensor.h"
+
+#include "llvm/ADT/Sequence.h"
+
+namespace qopt {
+
+/// Enough that uneven runs even out, and few enough that a failure is soon
+/// known.
+static constexpr int64_t runsPerExchange = 32;
+
+bool Taps::add(llvm::StringRef key, std::optional<int64_t> axis,
+               bool needsHistogram) {
+  auto [entry, isNew] = taps.try_emplace(key.str(), Tap{axis});
+  if (needsHistogram && !entry->second.axis)
+    entry->second.histograms.resize(1);
+  return isNew;
+}
+
+llvm::Error Taps::start(int64_t runs) {
+  exchangesLeft = llvm::divideCeil(runs, runsPerExchange * ranks.getSize());
+  std::string plan;
+  for (const auto &[key, tap] : taps)
+    plan += key + (tap.histograms.empty() ? "," : ";");
+  if (llvm::Error error = ranks.expectSame("the model or the recipe", plan))
+    return error;
+  return ranks.expectSame("the number of samples", std::to_string(runs));
+}
+
+static void count(llvm::ArrayRef<float> values,
+                  std::vector<Histogram> &histograms,
+                  runtime::ThreadPool *pool) {
+  constexpr size_t minValuesPerThread = 1 << 14;
+  if (!pool || values.size() < pool->size() * minValuesPerThread)
+    return histograms[0].add({values.data(), values.size()});
+
+  // Counts add up exactly, so each thread keeps its own.
+  histograms.resize(pool->size());
+  auto addPart = [&](size_t part) {
+    size_t begin = values.size() * part / histograms.size();
+    size_t end = values.size() * (part + 1) / histograms.size();
+    histograms[part].add({values.data() + begin, end - begin});
+  };
+  pool->run(
+      [](const void *context, int64_t begin, int64_t end) {
+        llvm::for_each(llvm::seq(begin, end),
+                       *static_cast<const decltype(addPart) *>(context));
+      },
+      &addPart, std::ssize(histograms));
+}
+
+void Taps::observe(llvm::StringRef key, llvm::ArrayRef<float> values,
+                   llvm::ArrayRef<int64_t> shape, runtime::ThreadPool *pool) {
+  auto *entry = taps.find(key.str());
+  Tap &tap = entry->second;
+  ChannelLayout layout;
+  if (tap.axis)
+    layout = {shape[*tap.axis], countElements(shape.drop_front(*tap.axis + 1))};
+  Statistics seen;
+  seen.observe({values.data(), values.size()}, layout);
+  tap.nonFiniteCount += seen.nonFiniteCount;
+  for (Range range : seen.extremes)
+    sightings.push_back({run, static_cast<uint32_t>(entry - taps.begin()),
+                         static_cast<uint32_t>(seen.extremes.size()), range});
+  if (!tap.histograms.empty())
+    count(values, tap.histograms, pool);
+}
+
+llvm::Error Taps::endRun() {
+  return ++run == runsPerExchange ? exchange() : llvm::Error::success();
+}
+
+void Taps::takeIn(std::span<const Sighting> channels) {
+  std::vector<float> ends;
+  for (const Sighting &channel : channels)
+    ends.insert(ends.end(), {channel.range.min, channel.range.max});
+  taps.begin()[channels.front().tap].second.extremes.observe(
+      ends, {std::ssize(channels), 2});
+}
+
+llvm::Error Taps::exchange() {
+  auto all = ranks.gather<Sighting>(sightings);
+  if (!all)
+    return all.takeError();
+  std::vector<std::span<const Sighting>> queues(all->begin(), all->end());
+  for (int64_t turn : llvm::seq(runsPerExchange))
+    for (std::span<const Sighting> &queue : queues)
+      for (; !queue.empty() && queue.front().run == turn;
+           queue = queue.subspan(queue.front().channels))
+        takeIn(queue.first(queue.front().channels));
+  sightings.clear();
+  run = 0;
+  --exchangesLeft;
+  return llvm::Error::success();
+}
+
+llvm::Expected<Statistics> Taps::finish(Tap &tap) {
+  Statistics statistics = std::move(tap.extremes);
+  statistics.nonFiniteCount = tap.nonFiniteCount;
+  if (llvm::Error error = ranks.reduce(std::span(&statistics.nonFiniteCount, 1),
+                                       Reduction::Sum))
+    return error;
+  if (tap.histograms.empty())
+    return statistics;
+
+  std::vector<Histogram::Bin> bins;
+  for (const Histogram &histogram : tap.histograms)
+    llvm::append_range(bins, histogram.getBins());
+  auto all = ranks.gather<Histogram::Bin>(bins);
+  if (!all)
+    return all.takeError();
+  statistics.histogram.emplace();
+  for (const std::vector<Histogram::Bin> &ofRank : *all)
+    for (Histogram::Bin bin : ofRank)
+      statistics.histogram->addBin(bin);
+  return statistics;
+}
+
+llvm::Expected<llvm::StringMap<Statistics>> Taps::finish() {
+  // A rank whose runs ran out still owes the others an exchange, and one more
+  // serves where there were only constants.
+  while (exchangesLeft >= 0)
+    if (llvm::Error error = exchange())
+      return error;
+  llvm::StringMap<Statistics> byKey;
+  for (auto &[key, tap] : taps)
+    if (llvm::Error error = finish(tap).moveInto(byKey[key]))
+      return error;
+  return byKey;
+}
+
+} // namespace qopt
