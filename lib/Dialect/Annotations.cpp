@@ -1,5 +1,6 @@
 #include "Dialect/Annotations.h"
 
+#include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
 
 #include "mlir/IR/Remarks.h"
@@ -170,6 +171,12 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isa<BoolAttr>(value), "true or false");
   if (key == attr::requested)
     return expect(isa<UnitAttr>(value), "a unit attribute");
+  if (key == attr::rowwise) {
+    Builder builder(op);
+    return expect(value == builder.getI64IntegerAttr(8) ||
+                      value == builder.getI64IntegerAttr(4),
+                  "8 or 4");
+  }
   if (key == attr::sharing)
     return expect(isListOfStrings(value) && cast<ArrayAttr>(value).size() == 2,
                   "a list of two strings");

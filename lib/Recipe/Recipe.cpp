@@ -67,6 +67,7 @@ Attribute SpecSettings::makeSpec(MLIRContext *context,
 void OpSettings::override(const OpSettings &later) {
   update(quantize, later.quantize);
   update(allowImplicitSharing, later.allowImplicitSharing);
+  update(rowwise, later.rowwise);
   activations.override(later.activations);
   weights.override(later.weights);
 }

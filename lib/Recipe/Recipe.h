@@ -37,9 +37,13 @@ struct SpecSettings {
                            int64_t channelAxis) const;
 };
 
+/// How a table that a gather reads is stored, if not as any other weight.
+enum class Rowwise { No, Int8, Int4 };
+
 struct OpSettings {
   std::optional<bool> quantize;
   std::optional<bool> allowImplicitSharing;
+  std::optional<Rowwise> rowwise;
   SpecSettings activations;
   SpecSettings weights;
 

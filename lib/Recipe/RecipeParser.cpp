@@ -248,6 +248,7 @@ private:
             node,
             {match, field("quantize", settings.quantize),
              field("allow_implicit_sharing", settings.allowImplicitSharing),
+             choice("rowwise", settings.rowwise, {"false", "8", "4"}),
              specField("activations", settings.activations),
              specField("weights", settings.weights)})))
       return failure();

@@ -3,6 +3,7 @@
 #include "Analysis/PatternMatcher.h"
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
 #include "Recipe/Recipe.h"
 #include "qopt/Transforms/FusionPatterns.h"
@@ -254,8 +255,8 @@ private:
     }
     // A table is stored as codes, and its rows come out as floats.
     if (OpOperand *table = findWeight(op)) {
-      if (!op->hasAttr(attr::operands))
-        setSpec(*table, makeWeightSpec(op));
+      if (!op->hasAttr(attr::operands) && !op->hasAttr(attr::rowwise))
+        annotateTable(op, *table);
       return;
     }
     SmallVector<OpOperand *> inputs = getDataOperands(op);
@@ -264,6 +265,14 @@ private:
     if (reason && !hasWrittenSpec(op))
       return keepInFloat(op, *reason);
     passScaleThrough(op, inputs);
+  }
+
+  void annotateTable(Operation *op, OpOperand &table) {
+    Rowwise rowwise = recipe.applyRules(op).rowwise.value_or(Rowwise::No);
+    if (rowwise == Rowwise::No)
+      return setSpec(table, makeWeightSpec(op));
+    op->setAttr(attr::rowwise, Builder(op).getI64IntegerAttr(
+                                   rowwise == Rowwise::Int8 ? 8 : 4));
   }
 
   /// Ties `inputs` and the result of `op` into one group.

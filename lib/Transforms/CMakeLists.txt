@@ -20,5 +20,7 @@ qopt_add_library(Transforms MLIR
     Prepare/Prepare.cpp
     Prepare/Recognize.cpp
     Prepare/Simplify.cpp
+    RowwiseTables.cpp
     SymbolicShapes.cpp
-  LINKS QoptAnalysis QoptLinalg QoptRecipe QoptReference QoptTarget QoptTosa)
+  LINKS QoptAnalysis QoptCodec QoptLinalg QoptRecipe QoptReference
+    QoptTarget QoptTosa)

@@ -3,6 +3,7 @@
 #include "Numerics/ModelScales.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/FakeQuant.h"
+#include "Transforms/RowwiseTables.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/IR/Remarks.h"
@@ -187,7 +188,7 @@ struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
                  ? failure()
                  : convertObserve(op, std::move(*quantization));
     });
-    if (walk.wasInterrupted())
+    if (walk.wasInterrupted() || failed(convertRowwiseTables(module)))
       return signalPassFailure();
     for (auto observer :
          llvm::make_early_inc_range(module.getOps<ObserverOp>()))
