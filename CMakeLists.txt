@@ -16,6 +16,7 @@ include(cmake/Architectures.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(tools/qopt)
+add_subdirectory(tools/benchmark)
 include(cmake/Docs.cmake)
 
 if(QOPT_BUILD_TESTS)

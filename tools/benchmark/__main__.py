@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import chart, comparison, environments, host, report, scaling, summary
+from . import chart, codec_speed, comparison, environments, host, report, scaling, summary
 from .models import MODELS
 from .process import BenchmarkError
 from .workspace import Workspace
@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("data", nargs="?", type=Path, metavar="DATA_FOLDER", help="labelled data")
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
+    job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     parser.add_argument(
         "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
     )
@@ -86,6 +87,8 @@ def main() -> None:
     try:
         if options.scaling:
             print(scaling.measure(qopt, options.rounds or 5))
+        elif options.codecs:
+            print(codec_speed.measure(options.build, options.rounds or 5))
         else:
             compare(options, qopt, folder)
     except (BenchmarkError, OSError) as error:
