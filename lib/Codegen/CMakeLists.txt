@@ -23,6 +23,7 @@ qopt_add_library(Codegen MLIR
     Kernels/TapTable.cpp
     Kernels/TileLoop.cpp
     Kernels/Training.cpp
+    Kernels/VariableDepthwise.cpp
     Kernels/WeightGradient.cpp
     Kernels/Winograd.cpp
     Kernels/WinogradInput.cpp

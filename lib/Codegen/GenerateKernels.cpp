@@ -109,6 +109,8 @@ static Value generateKernel(KernelLibrary &library, WeightCache &cache,
     return generate(library, root.chain);
   return TypeSwitch<Operation *, Value>(root.op)
       .Case([&](ConvOp conv) {
+        if (isVariableDepthwise(conv))
+          return generateVariableDepthwise(library, conv);
         if (root.skipsZeros)
           return generateSparseConv(library, cache, conv);
         if (Value launch = generateWinograd(library, cache, conv))

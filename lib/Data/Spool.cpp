@@ -45,6 +45,21 @@ llvm::Error Spool::append(llvm::StringRef bytes) {
   return llvm::errorCodeToError(code);
 }
 
+llvm::Error Spool::read(uint64_t offset,
+                        llvm::MutableArrayRef<char> buffer) const {
+  while (!buffer.empty()) {
+    llvm::Expected<size_t> count =
+        fs::readNativeFileSlice(file, buffer, offset);
+    if (!count)
+      return count.takeError();
+    if (*count == 0)
+      return llvm::createStringError("the file ends early");
+    buffer = buffer.drop_front(*count);
+    offset += *count;
+  }
+  return llvm::Error::success();
+}
+
 llvm::Error
 Spool::replay(llvm::function_ref<void(llvm::StringRef)> consume) const {
   std::vector<char> buffer(1 << 16);

@@ -3,6 +3,7 @@
 #ifndef QOPT_DATA_SPOOL_H
 #define QOPT_DATA_SPOOL_H
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/raw_ostream.h"
@@ -19,6 +20,9 @@ public:
   static llvm::Expected<Spool> create(llvm::StringRef destination);
 
   llvm::Error append(llvm::StringRef bytes);
+
+  /// Fills `buffer` with the bytes that start at `offset`.
+  llvm::Error read(uint64_t offset, llvm::MutableArrayRef<char> buffer) const;
 
   /// Passes all that was appended to `consume`, a piece at a time.
   llvm::Error replay(llvm::function_ref<void(llvm::StringRef)> consume) const;

@@ -40,7 +40,9 @@ llvm::Error ZipWriter::add(llvm::StringRef name, Contents contents) {
   uint32_t checksum = 0;
   uint64_t size = 0;
   if (llvm::Error error = contents([&](llvm::StringRef piece) {
-        checksum = llvm::crc32(checksum, llvm::arrayRefFromStringRef(piece));
+        // Given a null pointer, zlib starts the checksum anew.
+        if (!piece.empty())
+          checksum = llvm::crc32(checksum, llvm::arrayRefFromStringRef(piece));
         size += piece.size();
       }))
     return error;

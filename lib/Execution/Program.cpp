@@ -1,5 +1,6 @@
 #include "Execution/Program.h"
 
+#include "Codegen/AllReduce.h"
 #include "Dialect/Types.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -30,6 +31,14 @@ public:
     if (auto op = dyn_cast<ObserveOp>(ops[step]); op && hooks.observe)
       hooks.observe(op, ArrayRef(reinterpret_cast<const float *>(result),
                                  op.getType().getNumElements()));
+    auto combiner =
+        ops[step]->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
+    // The launch has just written this memory, and nothing has read it.
+    if (combiner && hooks.allReduce)
+      hooks.allReduce(
+          combiner.getValue(),
+          MutableArrayRef(reinterpret_cast<float *>(const_cast<char *>(result)),
+                          countElements(getShape(ops[step]->getResult(0)))));
   }
 
 private:
@@ -118,9 +127,9 @@ LogicalResult Program::run(ArrayRef<Tensor> inputs,
     addresses.addOutput(output, *getStorage(type),
                         cast<ShapedType>(type).getShape());
   HookCaller caller(hooks, plan.ops);
-  return check(
-      executor.run(addresses.inputs.data(), addresses.outputs.data(),
-                   hooks.observe || hooks.profile ? &caller : nullptr));
+  return check(executor.run(
+      addresses.inputs.data(), addresses.outputs.data(),
+      hooks.observe || hooks.profile || hooks.allReduce ? &caller : nullptr));
 }
 
 } // namespace qopt

@@ -1,3 +1,3 @@
 qopt_add_library(Pipelines MLIR
   SOURCES ModelFile.cpp Pipelines.cpp
-  LINKS QoptAutodiff QoptCalibration QoptExport QoptLowering QoptOnnx)
+  LINKS QoptCalibration QoptExport QoptLowering QoptOnnx QoptTraining)

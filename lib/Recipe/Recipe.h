@@ -70,6 +70,16 @@ struct RecipePattern {
   llvm::SmallVector<llvm::StringRef> steps;
 };
 
+/// An entry of the schedule of training.
+struct FlagChange {
+  mlir::Location location;
+  /// Counts from 1.
+  std::optional<int64_t> fromStep;
+  llvm::StringRef name = "*";
+  std::optional<bool> observerEnabled;
+  std::optional<bool> fakeQuantEnabled;
+};
+
 struct Recipe {
   static constexpr int64_t version = 1;
 
@@ -87,6 +97,7 @@ struct Recipe {
   SpecSettings weights;
   std::vector<Rule> rules;
   std::vector<RecipePattern> patterns;
+  std::vector<FlagChange> schedule;
 };
 
 /// Reads a recipe file, and reports a mistake with its line and column.

@@ -282,6 +282,23 @@ private:
     return success();
   }
 
+  LogicalResult parseFlagChange(yaml::Node *node) {
+    FlagChange change{locate(node)};
+    if (failed(parseMapping(
+            node,
+            {field("from_step", change.fromStep), field("name", change.name),
+             field("observer_enabled", change.observerEnabled),
+             field("fake_quant_enabled", change.fakeQuantEnabled)})))
+      return failure();
+    if (change.fromStep.value_or(-1) < 0 ||
+        (!change.observerEnabled && !change.fakeQuantEnabled))
+      return emitError(change.location)
+             << "an entry of the schedule needs 'from_step', and "
+                "'observer_enabled' or 'fake_quant_enabled'";
+    recipe.schedule.push_back(change);
+    return success();
+  }
+
   LogicalResult parseVersion(yaml::Node *root) {
     std::optional<int64_t> version;
     Field check{"version", [&](yaml::Node *node) -> LogicalResult {
@@ -316,6 +333,7 @@ private:
                          specField("activations", recipe.activations),
                          specField("weights", recipe.weights),
                          list("rules", &RecipeParser::parseRule),
+                         list("schedule", &RecipeParser::parseFlagChange),
                          list("patterns", &RecipeParser::parsePatternEntry)});
   }
 

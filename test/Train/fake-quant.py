@@ -85,7 +85,9 @@ def the_learnable_form_matches_pytorch():
     def kind(case):
         return len(case["scale"]), case["use_grad_scaling"]
 
-    for (channels, scaled), cases in itertools.groupby(sorted(load("learnable.json"), key=kind), kind):
+    for (channels, scaled), cases in itertools.groupby(
+        sorted(load("learnable.json"), key=kind), kind
+    ):
         cases = list(cases)
         spec = f"#qopt.spec<u8<0:15>{', axis = 0' if channels > 1 else ''}>"
         text = model(spec, "2x5", "learnable", "{scaled_gradient}" if scaled else "")

@@ -1,6 +1,9 @@
 # RUN: %python %s %t
 """Each op's gradient against finite differences, and each op on a batch."""
 
+import json
+from pathlib import Path
+
 import harness as h
 import numpy as np
 from graph import Graph, arrays
@@ -32,7 +35,8 @@ def function(g, name, *operands, dtype=np.float32):
 
 
 def elementwise(g):
-    for name in "neg abs relu exp erf tanh sigmoid sin cos floor cast".split():
+    smooth = ("neg", "exp", "erf", "tanh", "sigmoid", "sin", "cos", "cast")
+    for name in (*smooth, "abs", "relu", "floor"):
         yield name, function(g, name, spread(g, 4))
     for name in ("sqrt", "log"):
         yield name, function(g, name, spread(g, 3, lowest=1))
@@ -84,7 +88,10 @@ def movements(g):
     yield "concat", g.concat(1, normal(g, 2, 1), g.constant(h.normal(2, 2)), normal(g, 2, 3))
     zeros = np.zeros((2, 3, 2))
     yield "broadcast", g.cast("qopt.broadcast", normal(g, 3, 1), zeros, "to [2, 3, 2]")
-    yield "slice", g.cast("qopt.slice", normal(g, 2, 6, 2), zeros, "axis 1 [4, 3] {step = -2 : si64}")
+    yield (
+        "slice",
+        g.cast("qopt.slice", normal(g, 2, 6, 2), zeros, "axis 1 [4, 3] {step = -2 : si64}"),
+    )
     indices = np.int64([2, -1, 0])
     for name, table, where in [
         ("gather", normal(g, 2, 3, 2), g.constant(indices)),
@@ -141,6 +148,32 @@ def of_reductions():
 @h.case
 def of_movements():
     check_gradients(movements)
+
+
+@h.case
+def a_batch_has_the_mean_loss_of_its_samples():
+    g = Graph()
+    results = [result for family in (reductions, movements) for _, result in family(g)]
+    results += [
+        function(g, "fma", normal(g, 2, 1), normal(g), g.constant(h.normal(3, 1, 2))),
+        g.matmul(normal(g, 2, 3), normal(g, 2, 3, 2)),
+        g.conv(normal(g, 2, 3, 3, 1), normal(g, 2, 2, 2, 1)),
+    ]
+    joined = g.concat(1, *(g.reshape(result, 1, result.array.size) for result in results))
+    model = h.model_file(g.text(g.matmul(joined, g.constant(h.normal(joined.array.size, 3) / 8))))
+    data = h.data_file(
+        [
+            np.stack([np.roll(x, shift) + (x.ndim == 0) * x * shift for shift in range(3)])
+            for x in g.data()
+        ]
+    )
+    np.save("labels.npy", [2, 0, 1])
+    Path("float.yaml").write_text("version: 1\nrules: [{match: {}, quantize: false}]")
+    flags = ("--labels", "labels.npy", "--recipe", "float.yaml", "--json", "-o", "out.mlir")
+    loss, *_ = json.loads(h.qopt("train", model, "--data", data, *flags).stdout)["losses"]
+    logits = np.float64(h.run(model, data, "--reference"))
+    expected = np.log(np.exp(logits).sum(1)) - logits[range(3), [2, 0, 1]]
+    np.testing.assert_allclose(loss, expected.mean(), 1e-5)
 
 
 @h.case

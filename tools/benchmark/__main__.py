@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import chart, codec_speed, comparison, environments, host, report, scaling, summary
+from . import chart, codec_speed, comparison, environments, host, report, scaling, summary, training
 from .models import MODELS
 from .process import BenchmarkError
 from .workspace import Workspace
@@ -23,10 +23,13 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("data", nargs="?", type=Path, metavar="DATA_FOLDER", help="labelled data")
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
+    job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
     parser.add_argument(
         "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
     )
-    parser.add_argument("--rounds", type=positive, help="timing rounds (default: 25; scaling: 5)")
+    parser.add_argument(
+        "--rounds", type=positive, help="timing rounds (default: 25; without data: 5)"
+    )
     parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--samples", type=positive, help="score only the first so many samples")
@@ -36,8 +39,8 @@ def parse_arguments() -> argparse.Namespace:
         "--skip-peers", action="store_true", help="measure only qopt's default and the reference"
     )
     options = parser.parse_args()
-    if options.scaling and options.skip_qopt:
-        parser.error("--scaling measures only qopt")
+    if (options.scaling or options.training) and options.skip_qopt:
+        parser.error("--scaling and --training measure qopt")
     if options.chart and (
         options.skip_qopt or options.skip_peers or options.only not in (None, "speed")
     ):
@@ -89,6 +92,8 @@ def main() -> None:
             print(scaling.measure(qopt, options.rounds or 5))
         elif options.codecs:
             print(codec_speed.measure(options.build, options.rounds or 5))
+        elif options.training:
+            print(training.measure(qopt, folder, options.rounds or 5, options.only))
         else:
             compare(options, qopt, folder)
     except (BenchmarkError, OSError) as error:

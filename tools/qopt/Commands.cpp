@@ -5,6 +5,7 @@
 #include "Dialect/Annotations.h"
 #include "Execution/Engine.h"
 #include "Export/Export.h"
+#include "PassOptions.h"
 #include "Pipelines/ModelFile.h"
 #include "Pipelines/Quantize.h"
 #include "Ranks.h"
@@ -17,27 +18,30 @@ using namespace mlir;
 
 namespace qopt::driver {
 
-static AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
+AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
   return {.recipe = arguments.recipe,
           .method = arguments.method,
           .dynamic = arguments.dynamic};
 }
 
+CalibratePassOptions getCalibrateOptions(const Arguments &arguments) {
+  const PhotoOptions &photos = arguments.photos;
+  return {.data = arguments.data,
+          .preset = photos.preset,
+          .resize = photos.resize,
+          .crop = photos.crop,
+          .mean = llvm::to_vector(photos.mean),
+          .deviation = llvm::to_vector(photos.deviation),
+          .statistics = llvm::to_vector(arguments.statistics),
+          .saveStatistics = arguments.saveStatistics,
+          .threads = arguments.threads};
+}
+
 static LogicalResult quantize(ModuleOp module, const Arguments &arguments,
                               Communicator &ranks) {
-  const PhotoOptions &photos = arguments.photos;
   PassManager passes(module.getContext());
   buildQuantizePipeline(passes, getAnnotateOptions(arguments),
-                        {.data = arguments.data,
-                         .preset = photos.preset,
-                         .resize = photos.resize,
-                         .crop = photos.crop,
-                         .mean = llvm::to_vector(photos.mean),
-                         .deviation = llvm::to_vector(photos.deviation),
-                         .statistics = llvm::to_vector(arguments.statistics),
-                         .saveStatistics = arguments.saveStatistics,
-                         .threads = arguments.threads},
-                        ranks);
+                        getCalibrateOptions(arguments), ranks);
   return passes.run(module);
 }
 

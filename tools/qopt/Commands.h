@@ -6,12 +6,29 @@
 
 #include "Data/PhotoOptions.h"
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace qopt::driver {
 
 enum ExitStatus { Success = 0, Failure = 1, BadUsage = 2 };
+
+/// What is not given has the library's default.
+struct TrainingArguments {
+  std::optional<int64_t> steps;
+  std::optional<int64_t> batchSize;
+  uint64_t seed = 0;
+  std::string optimizer;
+  std::optional<float> learningRate;
+  std::optional<float> momentum;
+  bool learnsScales = false;
+  bool keepsFakeQuant = false;
+  std::string checkpoint;
+  std::optional<int64_t> checkpointInterval;
+  std::optional<std::string> gradientCodec;
+};
 
 /// The arguments of all subcommands; each takes some.
 struct Arguments {
@@ -28,6 +45,7 @@ struct Arguments {
   std::string saveStatistics;
   bool dynamic = false;
   bool strict = false;
+  TrainingArguments training;
 
   std::string target;
   unsigned threads = 0;
@@ -40,6 +58,7 @@ struct Arguments {
 
 bool importModel(const Arguments &arguments);
 bool quantizeModel(const Arguments &arguments);
+bool trainModel(const Arguments &arguments);
 bool explainModel(const Arguments &arguments);
 bool exportModel(const Arguments &arguments);
 bool compileModel(const Arguments &arguments);

@@ -71,8 +71,12 @@ void Console::showProgress(StringRef activity, int64_t done, int64_t steps) {
   if (isProgressShown && now - lastProgress < std::chrono::milliseconds(100))
     return;
   lastProgress = now;
+  showStatus(llvm::formatv("{0}: {1} of {2}", activity, done, steps).str());
+}
+
+void Console::showStatus(StringRef line) {
   isProgressShown = true;
-  llvm::errs() << '\r' << activity << ": " << done << " of " << steps;
+  llvm::errs() << '\r' << line << "\033[K";
 }
 
 void Console::clearProgress() {

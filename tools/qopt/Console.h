@@ -31,10 +31,13 @@ public:
   /// Reports `error`, if it is one, and returns whether all was well.
   bool check(llvm::Error error);
 
+  /// Replaces the line that shows progress on a terminal.
+  void showStatus(llvm::StringRef line);
+  void clearProgress();
+
 private:
   void print(mlir::Diagnostic &diagnostic);
   void showProgress(llvm::StringRef activity, int64_t done, int64_t steps);
-  void clearProgress();
 
   mlir::MLIRContext context;
   /// A model is fused more than once, and would repeat its warnings.

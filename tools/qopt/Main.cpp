@@ -1,6 +1,7 @@
 // The command line. docs/cli.md describes it.
 
 #include "Commands.h"
+#include "Distributed/GradientReducer.h"
 
 #include <CLI/CLI.hpp>
 
@@ -80,7 +81,7 @@ public:
     return threads();
   }
 
-  Command &calibration() {
+  Command &calibration(bool needsData = false) {
     app->add_option("--recipe", arguments.recipe,
                     "A YAML file that says how to quantize")
         ->type_name("FILE");
@@ -94,7 +95,7 @@ public:
         ->allow_extra_args(false);
     return flag("--dynamic", arguments.dynamic,
                 "Find all scales at run time, which needs no data")
-        .data(false)
+        .data(needsData)
         .threads();
   }
 
@@ -136,6 +137,56 @@ bool quantizeWithData(const Arguments &arguments) {
   return quantizeModel(arguments);
 }
 
+void addTrainCommand(CLI::App &app, Arguments &arguments, int &status) {
+  TrainingArguments &training = arguments.training;
+  Command train(
+      app, "train",
+      "Fine-tune a float model with fake quantization, and write it in int8",
+      arguments);
+  train.output("The Q/DQ model, as .mlir or .mlirbc")
+      .calibration(/*needsData=*/true)
+      .labels()
+      .flag("--learn-scales", training.learnsScales,
+            "Train the scales by gradient, in place of observing")
+      .flag("--no-convert", training.keepsFakeQuant,
+            "Write the fake-quantized model")
+      .flag("--json", arguments.json, "Print one JSON object")
+      .sharedByRanks()
+      .runs(trainModel, status);
+  CLI::Range positive(1, 1'000'000'000);
+  train
+      .option("--steps", training.steps,
+              "The default is three passes over the data, at most 2000")
+      ->check(CLI::Range(0, 1'000'000'000));
+  train
+      .option("--batch-size", training.batchSize,
+              "Over all ranks; the default is 32")
+      ->check(positive);
+  train.option("--seed", training.seed, "Decides the order of the samples");
+  train.option("--optimizer", training.optimizer, "The default is adam")
+      ->check(CLI::IsMember({"adam", "sgd"}));
+  train
+      .option("--learning-rate", training.learningRate,
+              "That of the first step; it falls linearly")
+      ->check(CLI::Range(0.0, 1e38));
+  train.option("--momentum", training.momentum, "The default is 0.9")
+      ->check(CLI::Range(0.0, 0.9999));
+  CLI::Option *checkpoint =
+      train
+          .option("--checkpoint", training.checkpoint,
+                  "Save the run here, and resume it if the file exists")
+          ->type_name("FILE");
+  train
+      .option("--checkpoint-every", training.checkpointInterval,
+              "In steps; the default is 100")
+      ->check(positive)
+      ->needs(checkpoint);
+  train
+      .option("--gradient-codec", training.gradientCodec,
+              "The format of gradients between ranks")
+      ->check(CLI::IsMember(qopt::GradientReducer::getCodecNames()));
+}
+
 void addCommands(CLI::App &app, Arguments &arguments, int &status) {
   Command(app, "import", "Bring a model to the qopt dialect", arguments)
       .output("The model, as .mlir or .mlirbc")
@@ -151,6 +202,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .option("--save-statistics", arguments.saveStatistics,
               "Keep what calibration saw, for reuse")
       ->type_name("FILE");
+  addTrainCommand(app, arguments, status);
   Command(app, "explain", "Say what became of each op, and why", arguments)
       .calibration()
       .flag("--json", arguments.json, "Print JSON")

@@ -14,6 +14,10 @@ Value generate(KernelLibrary &library, ConvWeightGradOp op);
 Value generate(KernelLibrary &library, PoolGradOp op);
 Value generate(KernelLibrary &library, GatherGradOp op);
 
+/// Whether `op` is depthwise, on floats, with weights that are no constant.
+bool isVariableDepthwise(ConvOp op);
+Value generateVariableDepthwise(KernelLibrary &library, ConvOp op);
+
 } // namespace qopt::codegen
 
 #endif // QOPT_CODEGEN_KERNELS_TRAINING_H

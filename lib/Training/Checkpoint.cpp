@@ -1,0 +1,101 @@
+#include "Training/Checkpoint.h"
+
+#include "Data/ArrayReader.h"
+#include "Data/Limits.h"
+#include "Data/ZipWriter.h"
+#include "Support/Error.h"
+#include "Support/OutputFile.h"
+
+using llvm::Error;
+using llvm::StringRef;
+
+namespace qopt {
+
+static constexpr llvm::StringLiteral versionName = "qopt_checkpoint_version";
+
+static Tensor makeNumber(uint64_t value) {
+  Tensor number(ElementType::I64, {});
+  number.getValues<uint64_t>()[0] = value;
+  return number;
+}
+
+static Error add(ZipWriter &archive, StringRef name, const Tensor &tensor) {
+  return archive.add(
+      (name + ".npy").str(), [&](llvm::function_ref<void(StringRef)> write) {
+        write(formatNpyHeader(tensor.getType(), tensor.getShape()));
+        write({tensor.getBytes().data(), tensor.getBytes().size()});
+        return Error::success();
+      });
+}
+
+Error Checkpoint::write(StringRef path) const {
+  return writeFile(path, [&](llvm::raw_ostream &stream) -> Error {
+    ZipWriter archive(stream);
+    if (Error error = add(archive, versionName, makeNumber(version)))
+      return error;
+    for (const Setting &setting : settings)
+      if (Error error = add(archive, setting.name, makeNumber(setting.value)))
+        return error;
+    for (const Array &array : arrays)
+      if (Error error = add(archive, array.name, *array.tensor))
+        return error;
+    archive.finish();
+    return Error::success();
+  });
+}
+
+static Error load(llvm::ArrayRef<StoredArray> stored, StringRef name,
+                  Tensor &tensor) {
+  const StoredArray *array = llvm::find_if(
+      stored, [&](const StoredArray &each) { return each.name == name; });
+  if (array == stored.end())
+    return makeError("it has no array '{0}'", name);
+  llvm::Expected<ArrayReader> reader = ArrayReader::open(*array);
+  if (!reader)
+    return reader.takeError();
+  const NpyHeader &header = reader->getHeader();
+  if (tensor.size() == 0 && header.countBytes() <= maxLoadedBytes)
+    tensor = Tensor(tensor.getType(), header.shape);
+  if (header.type != StoredType::get(tensor.getType()) ||
+      llvm::ArrayRef(header.shape) != tensor.getShape())
+    return makeError("its array '{0}' is {1} {2}, expected {3} {4}", name,
+                     header.type.getName(), formatShape(header.shape),
+                     getName(tensor.getType()), formatShape(tensor.getShape()));
+  return reader->read(tensor);
+}
+
+static Error loadAll(const Checkpoint &checkpoint,
+                     llvm::ArrayRef<StoredArray> stored) {
+  Tensor number = makeNumber(0);
+  if (Error error = load(stored, versionName, number))
+    return error;
+  if (int64_t found = number.getValues<int64_t>()[0];
+      found < 1 || found > Checkpoint::version)
+    return makeError(
+        "it has version {0}, and this qopt reads up to version {1}", found,
+        Checkpoint::version);
+  for (const Checkpoint::Setting &setting : checkpoint.settings) {
+    if (Error error = load(stored, setting.name, number))
+      return error;
+    if (number != makeNumber(setting.value))
+      return makeError("its '{0}' differs from this run's; to start anew, "
+                       "remove it or name another checkpoint",
+                       setting.name);
+  }
+  for (const Checkpoint::Array &array : checkpoint.arrays)
+    if (Error error = load(stored, array.name, *array.tensor))
+      return error;
+  return Error::success();
+}
+
+Error Checkpoint::read(StringRef path) const {
+  llvm::Expected<std::vector<StoredArray>> stored = listArrays(path);
+  if (!stored)
+    return stored.takeError();
+  if (Error error = loadAll(*this, *stored))
+    return makeError("cannot resume from the checkpoint '{0}': {1}", path,
+                     llvm::toString(std::move(error)));
+  return Error::success();
+}
+
+} // namespace qopt
