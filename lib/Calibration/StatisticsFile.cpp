@@ -2,6 +2,7 @@
 
 #include "Calibration/Statistics.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
 #include "Support/OutputFile.h"
 
 #include "llvm/Support/JSON.h"
@@ -83,25 +84,9 @@ static bool fromJSON(const json::Value &object, ValueStatistics &value,
          mapper.map("non_finite", statistics.nonFiniteCount);
 }
 
-/// The parser recurses, so a file of brackets could exhaust the stack.
-static bool isTooDeep(llvm::StringRef text) {
-  constexpr int maxDepth = 64;
-  int depth = 0;
-  bool inString = false;
-  for (size_t i = 0; i < text.size() && depth <= maxDepth; ++i) {
-    char c = text[i];
-    i += inString && c == '\\';
-    inString ^= c == '"';
-    if (!inString)
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-  }
-  return depth > maxDepth;
-}
-
 static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
-  text.consume_front("\xEF\xBB\xBF");
-  if (isTooDeep(text))
-    return makeError("it is not a statistics file");
+  if (llvm::Error error = checkText(text).moveInto(text))
+    return error;
   llvm::Expected<json::Value> root = json::parse(text);
   if (!root)
     return makeError("it is cut short, or not a statistics file: {0}",

@@ -2,6 +2,7 @@
 
 #include "Data/NpyHeader.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSet.h"
@@ -183,8 +184,8 @@ static llvm::Expected<std::vector<StoredArray>> listByContents(StringRef path) {
         {"arr_0", quote(path), [path = path.str()] { return openFile(path); }}};
   if (start.starts_with("PK"))
     return listMembers(path, bytes);
-  if (start.starts_with("version https://git-lfs"))
-    return makeError("it is a Git LFS pointer; run 'git lfs pull'");
+  if (llvm::Error error = checkFetched(start))
+    return error;
   if (start.starts_with("\x80"))
     return makeError("it is pickled; write it with np.save or np.savez");
   return makeError("it is neither a .npy nor a .npz file");

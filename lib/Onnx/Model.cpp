@@ -1,5 +1,7 @@
 #include "Onnx/Model.h"
 
+#include "Support/InputFile.h"
+
 #include "llvm/ADT/StringMap.h"
 
 #include <set>
@@ -11,9 +13,8 @@ namespace qopt::onnx_import {
 Error parseModel(StringRef bytes, onnx::ModelProto &model) {
   if (bytes.empty())
     return makeError("the file is empty");
-  if (bytes.starts_with("version https://git-lfs"))
-    return makeError("this is a Git LFS pointer, not a model; fetch the model "
-                     "with 'git lfs pull'");
+  if (Error error = checkFetched(bytes))
+    return error;
   if (bytes.size() > INT32_MAX)
     return makeError("an ONNX file cannot be larger than 2 GB; save the model "
                      "with its weights as external data");

@@ -6,6 +6,7 @@
 #include "Dialect/Shapes.h"
 #include "Onnx/Import.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
 #include "Support/OutputFile.h"
 #include "Transforms/SymbolicShapes.h"
 
@@ -25,8 +26,6 @@ namespace qopt {
 static std::optional<StringRef> findFileProblem(StringRef contents) {
   if (contents.trim().empty())
     return "it is empty";
-  if (contents.starts_with("version https://git-lfs"))
-    return "it is a Git LFS pointer; fetch the file with 'git lfs pull'";
   if (contents.starts_with("PK\x03\x04") || contents.starts_with("\x93NUMPY"))
     return "it is a zip archive or an array, not ONNX or MLIR; export a "
            "PyTorch checkpoint first";
@@ -91,11 +90,15 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   StringRef contents = (*file)->getBuffer();
   if (std::optional<StringRef> problem = findFileProblem(contents))
     return refuse(*problem);
+  if (llvm::Error error = checkFetched(contents))
+    return refuse(llvm::toString(std::move(error)));
   // An ONNX file starts with the tag of its IR version, which no text does.
   if (path.ends_with_insensitive(".onnx") || contents.front() == '\x08')
     return importOnnx(**file, context);
 
-  contents.consume_front("\xEF\xBB\xBF");
+  if (!isBytecode(**file))
+    if (llvm::Error error = checkText(contents).moveInto(contents))
+      return refuse(llvm::toString(std::move(error)));
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents, path),
                              SMLoc());

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import subprocess
 from pathlib import Path
 
 import harness as h
@@ -248,6 +249,57 @@ def write_that_fails_halfway():
         assert "cannot write 'out'" in process.stderr, process.stderr
         assert Path("out").read_text() == "earlier"
         assert set(Path().iterdir()) == {data, Path("out")}
+
+
+@h.case
+def text_that_nests_too_deeply():
+    for text in "module {" * 100_000, f"#map = affine_map<(d0) -> ({'- ' * 100_000}d0)>":
+        refuses_model(text, "limit of 256 levels")
+        refuses("model.mlir", "--qopt-prepare", saying="limit of 256 levels")
+
+
+@h.case
+def text_in_utf16():
+    refuses_model(TINY.read_text().encode("utf-16"), "save it as UTF-8")
+
+
+@h.case
+def standard_output_on_a_full_disk():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(["qopt", "explain", TINY], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and done.stderr.startswith(b"error: cannot write to standard")
+
+
+@h.case
+def more_than_an_address_space_of_8_gb_holds():
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+
+    h.qopt("bench", TINY, "--runs", 1, "--threads", 2, preexec_fn=limit_memory)
+    huge = "tensor<100000x100000xf32>"
+    model = h.model_file(f"""func.func @main() -> {huge} {{
+      %ones = qopt.constant dense<1.0> : {huge}
+      %y = qopt.elementwise neg %ones : ({huge}) -> {huge}
+      return %y : {huge}
+    }}""")
+    done = h.qopt(model, "--qopt-prepare", status=1, preexec_fn=limit_memory)
+    assert done.stderr == "error: out of memory\n", done.stderr
+
+
+@h.case
+def interrupt():
+    os.mkfifo("model.mlir")
+    Path("out").write_text("earlier")
+    process = subprocess.Popen(
+        ["qopt", "import", "model.mlir", "-o", "out"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with open("model.mlir", "w"):
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1] == b"error: interrupted\n"
+    assert process.returncode == -signal.SIGINT
+    assert Path("out").read_text() == "earlier" and len(list(Path().iterdir())) == 2
 
 
 h.main()

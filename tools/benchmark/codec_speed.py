@@ -18,7 +18,7 @@ def measure(build: Path, rounds: int) -> str:
     worker = environments.exporter(build / "benchmark").worker("time_codecs")
     progress("Timing the codecs")
     library = build / "tools" / "benchmark" / "libcodec-calls.so"
-    results = json.loads(run([*worker, library, rounds], host.cpus()[:1]).last_line)
+    results = json.loads(run([*worker, library, rounds]).last_line)
     header = ["Shape", "Format", "Step", "qopt, ms", "PyTorch, ms", "Speedup", "No clamp, ms"]
     rows = [_row(result["case"], result["times"]) for result in results]
     return f"{host.cpu_name()}, one thread\n\n{table(header, rows)}"

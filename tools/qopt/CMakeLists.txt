@@ -1,6 +1,6 @@
 qopt_add_library(Driver MLIR
-  SOURCES Bench.cpp Commands.cpp Compile.cpp Console.cpp OptMode.cpp Ranks.cpp
-    Train.cpp
+  SOURCES Bench.cpp Commands.cpp Compile.cpp Console.cpp Exits.cpp OptMode.cpp
+    Ranks.cpp Train.cpp
   LINKS QoptDistributed QoptPipelines QoptReport QoptStandalone)
 
 add_executable(qopt Main.cpp)

@@ -2,6 +2,7 @@
 
 #include "Commands.h"
 #include "Distributed/GradientReducer.h"
+#include "Exits.h"
 
 #include <CLI/CLI.hpp>
 
@@ -283,8 +284,10 @@ int run(int argc, char **argv) {
 } // namespace
 
 int main(int argc, char **argv) {
+  explainSuddenExits();
   try {
-    return run(argc, argv);
+    int status = run(argc, argv);
+    return flushResults() ? status : Failure;
   } catch (const std::bad_alloc &) {
     std::cerr << "error: out of memory\n";
   } catch (const std::exception &error) {

@@ -1,20 +1,49 @@
 #include "Commands.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
 #include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
-#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 
 namespace qopt::driver {
+
+static ExitStatus toStatus(LogicalResult result) {
+  return succeeded(result) ? Success : Failure;
+}
+
+static ExitStatus report(llvm::Error error) {
+  if (!error)
+    return Success;
+  llvm::WithColor::error() << llvm::toString(std::move(error)) << '\n';
+  return Failure;
+}
+
+static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readInput(StringRef path) {
+  if (path == "-" && llvm::sys::Process::StandardInIsUserInput())
+    llvm::errs() << "note: reading standard input until Ctrl-D\n";
+  auto file = llvm::errorOrToExpected(llvm::MemoryBuffer::getFileOrSTDIN(path));
+  if (!file || isBytecode(**file))
+    return file;
+  llvm::Expected<StringRef> text = checkText((*file)->getBuffer());
+  if (!text)
+    return text.takeError();
+  if (text->size() == (*file)->getBufferSize())
+    return file;
+  return llvm::MemoryBuffer::getMemBufferCopy(*text,
+                                              (*file)->getBufferIdentifier());
+}
 
 ExitStatus runPasses(int argc, char **argv) {
   DialectRegistry registry;
@@ -33,27 +62,24 @@ ExitStatus runPasses(int argc, char **argv) {
                                     llvm::cl::init("-"));
   if (!llvm::cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     return BadUsage;
-  if (output == "-")
-    return succeeded(MlirOptMain(argc, argv, input, output, registry))
-               ? Success
-               : Failure;
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return toStatus(MlirOptMain(argc, argv, input, output, registry));
 
-  // MlirOptMain would destroy an existing output even when it fails.
-  std::string problem;
-  std::unique_ptr<llvm::MemoryBuffer> file = openInputFile(input, &problem);
-  llvm::Error error =
-      !file
-          ? makeError("{0}", problem)
-          : writeFile(output, [&](raw_ostream &stream) -> llvm::Error {
-              if (failed(MlirOptMain(stream, std::move(file), registry,
-                                     MlirOptMainConfig::createFromCLOptions())))
-                return makeError("the passes failed");
-              return llvm::Error::success();
-            });
-  if (!error)
-    return Success;
-  llvm::WithColor::error() << llvm::toString(std::move(error)) << '\n';
-  return Failure;
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> file = readInput(input);
+  if (!file)
+    return report(makeError("cannot read '{0}': {1}", input.getValue(),
+                            llvm::toString(file.takeError())));
+  auto transform = [&](raw_ostream &stream) {
+    return MlirOptMain(stream, std::move(*file), registry, config);
+  };
+  if (output == "-")
+    return toStatus(transform(llvm::outs()));
+  // Given a file's name, MlirOptMain would destroy it even when it fails.
+  return report(writeFile(output, [&](raw_ostream &stream) {
+    return failed(transform(stream)) ? makeError("the passes failed")
+                                     : llvm::Error::success();
+  }));
 }
 
 } // namespace qopt::driver

@@ -1,0 +1,49 @@
+#include "Exits.h"
+
+#include "Commands.h"
+
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/WithColor.h"
+
+#include <csignal>
+#include <string_view>
+#include <unistd.h>
+
+namespace qopt::driver {
+
+/// Safe in a signal handler, and with no memory left.
+static void say(std::string_view message) {
+  std::ignore = write(STDERR_FILENO, message.data(), message.size());
+}
+
+/// LLVM's handler comes first, removes unfinished files, and passes it on.
+static void onInterrupt(int number) {
+  say(isatty(STDERR_FILENO) ? "\r\033[K" : "");
+  say("error: interrupted\n");
+  // Dying of the signal is what makes a calling shell stop too.
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void explainSuddenExits() {
+  if (std::signal(SIGINT, onInterrupt) == SIG_IGN)
+    std::signal(SIGINT, SIG_IGN);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) {
+    llvm::sys::RunInterruptHandlers();
+    say("error: out of memory\n");
+    _exit(Failure);
+  });
+}
+
+bool flushResults() {
+  llvm::outs().flush();
+  std::error_code error = llvm::outs().error();
+  llvm::outs().clear_error();
+  if (error)
+    llvm::WithColor::error()
+        << "cannot write to standard output: " << error.message() << '\n';
+  return !error;
+}
+
+} // namespace qopt::driver
