@@ -10,6 +10,8 @@
 
 #include "Codec/Lanes-inl.h"
 
+#include <hwy/cache_control.h>
+
 HWY_BEFORE_NAMESPACE();
 namespace qopt::codec::HWY_NAMESPACE {
 
@@ -78,28 +80,24 @@ struct Fp16 {
 
 #if HWY_TARGET <= HWY_AVX2
   using HalfTag = hn::Rebind<hwy::float16_t, FloatTag>;
-  using WordTag = hn::Rebind<uint16_t, FloatTag>;
 
-  static HWY_INLINE Ints encode(Floats x) {
+  static HWY_INLINE Words encode(Floats x) {
     Floats largest = fromBits(splat(Finite::largestBits));
-    Ints clamped =
-        hn::IfThenElse(isNan(x), splat(nanBits),
-                       toBits(hn::Clamp(x, hn::Neg(largest), largest)));
-    return hn::PromoteTo(
-        IntTag(),
-        hn::BitCast(WordTag(), hn::DemoteTo(HalfTag(), fromBits(clamped))));
+    Floats clamped = hn::IfThenElse(hn::IsNaN(x), fromBits(splat(nanBits)),
+                                    hn::Clamp(x, hn::Neg(largest), largest));
+    return hn::BitCast(WordTag(), hn::DemoteTo(HalfTag(), clamped));
   }
 
-  static HWY_INLINE Floats decode(Ints codes) {
-    return hn::PromoteTo(
-        FloatTag(), hn::BitCast(HalfTag(), hn::DemoteTo(WordTag(), codes)));
+  static HWY_INLINE Floats decode(Words codes) {
+    return hn::PromoteTo(FloatTag(), hn::BitCast(HalfTag(), codes));
   }
 #else
-  static HWY_INLINE Ints encode(Floats x) {
-    return hn::IfThenElse(isNan(x), splat(nan), Finite::encode(x));
+  static HWY_INLINE Words encode(Floats x) {
+    return toWords(hn::IfThenElse(isNan(x), splat(nan), Finite::encode(x)));
   }
 
-  static HWY_INLINE Floats decode(Ints codes) {
+  static HWY_INLINE Floats decode(Words words) {
+    Ints codes = toInts(words);
     Ints magnitude = codes & splat(Finite::signBit - 1);
     return fromBits(
         toBits(Finite::decode(codes)) |
@@ -113,15 +111,15 @@ struct Fp16 {
 struct Bf16 {
   static constexpr int bits = 16;
 
-  static HWY_INLINE Ints encode(Floats x) {
+  static HWY_INLINE Words encode(Floats x) {
     Ints magnitude = hn::Min(getMagnitude(x), splat(0x7F7F0000));
     Ints sign = hn::ShiftRight<16>(toBits(x)) & splat(0x8000);
-    return hn::IfThenElse(isNan(x), splat(nanBits >> 16),
-                          sign | shiftRounding<16>(magnitude));
+    return toWords(hn::IfThenElse(isNan(x), splat(nanBits >> 16),
+                                  sign | shiftRounding<16>(magnitude)));
   }
 
-  static HWY_INLINE Floats decode(Ints codes) {
-    return fromBits(hn::ShiftLeft<16>(codes));
+  static HWY_INLINE Floats decode(Words codes) {
+    return fromBits(hn::ShiftLeft<16>(toInts(codes)));
   }
 };
 
@@ -135,12 +133,31 @@ void castDown(const float *values, size_t count, float scale, uint8_t *bytes) {
   });
 }
 
+/// As `decodeValues`. A result too large for the cache goes around it, which
+/// saves reading the memory that is about to be overwritten.
+template <int Bits, typename Function>
+HWY_INLINE void widenValues(const uint8_t *bytes, size_t count, float *values,
+                            Function toValues) {
+  constexpr size_t mostToCache = 8 << 20;
+  size_t done = 0;
+  if (count > mostToCache) {
+    done = -(reinterpret_cast<uintptr_t>(values) / sizeof(float)) % lanes;
+    decodeValues<Bits>(bytes, done, values, toValues);
+    for (; done + lanes <= count; done += lanes)
+      hn::Stream(toValues(loadCodes<Bits>(bytes + done * Bits / 8)), FloatTag(),
+                 values + done);
+    hwy::FlushStream();
+  }
+  decodeValues<Bits>(bytes + done * Bits / 8, count - done, values + done,
+                     toValues);
+}
+
 template <typename Type>
 void castUp(const uint8_t *bytes, size_t count, float scale, float *values) {
   if (scale == 1)
-    return decodeValues<Type::bits>(
-        bytes, count, values, [](Ints codes) { return Type::decode(codes); });
-  decodeValues<Type::bits>(bytes, count, values, [&](Ints codes) {
+    return widenValues<Type::bits>(
+        bytes, count, values, [](auto codes) { return Type::decode(codes); });
+  widenValues<Type::bits>(bytes, count, values, [&](auto codes) {
     return Type::decode(codes) / splat(scale);
   });
 }

@@ -14,89 +14,84 @@
 #define HWY_TARGET_INCLUDE "Codec/Kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "Codec/Rows-inl.h"
+#include "Codec/FloatRows-inl.h"
+#include "Codec/IntegerRows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace qopt::codec::HWY_NAMESPACE {
 namespace {
 
-struct Encoder {
-  template <typename Type>
-  void cast() const {
-    castDown<Type>(values, job.rows * job.columns, job.lossScale, bytes);
-  }
+struct Fp32 {};
 
-  template <typename Row>
-  void convertRows() const {
-    size_t stride = getRowBytes(job.format, job.columns);
-    for (size_t row = 0; row < job.rows; ++row)
-      Row::encode(values + row * job.columns, job.columns,
-                  bytes + row * stride);
-  }
-
-  void copy() const {
-    std::memcpy(bytes, values, job.rows * job.columns * sizeof(float));
-  }
-
-  Job job;
-  const float *values;
-  uint8_t *bytes;
-};
-
-struct Decoder {
-  template <typename Type>
-  void cast() const {
-    castUp<Type>(bytes, job.rows * job.columns, job.lossScale, values);
-  }
-
-  template <typename Row>
-  void convertRows() const {
-    size_t stride = getRowBytes(job.format, job.columns);
-    for (size_t row = 0; row < job.rows; ++row)
-      Row::decode(bytes + row * stride, job.columns,
-                  values + row * job.columns);
-  }
-
-  void copy() const {
-    std::memcpy(values, bytes, job.rows * job.columns * sizeof(float));
-  }
-
-  Job job;
-  const uint8_t *bytes;
-  float *values;
-};
-
-template <typename Converter, typename From, typename To>
-void convert(Job job, const From *from, To *to) {
-  if (job.rows == 0 || job.columns == 0)
-    return;
-  Converter converter{job, from, to};
-  switch (job.format) {
+/// Calls `function` with the type that implements `format`.
+template <typename Function>
+void withType(Format format, Function function) {
+  switch (format) {
   case Format::Fp32:
-    return converter.copy();
+    return function(Fp32());
   case Format::Fp16:
-    return converter.template cast<Fp16>();
+    return function(Fp16());
   case Format::Bf16:
-    return converter.template cast<Bf16>();
+    return function(Bf16());
   case Format::Hfp8:
-    return converter.template cast<Hfp8>();
+    return function(Hfp8());
   case Format::Int8:
-    return converter.template convertRows<Int8Row>();
+    return function(IntegerRows<8>());
   case Format::Int4:
-    return converter.template convertRows<PackedRow<4>>();
+    return function(IntegerRows<4>());
   case Format::Int2:
-    return converter.template convertRows<PackedRow<2>>();
+    return function(IntegerRows<2>());
   case Format::Fp8:
-    return converter.template convertRows<Fp8Row<Hfp8>>();
+    return function(Fp8Row<Hfp8>());
   case Format::Fp8Backward:
-    return converter.template convertRows<Fp8Row<Hfp8Backward>>();
+    return function(Fp8Row<Hfp8Backward>());
   case Format::Mx4:
-    return converter.template convertRows<Mx4Row>();
+    return function(Mx4Row());
   }
 }
 
-constexpr auto encodeAll = convert<Encoder, float, uint8_t>;
-constexpr auto decodeAll = convert<Decoder, uint8_t, float>;
+template <typename Type>
+concept IsCast = requires { Type::bits; };
+
+template <typename Type>
+HWY_NOINLINE void encodeAs(Job job, const float *values, uint8_t *bytes) {
+  size_t columns = job.columns;
+  size_t rowBytes = getRowBytes(job.format, columns);
+  if constexpr (std::is_same_v<Type, Fp32>)
+    std::copy_n(reinterpret_cast<const uint8_t *>(values), job.rows * rowBytes,
+                bytes);
+  else if constexpr (IsCast<Type>)
+    castDown<Type>(values, job.rows * columns, job.lossScale, bytes);
+  else if constexpr (requires { Type::topCode; })
+    Type::encode(values, job.rows, columns, bytes);
+  else
+    for (size_t row = 0; row < job.rows; ++row)
+      Type::encode(values + row * columns, columns, bytes + row * rowBytes);
+}
+
+template <typename Type>
+HWY_NOINLINE void decodeAs(Job job, const uint8_t *bytes, float *values) {
+  size_t rowBytes = getRowBytes(job.format, job.columns);
+  if constexpr (std::is_same_v<Type, Fp32>)
+    std::copy_n(bytes, job.rows * rowBytes,
+                reinterpret_cast<uint8_t *>(values));
+  else if constexpr (IsCast<Type>)
+    castUp<Type>(bytes, job.rows * job.columns, job.lossScale, values);
+  else
+    for (size_t row = 0; row < job.rows; ++row)
+      Type::decode(bytes + row * rowBytes, job.columns,
+                   values + row * job.columns);
+}
+
+void encodeAll(Job job, const float *values, uint8_t *bytes) {
+  withType(job.format,
+           [&]<typename Type>(Type) { encodeAs<Type>(job, values, bytes); });
+}
+
+void decodeAll(Job job, const uint8_t *bytes, float *values) {
+  withType(job.format,
+           [&]<typename Type>(Type) { decodeAs<Type>(job, bytes, values); });
+}
 
 } // namespace
 } // namespace qopt::codec::HWY_NAMESPACE

@@ -10,6 +10,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 namespace qopt::codec {
@@ -165,6 +166,28 @@ TEST_P(OnEachTarget, EveryHalfAndEveryTieMatchesLlvm) {
     ASSERT_TRUE(toBits(decode(format, encode(format, nearTies))) ==
                 toBits(rounded));
   }
+}
+
+TEST_P(OnEachTarget, WidensMoreThanTheCacheHoldsAtAnyAlignment) {
+  constexpr size_t count = (8 << 20) + 5;
+  std::vector<uint16_t> codes(count);
+  std::iota(codes.begin(), codes.end(), 0);
+  Floats values(count + 2, 42);
+  kernels.decode({Format::Bf16, count, 1},
+                 reinterpret_cast<const uint8_t *>(codes.data()), &values[1]);
+  EXPECT_TRUE(std::equal(codes.begin(), codes.end(), &values[1],
+                         [](uint32_t code, float value) {
+                           return code << 16 == std::bit_cast<uint32_t>(value);
+                         }));
+  EXPECT_EQ(values.front(), 42);
+  EXPECT_EQ(values.back(), 42);
+}
+
+TEST_P(OnEachTarget, RowsOfOneSignKeepTheirRange) {
+  // The fifth row starts a second group of rows.
+  Floats values = {-4, -1, -2,   -3, 1, 2, 4,  3, -0.0, 0,
+                   0,  0,  -0.0, -3, 0, 0, -1, 2, 1,    0};
+  EXPECT_EQ(decode(Format::Int2, encode(Format::Int2, values, 4), 4), values);
 }
 
 TEST_P(OnEachTarget, IntegerRowsMatchPyTorch) {

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 # A table that fits in the cache, BERT's word table, and ResNet-18's gradients as they are sent.
-SHAPES = ((2048, 64), (30522, 768), (365_000, 32))
+SHAPES = ((8192, 64), (30522, 768), (365_000, 32))
 CASTS = {
     "fp16": (torch.float16, 65504.0),
     "bf16": (torch.bfloat16, torch.finfo(torch.bfloat16).max),
@@ -95,12 +95,21 @@ def time_in_turns(calls: Calls, rounds: int, runs: int) -> dict[str, float]:
     return {name: statistics.median(each) for name, each in times.items()}
 
 
+def keep_freed_memory() -> None:
+    """Otherwise page faults on each new tensor take most of the time, on either side."""
+    trim_threshold, most_mappings = -1, -4
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(most_mappings, 0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Library)
     parser.add_argument("rounds", type=int)
     options = parser.parse_args()
 
+    keep_freed_memory()
     torch.set_num_threads(1)
     torch.manual_seed(0)
     results = []

@@ -1,11 +1,11 @@
-// One row in each row-wise format. A row that holds NaN or an infinity decodes
+// One row of fp8 or MX4. A row that holds NaN or an infinity decodes
 // as NaN throughout. Highway includes this once for each target.
 
-#if defined(QOPT_CODEC_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef QOPT_CODEC_ROWS_INL_H
-#undef QOPT_CODEC_ROWS_INL_H
+#if defined(QOPT_CODEC_FLOATROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef QOPT_CODEC_FLOATROWS_INL_H
+#undef QOPT_CODEC_FLOATROWS_INL_H
 #else
-#define QOPT_CODEC_ROWS_INL_H
+#define QOPT_CODEC_FLOATROWS_INL_H
 #endif
 
 #include "Codec/Casts-inl.h"
@@ -14,23 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace qopt::codec::HWY_NAMESPACE {
 
-/// Turns a float's bits into an integer of the same order, and back. Unlike
-/// float comparisons, it treats NaN and -0 alike on every target.
-HWY_INLINE Ints flipNegatives(Ints bits) {
-  return bits ^ (hn::BroadcastSignBit(bits) & splat(magnitudeMask));
-}
-
-HWY_INLINE Range findRange(const float *values, size_t count) {
-  Ints low = splat(INT32_MAX);
-  Ints high = splat(INT32_MIN);
-  visitValues(values, count, [&](Floats x) {
-    low = hn::Min(low, flipNegatives(toBits(x)));
-    high = hn::Max(high, flipNegatives(toBits(x)));
-  });
-  return {hn::GetLane(fromBits(flipNegatives(hn::MinOfLanes(IntTag(), low)))),
-          hn::GetLane(fromBits(flipNegatives(hn::MaxOfLanes(IntTag(), high))))};
-}
-
 /// As bits, which are `infinityBits` or more if a value is not finite.
 HWY_INLINE int32_t findLargestMagnitude(const float *values, size_t count) {
   Ints largest = splat(0);
@@ -38,81 +21,6 @@ HWY_INLINE int32_t findLargestMagnitude(const float *values, size_t count) {
               [&](Floats x) { largest = hn::Max(largest, getMagnitude(x)); });
   return hn::GetLane(hn::MaxOfLanes(IntTag(), largest));
 }
-
-template <int Bits>
-HWY_INLINE void decodeAffine(const uint8_t *row, size_t columns, float scale,
-                             float bias, float *values) {
-  decodeValues<Bits>(row, columns, values, [&](Ints codes) {
-    return fuseMultiplyAdd(toFloats(codes), scale, bias);
-  });
-}
-
-struct Int8Row {
-  static HWY_INLINE void encode(const float *values, size_t columns,
-                                uint8_t *row) {
-    Range range = findRange(values, columns);
-    float width = range.max - range.min;
-    uint8_t *end = row + columns;
-    if (!std::isfinite(width)) {
-      std::fill_n(row, columns + 8, 0);
-      return write(nanBits, end);
-    }
-    Floats inverse = splat(255 / (width + 1e-8F));
-    encodeValues<8>(values, columns, row, [&](Floats x) {
-      return hn::NearestInt((x - splat(range.min)) * inverse);
-    });
-    write(width / 255, end);
-    write(range.min, end + 4);
-  }
-
-  static HWY_INLINE void decode(const uint8_t *row, size_t columns,
-                                float *values) {
-    const uint8_t *end = row + columns;
-    decodeAffine<8>(row, columns, read<float>(end), read<float>(end + 4),
-                    values);
-  }
-};
-
-template <int Bits>
-struct PackedRow {
-  static constexpr float topCode = (1 << Bits) - 1;
-
-  static HWY_INLINE uint16_t narrow(float value) {
-    return hn::GetLane(Fp16::encode(splat(value)));
-  }
-  static HWY_INLINE float widen(uint16_t half) {
-    return hn::GetLane(Fp16::decode(splat(int32_t{half})));
-  }
-
-  static HWY_INLINE void encode(const float *values, size_t columns,
-                                uint8_t *row) {
-    Range range = findRange(values, columns);
-    uint8_t *end = row + columns * Bits / 8;
-    if (!std::isfinite(range.min) || !std::isfinite(range.max)) {
-      std::fill(row, end + 4, 0);
-      return write<uint16_t>(Fp16::nan, end);
-    }
-    uint16_t bias = narrow(range.min);
-    uint16_t scale = narrow((range.max - widen(bias)) / topCode);
-    if (widen(scale) == 0)
-      scale = narrow(1);
-    Floats lowest = splat(widen(bias));
-    Floats inverse = splat(1 / widen(scale));
-    encodeValues<Bits>(values, columns, row, [&](Floats x) {
-      return hn::NearestInt(
-          hn::Clamp((x - lowest) * inverse, splat(0.0F), splat(topCode)));
-    });
-    write(scale, end);
-    write(bias, end + 2);
-  }
-
-  static HWY_INLINE void decode(const uint8_t *row, size_t columns,
-                                float *values) {
-    const uint8_t *end = row + columns * Bits / 8;
-    decodeAffine<Bits>(row, columns, widen(read<uint16_t>(end)),
-                       widen(read<uint16_t>(end + 2)), values);
-  }
-};
 
 template <typename Type>
 struct Fp8Row {
@@ -203,4 +111,4 @@ struct Mx4Row {
 } // namespace qopt::codec::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#endif // QOPT_CODEC_ROWS_INL_H
+#endif // QOPT_CODEC_FLOATROWS_INL_H
