@@ -32,6 +32,8 @@ config.substitutions += [
 ]
 
 config.available_features.add(platform.machine())
+if shutil.which("chromium"):
+    config.available_features.add("chromium")
 if shutil.which("qemu-x86_64"):
     config.available_features.add("qemu")
 if subprocess.run([config.python, "-c", "import onnx"], capture_output=True).returncode == 0:

@@ -143,4 +143,17 @@ SmallVector<Activation> findActivations(Value input, Operation *user) {
   return found;
 }
 
+std::optional<Range> getClampBounds(Operation *op) {
+  auto elementwise = dyn_cast<ElementwiseOp>(op);
+  if (elementwise && elementwise.getFunction() == Function::Relu)
+    return Range{0, INFINITY};
+  if (!elementwise || elementwise.getFunction() != Function::Clamp)
+    return std::nullopt;
+  std::optional<float> min = getFloatSplat(op->getOperand(1));
+  std::optional<float> max = getFloatSplat(op->getOperand(2));
+  if (!min || !max)
+    return std::nullopt;
+  return Range{*min, *max};
+}
+
 } // namespace qopt

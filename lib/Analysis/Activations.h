@@ -3,6 +3,8 @@
 #ifndef QOPT_ANALYSIS_ACTIVATIONS_H
 #define QOPT_ANALYSIS_ACTIVATIONS_H
 
+#include "qopt/Numerics/Quantize.h"
+
 #include "mlir/IR/Operation.h"
 
 namespace qopt {
@@ -17,6 +19,9 @@ struct Activation {
 /// inside them may have other users.
 llvm::SmallVector<Activation> findActivations(mlir::Value input,
                                               mlir::Operation *user);
+
+/// The bounds of a ReLU, or of a clamp between uniform constants.
+std::optional<Range> getClampBounds(mlir::Operation *op);
 
 } // namespace qopt
 

@@ -4,6 +4,7 @@
 #define QOPT_EXECUTION_PROGRESS_H
 
 #include "mlir/IR/Action.h"
+#include "mlir/IR/MLIRContext.h"
 
 namespace qopt {
 
@@ -23,6 +24,17 @@ public:
   int64_t step;
   int64_t steps;
 };
+
+/// Calls `step` with 0, 1 and so on, each time as an action, until it fails.
+inline mlir::LogicalResult
+runSteps(mlir::MLIRContext *context, llvm::StringRef activity, int64_t count,
+         llvm::function_ref<mlir::LogicalResult(int64_t)> step) {
+  mlir::LogicalResult result = mlir::success();
+  for (int64_t number = 0; number < count && succeeded(result); ++number)
+    context->executeAction<ProgressAction>([&] { result = step(number); }, {},
+                                           activity, number, count);
+  return result;
+}
 
 } // namespace qopt
 

@@ -1,3 +1,3 @@
 qopt_add_library(Recipe MLIR
-  SOURCES Recipe.cpp RecipeParser.cpp
+  SOURCES Recipe.cpp RecipeParser.cpp RecipeWriter.cpp
   LINKS QoptAnalysis)

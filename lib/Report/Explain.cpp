@@ -14,6 +14,19 @@
 using namespace mlir;
 
 namespace qopt {
+
+GroupExplanation explainCodes(Value codes) {
+  GroupExplanation group{"", "the model came with it", Quantization::of(codes)};
+  Operation *op = codes.getDefiningOp();
+  if (auto sharing =
+          op ? op->getAttrOfType<ArrayAttr>(attr::sharing) : ArrayAttr()) {
+    group.name = cast<StringAttr>(sharing[0]).str();
+    StringRef why = cast<StringAttr>(sharing[1]);
+    group.why = why.empty() ? ownSpecReason : why;
+  }
+  return group;
+}
+
 namespace {
 
 /// Converts an observed model, with made-up ranges where it has none. Returns
@@ -32,18 +45,6 @@ FailureOr<bool> convertObservers(ModuleOp module) {
   if (failed(passes.run(module)))
     return failure();
   return hasScales;
-}
-
-GroupExplanation explainCodes(Value codes) {
-  GroupExplanation group{"", "the model came with it", Quantization::of(codes)};
-  Operation *op = codes.getDefiningOp();
-  if (auto sharing =
-          op ? op->getAttrOfType<ArrayAttr>(attr::sharing) : ArrayAttr()) {
-    group.name = cast<StringAttr>(sharing[0]).str();
-    StringRef why = cast<StringAttr>(sharing[1]);
-    group.why = why.empty() ? ownSpecReason : why;
-  }
-  return group;
 }
 
 std::optional<GroupExplanation> explainResult(Value value) {

@@ -19,6 +19,8 @@ struct GroupExplanation {
   bool isDynamic = false;
 };
 
+GroupExplanation explainCodes(mlir::Value codes);
+
 struct OpExplanation {
   std::string name;
   /// `input` for an input of the model.

@@ -133,4 +133,10 @@ def without_mpirun_no_mpi_is_loaded():
     assert "libc.so" in loaded and "libmpi" not in loaded
 
 
+@h.case
+def a_budget_is_refused():
+    arguments = ["quantize", network(), "--data", h.data_file(h.normal(4, 16)), "-o", "q.mlir"]
+    assert "without mpirun" in mpi.qopt(2, *arguments, "--min-sqnr", 1, status=1).stderr
+
+
 h.main()

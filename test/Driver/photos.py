@@ -7,7 +7,9 @@ from pathlib import Path
 
 import harness as h
 import numpy as np
+from graphs import Graph
 from PIL import Image, ImageOps
+from planted import compare
 
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 BYTES = "1x20x30x3xui8"
@@ -182,6 +184,27 @@ def photos_calibrate_as_their_array_does():
     array = (np.float32(levels) / np.float32(255) - np.float32(0.25)) / np.float32(2)
     from_photos = h.quantize(model, "photos", "--mean", 0.25, "--std", 2)
     assert from_photos.read_text() == h.quantize(model, array).read_text()
+
+
+@h.case
+def subfolders_give_labels():
+    g = Graph()
+    model = h.model_file(g.text(g.linear(g.reshape(g.input(1, 1, 1, 3), 1, 3), name="fc")))
+    colours = np.uint8(255 * np.eye(3))
+    predicted = h.run(model, np.float32(colours / 255).reshape(3, 1, 1, 3)).argmax(1)
+
+    def accuracy(root, folders, *flags):
+        for number, (colour, folder) in enumerate(zip(colours, folders, strict=True)):
+            save(Image.fromarray(colour[None, None]), f"{root}/{folder}/{number}.png")
+        quantized = h.quantize(model, f"photos/{root}", *flags)
+        return compare(model, quantized, f"photos/{root}")["accuracy"]
+
+    for name in "abc":
+        Path("photos/named", name).mkdir(parents=True)
+    assert accuracy("named", ["abc"[each] for each in predicted], "--max-drop", 0)["float"] == 1
+    assert accuracy("numbered", [2, 2, 2])["float"] == np.mean(predicted == 2)
+    assert accuracy("loose", ["a", "b", "."]) is None
+    assert accuracy("years", [2024, 2025, 2026]) is None
 
 
 h.main()

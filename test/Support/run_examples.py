@@ -2,7 +2,7 @@
 
 An `mlir` block is saved as model.mlir and a `yaml` block as recipe.yaml. A `console` block holds a
 command after `$`, then consecutive lines of its output. There `...` stands for any text, and the
-amount of white space does not matter.
+amount of white space does not matter. Commands may name files under `examples/`.
 """
 
 import os
@@ -19,9 +19,12 @@ FILES = {"mlir": "model.mlir", "yaml": "recipe.yaml"}
 def check_example(block):
     command, _, shown = block.partition("\n")
     prompt, program, *arguments = shlex.split(command)
-    assert (prompt, program) == ("$", "qopt") and shown.strip(". \n"), block
-    done = h.qopt(*arguments)
-    output = done.stderr + done.stdout
+    assert prompt == "$" and program in ("qopt", "cat") and shown.strip(". \n"), block
+    if program == "cat":
+        output = Path(*arguments).read_text()
+    else:
+        done = h.qopt(*(h.ROOT / a if a.startswith("examples/") else a for a in arguments))
+        output = done.stderr + done.stdout
     pattern = ".*?".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
     assert re.search(pattern, " ".join(output.split())), f"{block}\nprinted:\n{output}"
 

@@ -1,3 +1,4 @@
+add_subdirectory(Accuracy)
 add_subdirectory(Codec)
 add_subdirectory(Data)
 add_subdirectory(Distributed)

@@ -1,7 +1,7 @@
 qopt_add_library(Driver MLIR
   SOURCES Bench.cpp Commands.cpp Compile.cpp Console.cpp Exits.cpp OptMode.cpp
-    Ranks.cpp Train.cpp
-  LINKS QoptDistributed QoptPipelines QoptReport QoptStandalone)
+    Ranks.cpp Budget.cpp Compare.cpp Train.cpp
+  LINKS QoptAccuracy QoptDistributed QoptPipelines QoptReport QoptStandalone)
 
 add_executable(qopt Main.cpp)
 qopt_set_options(qopt)

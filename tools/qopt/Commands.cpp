@@ -1,5 +1,6 @@
 #include "Commands.h"
 
+#include "Budget.h"
 #include "Console.h"
 #include "Data/ResultWriter.h"
 #include "Dialect/Annotations.h"
@@ -72,19 +73,24 @@ static bool quantizeOnRank(const Arguments &arguments, Console &console,
   if (!module)
     return false;
   int64_t bytesBefore = countWeightBytes(*module);
-  if (failed(quantize(*module, arguments, ranks)) ||
-      !console.check(ranks.agree(llvm::Error::success())))
-    return false;
-  if (!ranks.isRoot())
+  auto save = [&](ModuleOp quantized) {
+    FailureOr<Explanation> explanation = explain(quantized);
+    if (failed(explanation) ||
+        (arguments.strict && !checkStrict(*explanation, console)) ||
+        failed(writeModel(quantized, arguments.output)))
+      return false;
+    printSummary(*explanation, bytesBefore, countWeightBytes(quantized),
+                 arguments.output == "-" ? llvm::errs() : llvm::outs());
     return true;
-  FailureOr<Explanation> explanation = explain(*module);
-  if (failed(explanation) ||
-      (arguments.strict && !checkStrict(*explanation, console)) ||
-      failed(writeModel(*module, arguments.output)))
-    return false;
-  printSummary(*explanation, bytesBefore, countWeightBytes(*module),
-               arguments.output == "-" ? llvm::errs() : llvm::outs());
-  return true;
+  };
+  if (arguments.minSqnr || arguments.maxDrop)
+    return ranks.getSize() == 1
+               ? quantizeToBudget(arguments, console, *module, save)
+               : console.check(makeError("a budget is met by timing one "
+                                         "machine; run it without mpirun"));
+  return succeeded(quantize(*module, arguments, ranks)) &&
+         console.check(ranks.agree(llvm::Error::success())) &&
+         (!ranks.isRoot() || save(*module));
 }
 
 bool quantizeModel(const Arguments &arguments) {

@@ -33,6 +33,8 @@ struct TrainingArguments {
 /// The arguments of all subcommands; each takes some.
 struct Arguments {
   std::string model;
+  /// The second model of `compare`.
+  std::string quantized;
   std::vector<std::string> shapes;
   std::string data;
   PhotoOptions photos;
@@ -47,6 +49,10 @@ struct Arguments {
   bool strict = false;
   TrainingArguments training;
 
+  std::optional<double> minSqnr;
+  std::optional<double> maxDrop;
+  std::string saveRecipe;
+
   std::string target;
   unsigned threads = 0;
   bool reference = false;
@@ -60,6 +66,7 @@ bool importModel(const Arguments &arguments);
 bool quantizeModel(const Arguments &arguments);
 bool trainModel(const Arguments &arguments);
 bool explainModel(const Arguments &arguments);
+bool compareModels(const Arguments &arguments);
 bool exportModel(const Arguments &arguments);
 bool compileModel(const Arguments &arguments);
 bool runModel(const Arguments &arguments);

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <filesystem>
 #include <unistd.h>
 
@@ -65,6 +66,36 @@ public:
     app->add_option("--labels", arguments.labels,
                     "The class of each sample, as .npy or .npz")
         ->type_name("FILE");
+    return *this;
+  }
+
+  /// Comes after `data`.
+  Command &budget() {
+    CLI::Validator isFinite = CLI::Range(-1e6, 1e6).description("");
+    CLI::Option *sqnr =
+        option("--min-sqnr", arguments.minSqnr,
+               "Keep layers in float until the output's SQNR is this")
+            ->type_name("DB")
+            ->check(isFinite)
+            ->needs("--data");
+    option("--max-drop", arguments.maxDrop,
+           "Or until accuracy is within this of the float model's")
+        ->type_name("POINTS")
+        ->check(CLI::Range(0.0, 100.0).description(""))
+        ->needs("--data")
+        ->excludes(sqnr);
+    option("--save-recipe", arguments.saveRecipe,
+           "Where their choice goes; by default beside the model")
+        ->type_name("FILE");
+    labels();
+    app->get_option("--labels")->needs("--max-drop");
+    return *this;
+  }
+
+  Command &secondModel() {
+    app->get_option("MODEL")->description("The float model");
+    option("QUANTIZED", arguments.quantized, "Its Q/DQ form, as MLIR or ONNX")
+        ->required();
     return *this;
   }
 
@@ -135,6 +166,10 @@ bool quantizeWithData(const Arguments &arguments) {
   if (arguments.data.empty() && arguments.statistics.empty() &&
       !arguments.dynamic && arguments.recipe.empty())
     throw CLI::RequiredError("--data, --statistics or --dynamic");
+  if (!arguments.saveRecipe.empty() && !arguments.minSqnr && !arguments.maxDrop)
+    throw CLI::RequiresError("--save-recipe", "--min-sqnr or --max-drop");
+  if (std::isnan(arguments.minSqnr.value_or(arguments.maxDrop.value_or(0))))
+    throw CLI::ValidationError("a budget must be a number");
   return quantizeModel(arguments);
 }
 
@@ -196,6 +231,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
           arguments)
       .output("The Q/DQ model, as .mlir or .mlirbc")
       .calibration()
+      .budget()
       .flag("--strict", arguments.strict,
             "Fail if a convolution or matmul stays in float unasked")
       .sharedByRanks()
@@ -208,6 +244,16 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .calibration()
       .flag("--json", arguments.json, "Print JSON")
       .runs(explainModel, status);
+  Command(app, "compare",
+          "Show how much accuracy was lost, and in which layers", arguments)
+      .secondModel()
+      .data(true)
+      .labels()
+      .target()
+      .flag("--json", arguments.json, "Print one JSON object")
+      .runs(compareModels, status)
+      .option("--html", arguments.output, "Write a page with charts too")
+      ->type_name("FILE");
   Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
       .output("The model, as .onnx")
       .runs(exportModel, status);

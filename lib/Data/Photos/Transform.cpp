@@ -33,7 +33,7 @@ llvm::Error PhotoTransform::chooseLayout(const Port &input) {
     return makeError("input '{0}' is {1} {2}, but photos need float32 or uint8 "
                      "with 1 or 3 channels before or after a height and width",
                      input.name, getName(type), formatShape(input.shape));
-  isChannelsFirst = isChannels(shape[0]);
+  isChannelsFirst = shape[0] == 3 || (shape[0] == 1 && shape[2] != 3);
   channels = shape[isChannelsFirst ? 0 : 2];
   shape = isChannelsFirst ? shape.drop_front() : shape.drop_back();
 

@@ -1,5 +1,6 @@
 #include "Transforms/Fuse/IntegerOps.h"
 
+#include "Analysis/Activations.h"
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
@@ -24,20 +25,6 @@ Value getCodes(Value value) {
 Value getByteCodes(Value value) {
   Value codes = getCodes(value);
   return codes && isPerTensorByte(codes.getType()) ? codes : Value();
-}
-
-/// The bounds of a ReLU, or of a clamp between uniform constants.
-std::optional<Range> getClampBounds(Operation *op) {
-  auto elementwise = dyn_cast<ElementwiseOp>(op);
-  if (elementwise && elementwise.getFunction() == Function::Relu)
-    return Range{0, INFINITY};
-  if (!elementwise || elementwise.getFunction() != Function::Clamp)
-    return std::nullopt;
-  std::optional<float> min = getFloatSplat(op->getOperand(1));
-  std::optional<float> max = getFloatSplat(op->getOperand(2));
-  if (!min || !max)
-    return std::nullopt;
-  return Range{*min, *max};
 }
 
 /// One factor of a contraction, as codes and what multiplies them at run time.

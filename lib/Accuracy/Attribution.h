@@ -1,0 +1,59 @@
+// Which layers a quantized model's error comes from. docs/accuracy.md gives the
+// method.
+
+#ifndef QOPT_ACCURACY_ATTRIBUTION_H
+#define QOPT_ACCURACY_ATTRIBUTION_H
+
+#include "Accuracy/Layers.h"
+#include "Accuracy/Score.h"
+#include "Accuracy/Selection.h"
+#include "Execution/Engine.h"
+
+namespace qopt {
+
+/// Noise is a share of the signal's power.
+struct LayerError : Layer {
+  double getCausedNoise() const { return weightNoise + activationNoise; }
+
+  /// At the model's outputs, from the layer's own roundings alone.
+  double weightNoise = 0;
+  double activationNoise = 0;
+  /// At the layer's result, with all that it inherits.
+  double noiseSoFar = 0;
+  /// The largest share of values that one of its roundings clips.
+  double clipped = 0;
+};
+
+struct ObserverSummary {
+  GroupExplanation group;
+  bool isWeight = false;
+  /// The layer of its first rounding.
+  size_t layer = 0;
+  std::vector<GroupMember> members;
+  CodeTally tally;
+};
+
+struct Attribution {
+  /// In the order of the graph.
+  std::vector<LayerError> layers;
+  std::vector<NoiseSource> sources;
+  std::vector<ObserverSummary> observers;
+  /// The runs that all tensors were examined on.
+  int64_t surveyedRuns = 0;
+  /// The runs on which each rounding was followed to the outputs, at least.
+  int64_t probedRuns = 0;
+  /// What is left at the outputs with every rounding undone.
+  double unexplainedNoise = 0;
+};
+
+/// `quantized` is a Q/DQ model with the inputs and outputs of `floatModel`. The
+/// work is bounded, so only some of `samples`, which it was scored on, are
+/// used.
+mlir::FailureOr<Attribution> attributeError(mlir::ModuleOp floatModel,
+                                            mlir::ModuleOp quantized,
+                                            llvm::ArrayRef<Sample> samples,
+                                            const EngineOptions &options);
+
+} // namespace qopt
+
+#endif // QOPT_ACCURACY_ATTRIBUTION_H

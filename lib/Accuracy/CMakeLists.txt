@@ -1,0 +1,18 @@
+# The page's three files become one string in the program.
+foreach(part html css js)
+  file(READ Page/page.${part} ${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Page/page.${part})
+endforeach()
+string(CONFIGURE "${html}" page @ONLY)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Accuracy/Page.inc
+  CONTENT "R\"page(@page@)page\"\n" @ONLY)
+
+qopt_add_library(AccuracyMath
+  SOURCES Rounding.cpp Score.cpp Selection.cpp
+  LINKS QoptNumerics QoptSupport)
+
+qopt_add_library(Accuracy MLIR
+  SOURCES
+    Attribution.cpp Budget.cpp Compare.cpp Layers.cpp Measure.cpp Originals.cpp
+    Print.cpp Probes.cpp Requantizer.cpp
+  LINKS QoptAccuracyMath QoptPipelines QoptReport)

@@ -1,0 +1,65 @@
+// The layers of a Q/DQ graph, and the places where it rounds.
+
+#ifndef QOPT_ACCURACY_LAYERS_H
+#define QOPT_ACCURACY_LAYERS_H
+
+#include "Accuracy/Rounding.h"
+#include "Report/Explain.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace qopt {
+
+/// An op and what fuses with it. Ops of one name and kind are one layer, since
+/// a recipe cannot tell them apart.
+struct Layer {
+  std::string name;
+  std::string kind;
+  /// The source names of all its ops.
+  llvm::SmallVector<std::string, 2> opNames;
+  bool isContraction = false;
+};
+
+/// Where a weight or an activation loses precision.
+struct RoundingSite {
+  bool isWeight() const { return !llvm::isa<QuantizeOp>(op); }
+  CodeGrid getGrid() const {
+    const Quantization &codes = group.quantization;
+    return {codes.codes, codes.params, codes.axis};
+  }
+
+  /// A `qopt.quantize`, or the op that reads the weight.
+  mlir::Operation *op = nullptr;
+  /// Its name is never empty.
+  GroupExplanation group;
+  /// The layer whose error this counts as.
+  size_t layer = 0;
+  /// The layers that must all be in float for it to go away.
+  llvm::SmallVector<size_t, 2> owners;
+};
+
+struct GroupMember {
+  std::string value;
+  std::string why;
+};
+
+struct LayerGraph {
+  /// In the order of the graph.
+  std::vector<Layer> layers;
+  /// For each layer, its result as later layers read it.
+  std::vector<mlir::Value> results;
+  std::vector<RoundingSite> sites;
+  /// By the name of the group. Values that are already on its codes are members
+  /// without being sites.
+  llvm::StringMap<std::vector<GroupMember>> members;
+};
+
+/// `function` is prepared, and not fused.
+mlir::FailureOr<LayerGraph> findLayers(mlir::func::FuncOp function);
+
+/// The operand of `op` that is a weight when it is constant, or null.
+mlir::OpOperand *getWeightUse(mlir::Operation *op);
+
+} // namespace qopt
+
+#endif // QOPT_ACCURACY_LAYERS_H

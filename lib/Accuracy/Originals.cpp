@@ -1,0 +1,131 @@
+#include "Accuracy/Originals.h"
+
+#include "Analysis/Activations.h"
+#include "Analysis/Dataflow.h"
+#include "Dialect/Annotations.h"
+#include "Dialect/Constants.h"
+#include "Reference/Interpreter.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+/// Pairs the ops of two functions that have one name and kind, in their order.
+DenseMap<Operation *, Operation *> pairOps(Block &quantized, Block &floats) {
+  DenseMap<std::pair<StringRef, StringRef>, SmallVector<Operation *, 1>> named;
+  for (Operation &op : llvm::reverse(floats))
+    if (getRole(&op))
+      named[{getSourceName(&op), getKind(&op)}].push_back(&op);
+  DenseMap<Operation *, Operation *> pairs;
+  for (Operation &op : quantized) {
+    if (!getRole(&op) || op.hasAttr(attr::sharing))
+      continue;
+    auto &left = named[{getSourceName(&op), getKind(&op)}];
+    if (!left.empty())
+      pairs[&op] = left.pop_back_val();
+  }
+  return pairs;
+}
+
+Value getBias(Operation *op) {
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return conv.getBias();
+  auto matmul = dyn_cast<MatMulOp>(op);
+  return matmul ? matmul.getBias() : Value();
+}
+
+/// The contents of `value` if it is constant and has the type of `like`.
+std::optional<Tensor> readLike(Value value, Value like) {
+  if (!value || !like || value.getType() != like.getType())
+    return std::nullopt;
+  return evaluateConstant(value);
+}
+
+Value createDifference(OpBuilder &builder, Location location, Tensor stored,
+                       const Tensor &exact) {
+  for (auto [value, wanted] :
+       llvm::zip_equal(stored.getValues<float>(), exact.getValues<float>()))
+    value -= wanted;
+  return createConstant(builder, location, stored);
+}
+
+WeightLayout getLayout(Operation *op) {
+  int64_t last = getRank(getWeightUse(op)->get()) - 1;
+  int64_t outputAxis =
+      cast<QuantizableOpInterface>(op).getWeightOperand()->channelAxis;
+  auto conv = dyn_cast<ConvOp>(op);
+  return {outputAxis, outputAxis == last ? last - 1 : last,
+          conv ? static_cast<int64_t>(conv.getGroups()) : 1};
+}
+
+Original recoverWeight(const RoundingSite &site, Operation *floatOp) {
+  OpBuilder builder(site.op);
+  Location location = site.op->getLoc();
+  Value weight = getWeightUse(site.op)->get();
+  Tensor stored = *evaluateConstant(weight);
+  std::optional<Tensor> exact =
+      floatOp ? readLike(getWeightUse(floatOp)->get(), weight) : std::nullopt;
+  bool hasOtherScale = exact && isRescaled(*exact, stored, site.getGrid());
+  if (hasOtherScale)
+    matchChannelGains(*exact, stored, getLayout(site.op));
+
+  Original original;
+  original.tally.add(exact ? *exact : stored, site.getGrid());
+  original.weight = createConstant(builder, location, exact ? *exact : stored);
+  if (!exact)
+    return original;
+  original.weightError =
+      createDifference(builder, location, std::move(stored), *exact);
+
+  // A bias may have been moved to cancel part of the weight's error. If the
+  // layer was rescaled too, the two changes cannot be told apart.
+  Value bias = getBias(site.op);
+  std::optional<Tensor> storedBias = readLike(bias, bias);
+  std::optional<Tensor> exactBias = readLike(getBias(floatOp), bias);
+  if (!hasOtherScale && storedBias && exactBias && storedBias != exactBias) {
+    original.bias = createConstant(builder, location, *exactBias);
+    original.biasError =
+        createDifference(builder, location, std::move(*storedBias), *exactBias);
+  }
+  return original;
+}
+
+std::optional<Range> findImpliedClamp(const RoundingSite &site,
+                                      Operation *floatProducer) {
+  if (site.op->hasAttr(attr::sharing))
+    return std::nullopt;
+  if (floatProducer && floatProducer->hasOneUse())
+    if (auto bounds = getClampBounds(*floatProducer->user_begin()))
+      return bounds;
+  // With no name to go by, a range that starts at 0 is taken for a ReLU.
+  CodeGrid grid = site.getGrid();
+  if (!floatProducer && grid.params.front().zeroPoint == grid.codes.min &&
+      grid.params.front().scale != 1)
+    return Range{0, INFINITY};
+  return std::nullopt;
+}
+
+} // namespace
+
+std::vector<Original> recoverOriginals(ArrayRef<RoundingSite> sites,
+                                       func::FuncOp floatFunction) {
+  std::vector<Original> originals;
+  if (sites.empty())
+    return originals;
+  auto pairs = pairOps(*sites.front().op->getBlock(), floatFunction.front());
+  for (const RoundingSite &site : sites) {
+    if (site.isWeight()) {
+      originals.push_back(recoverWeight(site, pairs.lookup(site.op)));
+      continue;
+    }
+    Operation *producer = site.op->getOperand(0).getDefiningOp();
+    originals.emplace_back().impliedClamp =
+        findImpliedClamp(site, producer ? pairs.lookup(producer) : nullptr);
+  }
+  return originals;
+}
+
+} // namespace qopt
