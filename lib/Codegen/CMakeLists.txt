@@ -30,6 +30,12 @@ qopt_add_library(Codegen MLIR
     Kernels/WinogradPlan.cpp
     Legalize.cpp
     ObjectFile.cpp
+    Symbolic/MatMul.cpp
+    Symbolic/Movement.cpp
+    Symbolic/RowLoops.cpp
     Symbolic/ShapeAnalysis.cpp
     Symbolic/SizeTable.cpp
+    Symbolic/Symbolic.cpp
+    Symbolic/SymbolicKernel.cpp
+    Symbolic/Windows.cpp
   LINKS QoptTransforms)

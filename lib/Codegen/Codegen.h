@@ -26,15 +26,17 @@ mlir::FailureOr<mlir::ModuleOp> generateKernels(mlir::func::FuncOp function,
                                                 const Target &target,
                                                 WeightCache &cache);
 
-/// Lowers a module of kernels in place, and compiles it to an object file. Each
-/// kernel's symbol is `prefix` and then its name.
-mlir::FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToObject(mlir::ModuleOp kernels, const Target &target,
-                llvm::StringRef prefix = "");
+using ObjectFile = std::unique_ptr<llvm::MemoryBuffer>;
+
+/// Takes the kernels out of their module, and compiles them on several threads.
+/// Each one's symbol is `prefix` and then its name.
+mlir::FailureOr<std::vector<ObjectFile>>
+compileToObjects(mlir::ModuleOp kernels, const Target &target,
+                 llvm::StringRef prefix = "");
 
 /// Compiles LLVM IR as it stands, with no optimization.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-emitObject(llvm::Module &module, const Target &target);
+llvm::Expected<ObjectFile> emitObject(llvm::Module &module,
+                                      const Target &target);
 
 /// Adds what the functions above need from a context.
 void registerCodegenDialects(mlir::DialectRegistry &registry);

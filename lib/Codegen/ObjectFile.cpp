@@ -26,6 +26,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -85,6 +86,9 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target,
   for (StringRef feature : llvm::split(target.features, ','))
     if (!feature.empty())
       features.push_back(("+" + feature).str());
+  // Only a tuning flag: without it LLVM splits vpdpwssd in two.
+  if (triple.isX86())
+    features.emplace_back("+fast-dpwssd");
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
@@ -92,8 +96,8 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target,
       std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-emitObject(llvm::Module &module, const Target &target) {
+llvm::Expected<ObjectFile> emitObject(llvm::Module &module,
+                                      const Target &target) {
   std::string error;
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target, error);
   if (!machine)
@@ -112,27 +116,77 @@ emitObject(llvm::Module &module, const Target &target) {
       std::move(object), /*RequiresNullTerminator=*/false);
 }
 
-FailureOr<std::unique_ptr<llvm::MemoryBuffer>>
-compileToObject(ModuleOp kernels, const Target &target, StringRef prefix) {
-  if (failed(lowerToLLVMDialect(kernels)))
-    return failure();
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module =
-      translateModuleToLLVMIR(kernels, context);
-  if (!module)
-    return failure();
-  for (llvm::Function &function : module->getFunctionDefs()) {
-    function.setName((prefix + function.getName()).str());
-    if (!function.hasLocalLinkage())
-      function.setVisibility(llvm::GlobalValue::HiddenVisibility);
-    function.setDoesNotThrow();
+/// Moves kernels to a module of their own. The cut depends only on the kernels,
+/// so every machine writes the same files.
+static OwningOpRef<ModuleOp> takePart(ModuleOp kernels) {
+  // Enough to pay for setting LLVM up.
+  constexpr int64_t minOps = 8000;
+  OwningOpRef<ModuleOp> part = ModuleOp::create(kernels.getLoc());
+  for (int64_t ops = 0; ops < minOps && !kernels.getBody()->empty();) {
+    Operation &kernel = kernels.getBody()->front();
+    kernel.walk([&](Operation *) { ++ops; });
+    kernel.moveBefore(part->getBody(), part->getBody()->end());
   }
-  // The kernels are already in their final form: LLVM's optimizer would take
-  // longer than all the rest, and makes none of them faster.
-  auto object = emitObject(*module, target);
-  if (!object)
-    return emitError(kernels.getLoc(), llvm::toString(object.takeError()));
-  return std::move(*object);
+  return part;
+}
+
+namespace {
+
+/// Kernels on their way through LLVM, which needs a context for each thread.
+struct Part {
+  LogicalResult translate(ModuleOp kernels, StringRef prefix) {
+    if (succeeded(lowerToLLVMDialect(kernels)))
+      module = translateModuleToLLVMIR(kernels, *context);
+    if (!module)
+      return failure();
+    for (llvm::Function &function : module->getFunctionDefs()) {
+      function.setName((prefix + function.getName()).str());
+      function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+      function.setDoesNotThrow();
+    }
+    return success();
+  }
+
+  /// The kernels are already in their final form: LLVM's optimizer would take
+  /// longer than all the rest, and makes none of them faster.
+  void compile(const Target &target) {
+    error = llvm::toString(emitObject(*module, target).moveInto(object));
+    module.reset();
+    context.reset();
+  }
+
+  std::unique_ptr<llvm::LLVMContext> context =
+      std::make_unique<llvm::LLVMContext>();
+  std::unique_ptr<llvm::Module> module;
+  ObjectFile object;
+  std::string error;
+};
+
+} // namespace
+
+FailureOr<std::vector<ObjectFile>>
+compileToObjects(ModuleOp kernels, const Target &target, StringRef prefix) {
+  // The caller's MLIR context need not be safe for threads, so this thread
+  // lowers each part while others compile the earlier ones.
+  std::deque<Part> parts;
+  llvm::DefaultThreadPool pool;
+  while (parts.empty() || !kernels.getBody()->empty()) {
+    Part &part = parts.emplace_back();
+    if (failed(part.translate(*takePart(kernels), prefix)))
+      return failure();
+    if (kernels.getBody()->empty())
+      part.compile(target);
+    else
+      pool.async([&part, &target] { part.compile(target); });
+  }
+  pool.wait();
+  std::vector<ObjectFile> objects;
+  for (Part &part : parts) {
+    if (!part.object)
+      return emitError(kernels.getLoc(), part.error);
+    objects.push_back(std::move(part.object));
+  }
+  return objects;
 }
 
 } // namespace qopt::codegen

@@ -1,6 +1,6 @@
 #include "Execution/Plan.h"
 
-#include "Codegen/Symbolic/ShapeAnalysis.h"
+#include "Codegen/Symbolic/Symbolic.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 
@@ -18,6 +18,8 @@ size_t countBytes(Value tensor) {
 
 namespace {
 
+bool isStatic(Value tensor) { return getTensorType(tensor).hasStaticShape(); }
+
 bool isView(Operation *op) { return isa<ReshapeOp, BitcastOp, ObserveOp>(op); }
 
 /// The tensor whose memory `value` is a view of, or else itself.
@@ -29,13 +31,17 @@ Value getOwner(Value value) {
 
 class Planner {
 public:
-  Planner(func::FuncOp function, codegen::ShapeAnalysis &shapes,
+  Planner(func::FuncOp function, codegen::SymbolicFunction &symbolic,
           const PlanOptions &options)
-      : body(function.front()), shapes(shapes), options(options) {}
+      : body(function.front()), symbolic(symbolic), shapes(symbolic.shapes),
+        options(options) {}
 
-  Plan run() {
+  FailureOr<Plan> run() {
     for (BlockArgument input : body.getArguments())
-      addBuffer(input, Buffer::Kind::Input, input.getArgNumber());
+      addBuffer(input,
+                input == symbolic.sizes ? Buffer::Kind::Sizes
+                                        : Buffer::Kind::Input,
+                input.getArgNumber());
     OperandRange outputs = body.getTerminator()->getOperands();
     for (auto [number, output] : llvm::enumerate(outputs))
       if (Value owner = getOwner(output);
@@ -47,6 +53,8 @@ public:
         addLaunch(launch);
       else if (isa<ObserveOp>(op))
         addStep(&op, {.kind = Step::Kind::Observe});
+      else if (isa<func::CallOp>(op) && failed(addLoop(&op)))
+        return failure();
     }
 
     codegen::SizeTable &table = shapes.getTable();
@@ -116,7 +124,33 @@ private:
                      .failure = addText(failure)});
   }
 
+  LogicalResult addLoop(Operation *call) {
+    const codegen::RowLoop &loop = symbolic.loops.at(call);
+    func::FuncOp function = loop.function;
+    int32_t number = std::ssize(plan.chunks);
+    PlanOptions nested = options;
+    nested.prefix += "rows_" + std::to_string(number) + ".";
+    FailureOr<Plan> chunk = compilePlan(function, nested);
+    if (failed(chunk))
+      return failure();
+    chunk->chunkRows = loop.chunkRows;
+    plan.chunks.push_back(std::move(*chunk));
+    addStep(call, {.kind = Step::Kind::Rows,
+                   .callee = number,
+                   .rows = shapes.getTable().getNumber(loop.rows)});
+
+    runtime::Slot *slot = &plan.slots[plan.steps.back().firstSlot];
+    for (Value result : function.front().getTerminator()->getOperands())
+      slot++->rowBytes = countBytes(result) / loop.chunkRows;
+    for (auto [operand, argument] :
+         llvm::zip(call->getOperands(), function.getArguments()))
+      slot++->rowBytes =
+          isStatic(operand) ? 0 : countBytes(argument) / loop.chunkRows;
+    return success();
+  }
+
   Block &body;
+  codegen::SymbolicFunction &symbolic;
   codegen::ShapeAnalysis &shapes;
   const PlanOptions &options;
   Plan plan;
@@ -127,18 +161,22 @@ private:
 } // namespace
 
 FailureOr<Plan> compilePlan(func::FuncOp function, const PlanOptions &options) {
-  codegen::ShapeAnalysis shapes;
+  codegen::SymbolicFunction symbolic;
   FailureOr<ModuleOp> kernels =
-      codegen::generateKernels(function, options.target, options.cache);
+      llvm::all_of(function.getArguments(), isStatic)
+          ? codegen::generateKernels(function, options.target, options.cache)
+          : codegen::generateSymbolicKernels(function, options.target,
+                                             symbolic);
   if (failed(kernels))
     return failure();
-  auto object =
-      codegen::compileToObject(*kernels, options.target, options.prefix);
+  auto objects =
+      codegen::compileToObjects(*kernels, options.target, options.prefix);
   kernels->erase();
-  if (failed(object))
+  if (failed(objects))
     return failure();
-  Plan plan = Planner(function, shapes, options).run();
-  plan.object = std::move(*object);
+  FailureOr<Plan> plan = Planner(function, symbolic, options).run();
+  if (succeeded(plan))
+    plan->objects = std::move(*objects);
   return plan;
 }
 

@@ -22,10 +22,10 @@ struct Plan {
   std::vector<Plan> chunks;
   int64_t chunkRows = 0;
 
-  /// The object file, and the symbol of each kernel in it.
-  std::unique_ptr<llvm::MemoryBuffer> object;
+  /// The object files, and the symbol of each kernel in them.
+  std::vector<codegen::ObjectFile> objects;
   std::vector<std::string> kernels;
-  /// The op that each step stands for.
+  /// The op that each step stands for, while the function lives.
   std::vector<mlir::Operation *> ops;
 };
 

@@ -90,8 +90,9 @@ llvm::Error Program::load() {
               .create()
               .moveInto(jit))
     return error;
-  if (llvm::Error error = jit->addObjectFile(std::move(plan.object)))
-    return error;
+  for (codegen::ObjectFile &object : plan.objects)
+    if (llvm::Error error = jit->addObjectFile(std::move(object)))
+      return error;
   for (const std::string &symbol : plan.kernels) {
     auto address = jit->lookup(symbol);
     if (!address)

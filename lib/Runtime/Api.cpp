@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <new>
+#include <tuple>
 
 using namespace qopt::runtime;
 
@@ -74,10 +75,7 @@ public:
       return {QOPT_OUT_OF_MEMORY};
     model.inputs = ports.get();
     model.outputs = ports.get() + model.input_count;
-    forgetShapes();
-    bool isSymbolic = std::ranges::any_of(
-        getInputs(model), [](const qopt_port &port) { return port.bytes < 0; });
-    return isSymbolic ? Outcome() : prepare(nullptr);
+    return resetShapes();
   }
 
   const qopt_model &describe() const { return model; }
@@ -87,7 +85,7 @@ public:
     if (!outcome.failed())
       outcome = prepare(shapes);
     if (outcome.failed())
-      forgetShapes();
+      std::ignore = resetShapes();
     return outcome;
   }
 
@@ -120,11 +118,15 @@ public:
   }
 
 private:
-  void forgetShapes() {
+  /// To the model's own, with which it can run unless some are symbolic.
+  Outcome resetShapes() {
     hasShapes = false;
     std::ranges::copy(getInputs(qoptLibrary.model), ports.get());
     std::ranges::copy(getOutputs(qoptLibrary.model),
                       ports.get() + model.input_count);
+    bool isSymbolic = std::ranges::any_of(
+        getInputs(model), [](const qopt_port &port) { return port.bytes < 0; });
+    return isSymbolic ? Outcome() : prepare(nullptr);
   }
 
   /// `shapes` is null if they are all static.

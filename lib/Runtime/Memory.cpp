@@ -32,7 +32,7 @@ Pages::Pages(int64_t bytes, Kind kind) {
   mapping = {static_cast<char *>(start), total};
   char *begin = mapping.begin + page;
   begin += getPadding(begin, unit);
-  if (mprotect(begin, bytes, PROT_READ | PROT_WRITE) != 0)
+  if (bytes > 0 && mprotect(begin, bytes, PROT_READ | PROT_WRITE) != 0)
     return;
   usable = {begin, bytes};
   if (isHuge)

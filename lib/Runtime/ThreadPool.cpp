@@ -1,5 +1,7 @@
 #include "Runtime/ThreadPool.h"
 
+#include "Runtime/Stack.h"
+
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
@@ -43,11 +45,18 @@ ThreadPool::ThreadPool(int threads) {
   for (int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
     sigdelset(&blocked, fault);
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  size_t usualStack = 0;
+  pthread_attr_getstacksize(&attributes, &usualStack);
+  pthread_attr_setstacksize(&attributes,
+                            std::max<size_t>(usualStack, stackBytes));
   for (; threadCount < threads; ++threadCount) {
     auto *thread = new (team + threadCount) Thread{.pool = this};
-    if (pthread_create(&thread->handle, nullptr, serve, thread) != 0)
+    if (pthread_create(&thread->handle, &attributes, serve, thread) != 0)
       break;
   }
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 

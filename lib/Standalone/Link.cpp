@@ -97,11 +97,13 @@ private:
   }
 
   Error addKernels(const Plan &plan) {
-    Error error = addObject(plan.object->getBuffer());
+    for (const codegen::ObjectFile &object : plan.objects)
+      if (Error error = addObject(object->getBuffer()))
+        return error;
     for (const Plan &chunk : plan.chunks)
-      if (!error)
-        error = addKernels(chunk);
-    return error;
+      if (Error error = addKernels(chunk))
+        return error;
+    return Error::success();
   }
 
   Error addKernels() {
@@ -154,8 +156,11 @@ Error linkLibrary(const Contents &contents, raw_ostream &stream) {
   std::string path = (folder + "/library.so").str();
   if (Error error = LinkJob(contents, folder).run(path))
     return error;
+  // Read, not mapped: only a large write from resident memory leaves the file
+  // cached in huge pages.
   auto library = MemoryBuffer::getFile(path, /*IsText=*/false,
-                                       /*RequiresNullTerminator=*/false);
+                                       /*RequiresNullTerminator=*/true,
+                                       /*IsVolatile=*/true);
   if (!library)
     return errorCodeToError(library.getError());
   stream << (*library)->getBuffer();

@@ -1,9 +1,11 @@
 # RUN: %python %s %t
 # Files of version 1 stay readable, and newer ones are refused as such.
 import json
+import platform
 from pathlib import Path
 
 import harness as h
+import libraries as lib
 import numpy as np
 
 V1 = Path(__file__).parent / "Inputs" / "v1"
@@ -46,6 +48,26 @@ def statistics_are_written_as_they_were():
     assert json.loads(Path("now.json").read_text()) == json.loads(
         (V1 / "statistics.json").read_text()
     )
+
+
+@h.case
+def library():
+    if platform.machine() != "x86_64":
+        raise h.SkipError("the frozen library is for x86-64")
+    h.assert_same(h.run(V1 / "libfrozen.so", INPUT), np.load(V1 / "output.npy"))
+
+
+@h.case
+def old_header_with_a_new_library():
+    lib.compile_model(V1 / "quantized.mlir", "frozen")
+    x, expected = np.load(INPUT)[0], np.load(V1 / "output.npy")[0]
+    lib.call(lib.build_c(V1 / "caller.c", "-lfrozen"), input=x.tobytes() + expected.tobytes())
+
+
+@h.case
+def newer_library():
+    Path("newer.c").write_text("int qopt_api_version(void) { return 2; }\n")
+    h.fails("bench", lib.build_c("newer.c", "-shared"), saying=["version 2", "upgrade qopt"])
 
 
 @h.case

@@ -1,6 +1,5 @@
 # RUN: %python %s %t
 import json
-import os
 import platform
 import re
 import shutil
@@ -11,6 +10,10 @@ import libraries as lib
 import numpy as np
 
 TINY = h.ROOT / "test/Driver/Inputs/tiny.mlir"
+
+
+def list_files():
+    return sorted(map(str, Path().rglob("*")))
 
 
 def tables(count, table):
@@ -27,7 +30,9 @@ def tables(count, table):
     results = ", ".join(f"%y{number}" for number in range(count))
     types = ", ".join(f"tensor<1x{2**number}xf32>" for number in range(count))
     body = "\n".join(lines)
-    return f"func.func @main(%i: tensor<1xi64>) -> ({types}) {{\n{body}\nreturn {results} : {types}}}"
+    return (
+        f"func.func @main(%i: tensor<1xi64>) -> ({types}) {{\n{body}\nreturn {results} : {types}}}"
+    )
 
 
 @h.case
@@ -53,14 +58,15 @@ def needs_no_toolchain_and_only_libc():
     Path("tmp").mkdir()
     qopt = shutil.which("qopt")
     lib.call(qopt, "compile", TINY, "-o", "libmy-net.so", env={"PATH": "", "TMPDIR": "tmp"})
-    assert sorted(os.listdir()) == ["libmy-net.so", "my-net.h", "tmp"]
-    assert not os.listdir("tmp")
+    assert list_files() == ["libmy-net.so", "my-net.h", "tmp"]
     headers = lib.call("llvm-readelf", "--dynamic", "--segments", "libmy-net.so")
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", headers)) == ["libc.so.6", "libm.so.6"]
     assert "TEXTREL" not in headers and "RWE" not in headers
     exported = lib.call("llvm-nm", "-DUj", "libmy-net.so").split()
     declared = re.findall(r"\bmy_net(_\w+)\(", Path("my-net.h").read_text())
-    assert sorted(exported) == sorted(each + name for each in ("my_net", "qopt") for name in declared)
+    assert sorted(exported) == sorted(
+        each + name for each in ("my_net", "qopt") for name in declared
+    )
 
     first = Path("libmy-net.so").read_bytes()
     assert lib.compile_model(TINY, "my-net").read_bytes() == first
@@ -92,7 +98,7 @@ def bad_requests_write_nothing():
         h.fails("compile", TINY, *flags, saying=saying)
     Path("x.h").mkdir()
     h.fails("compile", TINY, "-o", "libx.so", saying=["x.h", "folder"])
-    assert sorted(os.listdir()) == ["libx.so", "x.h"]
+    assert list_files() == ["libx.so", "x.h"]
     assert Path("libx.so").read_text() == "old"
 
 

@@ -34,17 +34,25 @@ def build_c(source, *flags):
     return Path("program").resolve()
 
 
-def run_on(architecture, cpu, library, x, status=0):
-    """Runs under qemu on 1 to 4 threads. Gives the last line printed, and the output's bytes."""
+def _run(emulator, architecture, library, x, status):
     runner = Path(os.environ["QOPT_LIBRARY_RUNNERS"], f"run-library-{architecture}")
-    qemu = shutil.which(f"qemu-{architecture}")
-    if not qemu or not runner.exists():
+    if not runner.exists() or (emulator and not shutil.which(emulator[0])):
         raise h.SkipError(f"qemu or the C library for {architecture} is missing")
-    root = [] if architecture == platform.machine() else ["-L", f"/usr/{architecture}-linux-gnu"]
     Path("in").write_bytes(pack(x))
     Path("out").write_bytes(b"")
-    printed = call(qemu, *root, "-cpu", cpu, runner, f"./{library}", "in", "out", status=status)
+    printed = call(*emulator, runner, f"./{library}", "in", "out", status=status)
     return printed.splitlines()[-1], Path("out").read_bytes()
+
+
+def run_here(library, x):
+    """The packed output for one input, which must be the same on 1 to 4 threads."""
+    return _run([], platform.machine(), library, x, 0)[1]
+
+
+def run_on(architecture, cpu, library, x, status=0):
+    """As `run_here`, under qemu. Gives the target or the error, and the output."""
+    root = [] if architecture == platform.machine() else ["-L", f"/usr/{architecture}-linux-gnu"]
+    return _run([f"qemu-{architecture}", *root, "-cpu", cpu], architecture, library, x, status)
 
 
 def pack(array):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import harness as h
+import libraries as lib
 import numpy as np
 
 WIDTH = 32
@@ -91,6 +92,15 @@ def one_file_runs_at_a_length_that_calibration_never_saw():
     found = h.run_exactly(model.quantize(), data, targets=h.native_targets())
     for result, expected in zip(found, model.compute(**data), strict=True):
         h.assert_sqnr(result, expected, 28)
+
+
+@h.case
+def one_library_runs_at_any_batch_and_length():
+    model = Attention().quantize()
+    library = lib.compile_model(model, "attention")
+    for batch, length in [(1, 1), (2, 5), (1, 16), (3, 67)]:
+        data = sample(batch, length)
+        h.assert_same(h.run(library, data, "--threads", 3), h.run(model, data, "--reference"))
 
 
 @h.case

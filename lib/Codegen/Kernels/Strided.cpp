@@ -82,8 +82,8 @@ Value generate(KernelLibrary &library, ConcatOp op) {
   return kernel.finish("concat");
 }
 
-/// What `op` pads with, folded as the padding of an empty tensor.
-static Tensor foldFiller(Kernel &kernel, PadOp op) {
+/// Folds the padding of an empty tensor.
+Tensor foldFiller(Kernel &kernel, PadOp op) {
   GraphBuilder graph(kernel.getGraphBuilder(), op.getLoc());
   Value empty = graph.constant(Tensor(*getStorage(op.getType()), 0),
                                getElementType(op.getResult()));

@@ -31,6 +31,9 @@ void emitStridedCopy(Kernel &kernel, Shape shape, StridedView target,
 void emitVectorLoop(Kernel &kernel, int64_t length,
                     llvm::function_ref<void(Index, int64_t)> body);
 
+/// The element that `op` pads with.
+Tensor foldFiller(Kernel &kernel, PadOp op);
+
 } // namespace qopt::codegen
 
 #endif // QOPT_CODEGEN_KERNELS_STRIDEDLOOP_H

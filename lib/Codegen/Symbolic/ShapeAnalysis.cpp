@@ -247,6 +247,13 @@ std::optional<Extent> compare(arith::CmpIPredicate predicate, const Extent &lhs,
 
 } // namespace
 
+Shape getStaticSizes(ArrayRef<Extent> shape) {
+  return llvm::map_to_vector(shape, [](const Extent &extent) {
+    int64_t size = extent.getConstant().value_or(anySize);
+    return size < 0 ? anySize : size;
+  });
+}
+
 std::optional<Extent> ShapeAnalysis::inferSize(Operation *op) const {
   Value result = op->getResult(0);
   if (std::optional<int64_t> constant = getConstantIntValue(result))
@@ -286,12 +293,14 @@ std::optional<Extent> ShapeAnalysis::inferSize(Operation *op) const {
 
 LogicalResult ShapeAnalysis::run(func::FuncOp function) {
   for (BlockArgument input : function.getArguments()) {
+    if (shapes.contains(input))
+      continue;
     Extents shape;
     for (auto [axis, size] : llvm::enumerate(getShape(input)))
       shape.push_back(size == anySize
                           ? table.getInputSize(input.getArgNumber(), axis)
                           : size);
-    shapes.try_emplace(input, std::move(shape));
+    shapes[input] = std::move(shape);
   }
   for (Operation &op : function.front().without_terminator()) {
     Value result = op.getResult(0);
@@ -303,11 +312,7 @@ LogicalResult ShapeAnalysis::run(func::FuncOp function) {
       sizes[result] = *size;
     } else if (isa<GraphOpInterface>(op) && isa<TensorType>(result.getType())) {
       Extents shape = ShapeRules(*this, &op).infer();
-      result.setType(getTensorType(result).clone(
-          llvm::map_to_vector(shape, [](const Extent &extent) {
-            int64_t size = extent.getConstant().value_or(anySize);
-            return size < 0 ? anySize : size;
-          })));
+      result.setType(getTensorType(result).clone(getStaticSizes(shape)));
       shapes[result] = std::move(shape);
     }
   }

@@ -9,6 +9,10 @@
 
 namespace qopt::codegen {
 
+/// The shape as a type has it. A negative size, which fails its requirement,
+/// counts as symbolic.
+llvm::SmallVector<int64_t> getStaticSizes(llvm::ArrayRef<Extent> shape);
+
 /// A new analysis knows the shapes that are static.
 class ShapeAnalysis {
 public:

@@ -1,3 +1,6 @@
 qopt_add_unit_test(Kernels MLIR
   SOURCES ContractionTest.cpp ElementwiseTest.cpp GraphTest.cpp MovementTest.cpp ReductionTest.cpp
-  LINKS QoptPipelines)
+  LINKS QoptPipelines QoptStandalone)
+target_compile_definitions(KernelsTestObjects PRIVATE
+  QOPT_LIBRARY_RUNNERS="${PROJECT_BINARY_DIR}/test")
+add_dependencies(KernelsTest qopt_library_runners)

@@ -1,5 +1,6 @@
 // Builds seeded graphs, and checks that compiled code gives the interpreter's
-// bytes on every target.
+// bytes: on every target, from the JIT and from a library, on 1 to 4 threads,
+// with guard pages around every buffer.
 
 #ifndef QOPT_TEST_GRAPHTEST_H
 #define QOPT_TEST_GRAPHTEST_H
@@ -13,11 +14,18 @@
 
 namespace qopt {
 
-/// A row of the table, as it is or with its intrinsics taken out. The latter
-/// runs on any CPU, with the row's own vector width, tiles and packing.
 struct TargetCase {
+  enum class Kind {
+    /// A row of the table, which runs here or under qemu.
+    Real,
+    /// The row with its intrinsics taken out, which runs on any CPU with the
+    /// row's own vector width, tiles and packing.
+    Emulated,
+    /// As `Real`, with some of the inputs' dimensions made symbolic.
+    Symbolic,
+  };
   Target target;
-  bool isEmulated = false;
+  Kind kind = Kind::Real;
 };
 
 std::vector<TargetCase> getTargetCases();
@@ -49,12 +57,16 @@ protected:
 
   /// Runs all outputs added so far in one program.
   void expectCompiledEqualsInterpreted();
+  void expectCompiledEqualsInterpreted(mlir::ModuleOp model,
+                                       llvm::ArrayRef<Tensor> arguments);
 
   mlir::MLIRContext context;
   mlir::OpBuilder builder;
   GraphBuilder graph;
 
 private:
+  void forgetSizes();
+
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   std::mt19937_64 random;

@@ -94,9 +94,9 @@ TEST_F(LibraryTest, AnyMachineCompilesForEachTarget) {
     FailureOr<ModuleOp> kernels =
         codegen::generateKernels(*findEntry(*module), target, cache);
     ASSERT_TRUE(succeeded(kernels));
-    auto object = codegen::compileToObject(*kernels, target);
-    ASSERT_TRUE(succeeded(object));
-    objects.insert((*object)->getBuffer());
+    auto files = codegen::compileToObjects(*kernels, target);
+    ASSERT_TRUE(succeeded(files));
+    objects.insert(files->front()->getBuffer());
   }
   EXPECT_EQ(objects.size(), getTargets().size());
 }

@@ -1,0 +1,389 @@
+#include "Codegen/Symbolic/RowLoops.h"
+
+#include "Analysis/Batching.h"
+#include "Dialect/Constants.h"
+#include "Dialect/Entry.h"
+#include "Dialect/Shapes.h"
+#include "Transforms/Rewriting.h"
+#include "Transforms/SymbolicShapes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+namespace {
+
+/// A chunk has enough rows of a matrix to pay for reading the weights, and
+/// enough work to pay for its launches. The last one is filled up, so a larger
+/// chunk wastes more.
+constexpr int64_t minMatrixRows = 16;
+constexpr int64_t minMultiplyAdds = 1 << 18;
+constexpr int64_t maxChunkRows = 256;
+
+bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
+bool isSymbolic(Value value) {
+  return isTensor(value) && !getTensorType(value).hasStaticShape();
+}
+
+/// How many leading axes make up the rows.
+int64_t countRowAxes(Value tensor) {
+  ArrayRef<int64_t> shape = getShape(tensor);
+  return shape.rend() - std::find(shape.rbegin(), shape.rend(), anySize);
+}
+
+/// The tensor's type inside a loop. It keeps its rank, so ops keep their axes.
+RankedTensorType getChunkType(Value tensor, int64_t chunkRows) {
+  Shape shape(getShape(tensor));
+  if (int64_t axes = countRowAxes(tensor)) {
+    std::fill_n(shape.begin(), axes, 1);
+    shape[axes - 1] = chunkRows;
+  }
+  return getTensorType(tensor).clone(shape);
+}
+
+bool isPointwise(ConvOp op) {
+  return llvm::all_of(getWindow(op), [](const WindowAxis &axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.inputDilation == 1 &&
+           axis.before == 0 && axis.after == 0;
+  });
+}
+
+/// How an op's operands lie against the rows of its result.
+class RowRules {
+public:
+  RowRules(SymbolicLibrary &library, Operation *op)
+      : library(library), op(op), result(op->getResult(0)),
+        rank(getRank(result)), axes(countRowAxes(result)) {}
+
+  Extent countRows() const { return countRows(result); }
+
+  /// Whether each row of the result needs only that row of symbolic operands.
+  bool isRowwise() const {
+    auto fused = dyn_cast<TailOpInterface>(op);
+    return isRowwiseBeforeTail() &&
+           (!fused || llvm::all_of(fused.getTailOperands(), [&](Value operand) {
+             return fits(operand);
+           }));
+  }
+
+  bool isRowwiseBeforeTail() const {
+    if (axes == 0)
+      return !isa<ObserveOp>(op) &&
+             llvm::all_of(op->getOperands(), [&](Value operand) {
+               return isTensor(operand) ? !isSymbolic(operand)
+                                        : getConstantSize(operand).has_value();
+             });
+    auto hasStaticBias = [](auto contraction) {
+      return !contraction.getBias() || !isSymbolic(contraction.getBias());
+    };
+    return TypeSwitch<Operation *, bool>(op)
+        .Case([](MapOp) { return true; })
+        .Case([&](ElementwiseOp) {
+          return llvm::all_of(op->getOperands(),
+                              [&](Value operand) { return fits(operand); });
+        })
+        .Case<QuantizeOp, DequantizeOp, BitcastOp>(
+            [&](auto) { return isAligned(op->getOperand(0)); })
+        .Case<SoftmaxOp, LayerNormOp>([&](auto rows) {
+          return axes < rank && isAligned(rows.getInput());
+        })
+        .Case([&](ReduceOp reduce) {
+          return axes <= reduce.getAxes().front() &&
+                 isAligned(reduce.getInput());
+        })
+        .Case([&](ReshapeOp reshape) {
+          return countRows(reshape.getInput()) == countRows();
+        })
+        .Case([&](PoolOp pool) {
+          return axes == 1 && isAligned(pool.getInput());
+        })
+        .Case([&](ConvOp conv) {
+          return (axes == 1 || isPointwise(conv)) &&
+                 isAligned(conv.getInput()) && hasStaticBias(conv);
+        })
+        .Case([&](MatMulOp matmul) {
+          Value input = matmul.getInput(), weight = matmul.getWeight();
+          return axes < rank && hasStaticBias(matmul) &&
+                 (axes < rank - 1
+                      ? fits(input) && fits(weight)
+                      : isAligned(input) && isShared(weight, rank - 2));
+        })
+        .Default(false);
+  }
+
+  bool fits(Value operand) const {
+    return isAligned(operand) || isShared(operand, axes);
+  }
+
+  /// The smallest shape that `operand` broadcasts to and that is aligned.
+  Extents getAlignedShape(Value operand) const {
+    Extents shape = library.getExtents(result);
+    Shape own = extendRank(getShape(operand), rank);
+    for (int64_t axis : llvm::seq(axes, rank))
+      if (own[axis] == 1)
+        shape[axis] = 1;
+    return shape;
+  }
+
+  std::optional<int64_t> getConstantSize(Value size) const {
+    return library.function.shapes.getSizes(anySize, size)[0].getConstant();
+  }
+
+private:
+  Extent countRows(Value tensor) const {
+    Extents shape = library.getExtents(tensor);
+    return multiply(ArrayRef(shape).take_front(countRowAxes(tensor)));
+  }
+
+  bool isAligned(Value operand) const {
+    Extents own = library.getExtents(operand);
+    return getRank(operand) == rank && countRowAxes(operand) == axes &&
+           std::equal(own.begin(), own.begin() + axes,
+                      library.getExtents(result).begin());
+  }
+
+  /// Whether `operand` is the same all along the first `leading` axes.
+  bool isShared(Value operand, int64_t leading) const {
+    Shape own = extendRank(getShape(operand), rank);
+    return !isSymbolic(operand) &&
+           countElements(ArrayRef(own).take_front(leading)) == 1;
+  }
+
+  SymbolicLibrary &library;
+  Operation *op;
+  Value result;
+  int64_t rank;
+  int64_t axes;
+};
+
+/// Leaves a 1x1 convolution of each window's contents, which sums the same
+/// terms in the same order.
+void unfold(SymbolicLibrary &library, ConvOp op) {
+  Value windows = generateUnfolding(library, op);
+  Value weights = op.getWeight();
+  Shape shape(getRank(weights), 1);
+  shape.front() = getShape(weights).front();
+  shape.back() = op.getReductionDepth();
+  OpBuilder builder(op);
+  if (isConstant(weights)) {
+    Tensor storage, flat(*getStorage(weights.getType()), shape);
+    llvm::copy(viewConstant(weights, storage), flat.getBytes().begin());
+    weights =
+        createConstant(builder, op.getLoc(), flat, getElementType(weights));
+  } else {
+    weights = ReshapeOp::create(builder, op.getLoc(),
+                                getTensorType(weights).clone(shape), weights,
+                                ValueRange(), shape);
+  }
+  size_t spatial = shape.size() - 2;
+  op.getInputMutable().assign(windows);
+  op.getWeightMutable().assign(weights);
+  op.setStrides(Shape(spatial, 1));
+  op.setDilations(Shape(spatial, 1));
+  op.setPadding(Shape(2 * spatial, 0));
+  op.removeInputDilationsAttr();
+}
+
+/// Copies what keeps a convolution or a matmul out of a loop, where that helps.
+void makeRowwise(SymbolicLibrary &library, Operation *op) {
+  RowRules rules(library, op);
+  if (auto conv = dyn_cast<ConvOp>(op); conv && conv.getGroups() == 1 &&
+                                        isSymbolic(conv.getInput()) &&
+                                        !rules.isRowwiseBeforeTail())
+    unfold(library, conv);
+  if (!rules.isRowwiseBeforeTail())
+    return;
+  for (OpOperand &operand : cast<TailOpInterface>(op).getTailOperandsMutable())
+    if (Value tensor = operand.get(); !rules.fits(tensor))
+      operand.set(generateBroadcast(library, op, tensor,
+                                    rules.getAlignedShape(tensor)));
+}
+
+int64_t chooseChunkRows(ArrayRef<Operation *> ops) {
+  int64_t matrixRows = minMatrixRows;
+  int64_t multiplyAdds = 0;
+  for (Operation *op : ops) {
+    if (!isa<ConvOp, MatMulOp>(op))
+      continue;
+    ArrayRef<int64_t> shape = getChunkType(op->getResult(0), 1).getShape();
+    matrixRows = std::min(matrixRows, countElements(shape.drop_back()));
+    multiplyAdds += countElements(shape) *
+                    cast<QuantizableOpInterface>(op).getReductionDepth();
+  }
+  int64_t rows = 1;
+  while (rows < maxChunkRows && (rows * matrixRows < minMatrixRows ||
+                                 rows * multiplyAdds < minMultiplyAdds))
+    rows *= 2;
+  return rows;
+}
+
+func::CallOp createCall(SymbolicFunction &symbolic, Operation *next,
+                        TypeRange results, ValueRange operands, RowLoop loop) {
+  OpBuilder builder(next);
+  auto call =
+      func::CallOp::create(builder, next->getLoc(), "rows", results, operands);
+  symbolic.loops[call] = std::move(loop);
+  return call;
+}
+
+/// Builds a loop's function from ops that follow one another.
+class Outliner {
+public:
+  Outliner(SymbolicLibrary &library, ArrayRef<Operation *> ops,
+           const Extent &rows)
+      : library(library), ops(ops), builder(ops.front()->getContext()),
+        loop{.rows = rows, .chunkRows = rows == 1 ? 1 : chooseChunkRows(ops)} {}
+
+  void run() {
+    Location location = ops.back()->getLoc();
+    loop.module = ModuleOp::create(location);
+    builder.setInsertionPointToEnd(loop.module->getBody());
+    func::FuncOp function = loop.function = func::FuncOp::create(
+        builder, location, "rows", builder.getFunctionType({}, {}));
+    builder.setInsertionPointToEnd(function.addEntryBlock());
+    SmallPtrSet<Operation *, 32> members(llvm::from_range, ops);
+    Values results, returned;
+    for (Operation *op : ops) {
+      Value copy = copyOp(op);
+      if (llvm::all_of(op->getUsers(),
+                       [&](Operation *user) { return members.contains(user); }))
+        continue;
+      results.push_back(op->getResult(0));
+      returned.push_back(copy);
+    }
+    func::ReturnOp::create(builder, location, returned);
+    function.setType(builder.getFunctionType(
+        function.front().getArgumentTypes(), ValueRange(returned).getTypes()));
+
+    func::CallOp call =
+        createCall(library.function, ops.back(), ValueRange(results).getTypes(),
+                   operands, std::move(loop));
+    for (auto [old, result] : llvm::zip(results, call.getResults())) {
+      library.function.shapes.setExtents(result, library.getExtents(old));
+      old.replaceAllUsesWith(result);
+    }
+    for (Operation *op : llvm::reverse(ops))
+      op->erase();
+  }
+
+private:
+  void bringIn(Value value, Operation *user) {
+    if (copies.contains(value))
+      return;
+    if (!isTensor(value)) {
+      int64_t size = *RowRules(library, user).getConstantSize(value);
+      copies.map(value,
+                 arith::ConstantIndexOp::create(builder, value.getLoc(), size));
+    } else if (isConstant(value)) {
+      builder.clone(*value.getDefiningOp(), copies);
+    } else {
+      operands.push_back(value);
+      copies.map(value,
+                 loop.function.front().addArgument(
+                     getChunkType(value, loop.chunkRows), value.getLoc()));
+    }
+  }
+
+  Value copyOp(Operation *op) {
+    RankedTensorType type = getChunkType(op->getResult(0), loop.chunkRows);
+    if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+      bringIn(reshape.getInput(), op);
+      Value copy = ReshapeOp::create(builder, op->getLoc(), type,
+                                     copies.lookup(reshape.getInput()),
+                                     ValueRange(), type.getShape());
+      copies.map(reshape.getResult(), copy);
+      return copy;
+    }
+    for (Value operand : op->getOperands())
+      bringIn(operand, op);
+    Value copy = builder.clone(*op, copies)->getResult(0);
+    copy.setType(type);
+    return copy;
+  }
+
+  SymbolicLibrary &library;
+  ArrayRef<Operation *> ops;
+  OpBuilder builder;
+  RowLoop loop;
+  IRMapping copies;
+  Values operands;
+};
+
+} // namespace
+
+bool outlineBatchLoop(func::FuncOp function, SymbolicFunction &symbolic) {
+  if (!hasIndependentRows(function))
+    return false;
+  SmallVector<Shape> oneRow;
+  for (Value input : function.getArguments()) {
+    if (countRowAxes(input) != 1)
+      return false;
+    oneRow.emplace_back(getChunkType(input, 1).getShape());
+  }
+  RowLoop loop{function->getParentOfType<ModuleOp>().clone()};
+  loop.function = *findEntry(*loop.module);
+  ScopedDiagnosticHandler silence(function.getContext(), [](Diagnostic &) {});
+  if (failed(specializeShapes(loop.function, oneRow)))
+    return false;
+
+  SizeTable &table = symbolic.shapes.getTable();
+  Extent rows = loop.rows = table.getInputSize(0, 0);
+  auto setRows = [&](Value tensor, ArrayRef<int64_t> row) {
+    Extents shape(row);
+    shape[0] = shape[0] * rows;
+    symbolic.shapes.setExtents(tensor, shape);
+  };
+  for (auto [number, input] : llvm::enumerate(function.getArguments())) {
+    table.require(rows.equals(table.getInputSize(number, 0)),
+                  "the inputs differ in the size of their batch");
+    setRows(input, oneRow[number]);
+  }
+  ArrayRef<Type> rowTypes = loop.function.getResultTypes();
+  Operation *terminator = function.front().getTerminator();
+  func::CallOp call =
+      createCall(symbolic, terminator, function.getResultTypes(),
+                 function.getArguments(), std::move(loop));
+  for (auto [result, type] : llvm::zip(call.getResults(), rowTypes))
+    setRows(result, cast<ShapedType>(type).getShape());
+  terminator->setOperands(call.getResults());
+  while (Operation *op = call->getPrevNode())
+    op->erase();
+  return true;
+}
+
+void outlineRowLoops(func::FuncOp function, SymbolicLibrary &library) {
+  Block &body = function.front();
+  for (Operation &op : body)
+    if (isa<ConvOp, MatMulOp>(op))
+      makeRowwise(library, &op);
+  eraseDeadOps(body);
+
+  SmallVector<Operation *> run;
+  Extent rows;
+  auto endRun = [&] {
+    if (rows == 1 ? !llvm::all_of(run, llvm::IsaPred<ReshapeOp, BitcastOp>)
+                  : llvm::any_of(run, llvm::IsaPred<ConvOp, MatMulOp>))
+      Outliner(library, run, rows).run();
+    run.clear();
+  };
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    // The call takes the place of a run's last op, so other ops may stand among
+    // its members only if they use none of them.
+    bool isMember =
+        isa<GraphOpInterface>(op) && RowRules(library, &op).isRowwise();
+    if (!isMember && llvm::none_of(op.getOperands(), [&](Value operand) {
+          return llvm::is_contained(run, operand.getDefiningOp());
+        }))
+      continue;
+    if (!isMember || RowRules(library, &op).countRows() != rows)
+      endRun();
+    if (isMember) {
+      rows = RowRules(library, &op).countRows();
+      run.push_back(&op);
+    }
+  }
+  endRun();
+}
+
+} // namespace qopt::codegen
