@@ -170,6 +170,11 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   }
 
   LogicalResult calibrate(ModuleOp module) {
+    if (module.walk([](FakeQuantOp) { return WalkResult::interrupt(); })
+            .wasInterrupted())
+      return emitError(
+          module.getLoc(),
+          "cannot calibrate a model that is already fake-quantized");
     Communicator alone;
     Communicator &ranks = job ? *job : alone;
     bool saves = !saveStatistics.empty() && ranks.isRoot();

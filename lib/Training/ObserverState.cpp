@@ -19,11 +19,8 @@ static bool isLearnable(const SimulatedObserver &observer) {
                       [](FakeQuantOp user) { return user.getLearnable(); });
 }
 
-/// Whether calibration chose the range from a histogram.
-static bool wasSearched(const SimulatedObserver &observer) {
-  PlainSpecAttr plain = getPlainSpec(observer);
-  return plain && plain.getMethod() >= Method::Percentile &&
-         ObserverOp(observer.op).getMin().has_value();
+static float countSteps(const Grid &grid) {
+  return static_cast<float>(int64_t{grid.codes.max} - grid.codes.min);
 }
 
 static bool isWeight(FakeQuantOp op) { return isConstant(op.getInput()); }
@@ -52,7 +49,7 @@ ObserverState::ObserverState(std::vector<SimulatedObserver> simulated,
   for (auto [number, observer] : llvm::enumerate(observers)) {
     // Observing would overwrite what is learned, or what a search has found.
     observer.initial.observerEnabled =
-        !isLearnable(observer) && !wasSearched(observer);
+        !isLearnable(observer) && !hasSearchedRange(observer.op);
     for (int kind = 0; kind < buffer::Count; ++kind)
       get(number, kind) =
           toTensor(observer.initial, static_cast<buffer::Kind>(kind));
@@ -113,19 +110,23 @@ std::string ObserverState::getName(size_t tensor) const {
   return (op.getSymName() + "." + buffer::names[tensor % buffer::Count]).str();
 }
 
-SmallVector<unsigned> ObserverState::findLearned() const {
-  SmallVector<unsigned> learned;
+SmallVector<ObserverState::Learned> ObserverState::findLearned() const {
+  SmallVector<Learned> learned;
   for (auto [number, observer] : llvm::enumerate(observers)) {
     if (!isLearnable(observer))
       continue;
-    learned.push_back(number * buffer::Count + buffer::Scale);
-    if (getPlainSpec(observer).getScheme() == Scheme::Affine)
-      learned.push_back(number * buffer::Count + buffer::ZeroPoint);
+    Grid grid = getPlainSpec(observer).getRangeOptions().grid;
+    ArrayRef<float> scales = get(number, buffer::Scale).getValues<float>();
+    // A hundredth of this moves the width of the range by a tenth of a step.
+    float unit = 10 * llvm::sum_of(scales) / scales.size() / countSteps(grid);
+    learned.push_back({number * buffer::Count + buffer::Scale, unit});
+    if (grid.scheme == Scheme::Affine)
+      learned.push_back({number * buffer::Count + buffer::ZeroPoint, 1});
   }
   return learned;
 }
 
-std::optional<float> ObserverState::getMedianWeightScale() const {
+float ObserverState::getMedianWeightScale() const {
   std::vector<float> scales;
   for (const SimulatedObserver &observer : observers)
     if (isWeight(observer.users.front()))
@@ -134,7 +135,7 @@ std::optional<float> ObserverState::getMedianWeightScale() const {
         if (range.min < range.max)
           scales.push_back(params.scale);
   if (scales.empty())
-    return std::nullopt;
+    return 1e-3F;
   auto middle = scales.begin() + std::ssize(scales) / 2;
   std::ranges::nth_element(scales, middle);
   return *middle;
@@ -178,7 +179,7 @@ ArrayRef<Tensor> ObserverState::update(ArrayRef<Tensor> results) {
 /// The range over which `grid` gets these parameters, but for rounding.
 static Range getRange(FloatQParams params, Grid grid) {
   float scale = std::max(params.scale, idleScale);
-  auto steps = static_cast<float>(int64_t{grid.codes.max} - grid.codes.min);
+  float steps = countSteps(grid);
   float below = grid.scheme == Scheme::Symmetric
                     ? steps / 2
                     : encode(params.zeroPoint, 0, grid.codes) - grid.codes.min;
@@ -192,8 +193,9 @@ void ObserverState::writeRanges() {
       continue;
     ObserverBuffers buffers = read(number);
     SmallVector<float> min, max;
-    for (auto [range, params] : llvm::zip(buffers.ranges, buffers.params)) {
-      if (isLearnable(observer))
+    for (auto [range, params, initial] :
+         llvm::zip(buffers.ranges, buffers.params, observer.initial.params)) {
+      if (isLearnable(observer) && params != initial)
         range = getRange(params, plain.getRangeOptions().grid);
       min.push_back(range.min);
       max.push_back(range.max);

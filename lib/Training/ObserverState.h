@@ -24,10 +24,16 @@ public:
 
   /// The name of one of the tensors, such as "obs0.scale".
   std::string getName(size_t tensor) const;
-  /// The numbers of the tensors that get gradients.
-  llvm::SmallVector<unsigned> findLearned() const;
-  /// Of all channels of all weights, if there are any.
-  std::optional<float> getMedianWeightScale() const;
+  /// A tensor that gets a gradient.
+  struct Learned {
+    size_t tensor;
+    /// A change that matters about as much as one step of a weight's grid.
+    float unit;
+  };
+  llvm::SmallVector<Learned> findLearned() const;
+  /// Of all channels of all weights; one that is typical of 8 bits if there are
+  /// none.
+  float getMedianWeightScale() const;
   /// Describes the grids, apart from their scales.
   std::string describeGrids() const;
 

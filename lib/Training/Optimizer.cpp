@@ -21,7 +21,7 @@ Optimizer::Optimizer(bool isAdam, float momentum, int64_t count)
       squares(ElementType::F32, isAdam ? count : 0), isAdam(isAdam),
       momentum(momentum) {}
 
-void Optimizer::startStep(int64_t step, float learningRate) {
+void Optimizer::setRate(int64_t step, float learningRate) {
   rate = isAdam ? learningRate / (1 - power(momentum, step)) : learningRate;
   correction = 1 / std::sqrt(1 - power(squareDecay, step));
 }

@@ -14,8 +14,8 @@ public:
   /// For `count` values in all.
   Optimizer(bool isAdam, float momentum, int64_t count);
 
-  /// Sets what the updates of a step use. `step` counts from 1.
-  void startStep(int64_t step, float learningRate);
+  /// For the updates that follow. `step` counts from 1.
+  void setRate(int64_t step, float learningRate);
 
   /// `values` are those from `first` on, among all `gradients`.
   void update(llvm::MutableArrayRef<float> values, size_t first,

@@ -50,8 +50,14 @@ LogicalResult Replica::initialize() {
     trained.push_back(number);
   }
   observers.emplace(std::move(*simulated), state.drop_front(parameters.size()));
-  for (unsigned number : observers->findLearned())
+  gains.assign(trained.size(), 1);
+  for (auto [number, unit] : observers->findLearned()) {
     trained.push_back(parameters.size() + number);
+    // Unlike SGD's, Adam's steps do not follow the size of what they change.
+    gains.push_back(options.optimizer == OptimizerKind::Adam
+                        ? unit / observers->getMedianWeightScale()
+                        : 1);
+  }
   if (trained.empty())
     return emitError() << "the model has no float weights to train";
 
@@ -152,9 +158,10 @@ FailureOr<float> Replica::step(const Dataset::Batch &batch,
       failed(check(reducer->sum(gradients))))
     return failure();
 
-  optimizer->startStep(++steps.getValues<int64_t>()[0], learningRate);
+  int64_t step = ++steps.getValues<int64_t>()[0];
   size_t first = 0;
-  for (unsigned number : trained) {
+  for (auto [number, gain] : llvm::zip(trained, gains)) {
+    optimizer->setRate(step, learningRate * gain);
     optimizer->update(state[number].getValues<float>(), first, gradients,
                       engine->getThreadPool());
     first += state[number].size();

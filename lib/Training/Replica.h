@@ -67,6 +67,8 @@ private:
   llvm::MutableArrayRef<Tensor> state;
   /// The numbers, in `state`, of the tensors that get gradients.
   llvm::SmallVector<unsigned> trained;
+  /// What the learning rate is multiplied by for each of them.
+  llvm::SmallVector<float> gains;
   std::vector<float> gradients;
 
   std::optional<ObserverState> observers;

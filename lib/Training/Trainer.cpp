@@ -67,7 +67,7 @@ private:
     if (options.optimizer == OptimizerKind::Sgd)
       return 1e-3F;
     // Adam moves each weight by about the rate, whatever its gradient.
-    return replica.getObservers().getMedianWeightScale().value_or(1e-3F) / 100;
+    return replica.getObservers().getMedianWeightScale() / 100;
   }
 
   LogicalResult resume() {

@@ -21,6 +21,11 @@ static bool canSimulate(ObserverOp observer) {
   return isa<PlainSpecAttr, FixedSpecAttr, DynamicSpecAttr>(observer.getSpec());
 }
 
+bool hasSearchedRange(ObserverOp observer) {
+  auto plain = dyn_cast<PlainSpecAttr>(observer.getSpec());
+  return plain && plain.getMethod() >= Method::Percentile && observer.getMin();
+}
+
 static int64_t countChannels(ObserverOp observer, FakeQuantOp user) {
   std::optional<int64_t> axis = getSpecAxis(observer.getSpec());
   return axis ? user.getType().getDimSize(*axis) : 1;
@@ -229,6 +234,16 @@ bool isRoundedAlready(ObserveOp op) {
   return true;
 }
 
+/// Following the extremes of an activation spends its few codes on outliers.
+/// A model's input is left out, since it would need a gradient of its own.
+bool isBestLearned(Value value, ObserverOp observer) {
+  if (isConstant(value))
+    return hasSearchedRange(observer);
+  return value.getDefiningOp() && observer.getMin() &&
+         cast<PlainSpecAttr>(observer.getSpec()).getMethod() !=
+             Method::MovingAverage;
+}
+
 struct InsertFakeQuantPass
     : impl::InsertFakeQuantPassBase<InsertFakeQuantPass> {
   using Base::Base;
@@ -239,7 +254,8 @@ struct InsertFakeQuantPass
       auto observer = symbols.lookup<ObserverOp>(op.getObserver());
       if (!canSimulate(observer) || isRoundedAlready(op))
         return;
-      bool learns = learnable && isa<PlainSpecAttr>(observer.getSpec());
+      bool learns = isa<PlainSpecAttr>(observer.getSpec()) &&
+                    (learnable || isBestLearned(op.getInput(), observer));
       IRRewriter(op).replaceOpWithNewOp<FakeQuantOp>(
           op, op.getInput(), op.getObserver(), learns,
           /*scaled_gradient=*/learns, op.getWhyAttr());

@@ -39,6 +39,9 @@ struct SimulatedObserver {
 mlir::FailureOr<std::vector<SimulatedObserver>>
 findSimulatedObservers(mlir::func::FuncOp function);
 
+/// Whether calibration has chosen its range from a histogram.
+bool hasSearchedRange(ObserverOp observer);
+
 /// One of the buffers, as compiled code takes it.
 Tensor toTensor(const ObserverBuffers &buffers, buffer::Kind kind);
 

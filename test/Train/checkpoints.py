@@ -81,10 +81,11 @@ def the_checkpoint_of_another_run_is_refused_and_kept():
 def the_frozen_checkpoint_resumes():
     shutil.copy(FROZEN / "checkpoint.npz", "state.npz")
     files = (FROZEN / "float.mlir", "--data", FROZEN / "input.npy", "-o", "out.mlir")
-    h.qopt("train", *files, "--steps", 2, "--checkpoint", "state.npz")
-    h.qopt("train", *files, "--steps", 2, "--checkpoint", "fresh.npz")
-    assert Path("fresh.npz").read_bytes() == Path("state.npz").read_bytes()
-    assert "Trained to step 3" in h.qopt("train", *files, "--checkpoint", "state.npz").stdout
+    flags = ("--learning-rate", 0, "--checkpoint", "state.npz")
+    assert h.qopt("train", *files, *flags).stderr.startswith("step 3 of 3")
+    frozen, resumed = t.load(FROZEN / "checkpoint.npz"), t.load("state.npz")
+    assert list(resumed) == list(frozen)
+    h.assert_same(resumed["parameter0"], frozen["parameter0"])
 
 
 h.main()

@@ -115,6 +115,7 @@ def before_any_observation_the_scale_is_one_and_only_conversion_refuses():
     x = np.float32([[0.5, 1.5], [-2.6, 200]])
     h.assert_same(h.run_exactly(text, x), np.float32([[0, 2], [-3, 127]]))
     h.fails(h.model_file(text), "--qopt-convert", saying="@o, for input 'x', saw no data")
+    h.fails(h.model_file(text), "--qopt-calibrate", saying="already fake-quantized")
 
 
 @h.case

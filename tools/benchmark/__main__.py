@@ -28,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
         "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
     )
     parser.add_argument(
-        "--rounds", type=positive, help="timing rounds (default: 25; without data: 5)"
+        "--rounds", type=positive, help="timing rounds (default: 25; without data: 3 or 5)"
     )
     parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
@@ -93,7 +93,7 @@ def main() -> None:
         elif options.codecs:
             print(codec_speed.measure(options.build, options.rounds or 5))
         elif options.training:
-            print(training.measure(qopt, folder, options.rounds or 5, options.only))
+            print(training.measure(qopt, folder, options.rounds or 3, options.only))
         else:
             compare(options, qopt, folder)
     except (BenchmarkError, OSError) as error:

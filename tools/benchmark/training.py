@@ -17,7 +17,7 @@ from .markdown import table
 from .process import BenchmarkError, Command, progress, run
 from .workspace import cached, digest
 
-BATCH = 16
+BATCH = 32
 # The first step compiles, and is not counted.
 TIMED_STEPS = 4
 FASHION = Path("/usr/share/datasets/fashion-mnist")

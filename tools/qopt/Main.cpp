@@ -183,7 +183,7 @@ void addTrainCommand(CLI::App &app, Arguments &arguments, int &status) {
       .calibration(/*needsData=*/true)
       .labels()
       .flag("--learn-scales", training.learnsScales,
-            "Train the scales by gradient, in place of observing")
+            "Learn every scale by gradient, not just the activations'")
       .flag("--no-convert", training.keepsFakeQuant,
             "Write the fake-quantized model")
       .flag("--json", arguments.json, "Print one JSON object")

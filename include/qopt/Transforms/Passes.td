@@ -78,8 +78,9 @@ def InsertFakeQuantPass : Qopt_Pass<"qopt-insert-fake-quant"> {
   let description = [{
     Each `qopt.observe` becomes a `qopt.fake_quant`. Two kinds stay as they are:
     one whose input its own observer has rounded already, and one with a derived
-    spec. When the result is run, each op rounds to the range that its observer
-    holds.
+    spec. The op is `learnable` for a calibrated activation that keeps no moving
+    average, and for a weight whose range came from a histogram. When the result
+    is run, each op rounds to the range that its observer holds.
   }];
   let options = [
     Option<"learnable", "learnable", "bool", "false",
