@@ -1,5 +1,7 @@
 #include "Codegen/Kernels/TapTable.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace qopt::codegen {
@@ -53,30 +55,59 @@ static SmallVector<int32_t> groupByEdge(const TapMap &map) {
   return order;
 }
 
-TapTable::TapTable(const TapMap &map, int64_t rows, bool skipsPadding)
-    : rows(rows), taps(map.countTaps()) {
+/// The lowest offset that `tile` reads, or 0 if it reads only padding.
+static int32_t findFirstOffset(const TapMap &map, ArrayRef<int32_t> tile) {
+  std::optional<int32_t> lowest;
+  for (int32_t pixel : tile)
+    for (int32_t offset : map.getTaps(pixel))
+      if (offset != TapMap::padding)
+        lowest = std::min(offset, lowest.value_or(offset));
+  return lowest.value_or(0);
+}
+
+static std::vector<int32_t> makeRecord(const TapMap &map,
+                                       ArrayRef<int32_t> tile,
+                                       int32_t firstOffset, bool skipsPadding) {
+  std::vector<int32_t> record;
+  for (int32_t pixel : tile)
+    record.push_back(pixel - tile.front());
+  record.push_back(0);
+  for (int64_t tap : llvm::seq(map.countTaps())) {
+    auto offsets = llvm::map_to_vector<8>(tile, [&](int32_t pixel) {
+      int32_t offset = map.getTaps(pixel)[tap];
+      return offset == TapMap::padding ? offset : offset - firstOffset;
+    });
+    if (skipsPadding &&
+        llvm::count(offsets, TapMap::padding) == std::ssize(tile))
+      continue;
+    ++record[tile.size()];
+    record.push_back(tap);
+    llvm::append_range(record, offsets);
+  }
+  return record;
+}
+
+TapTable::TapTable(const TapMap &map, int64_t rows, bool skipsPadding) {
   SmallVector<int32_t> order =
       skipsPadding ? groupByEdge(map)
                    : llvm::to_vector(llvm::seq<int32_t>(map.countPixels()));
   // The last tile is filled up by computing its last pixel again.
   order.resize(llvm::alignTo(order.size(), rows), int32_t{order.back()});
-  for (ArrayRef<int32_t> rest = order; !rest.empty();
-       rest = rest.drop_front(rows)) {
-    ArrayRef<int32_t> tile = rest.take_front(rows);
-    size_t start = entries.size();
-    llvm::append_range(entries, tile);
-    entries.push_back(0);
-    for (int64_t tap : llvm::seq(taps)) {
-      auto offsets = llvm::map_to_vector<8>(
-          tile, [&](int32_t pixel) { return map.getTaps(pixel)[tap]; });
-      if (skipsPadding && llvm::count(offsets, TapMap::padding) == rows)
-        continue;
-      ++entries[start + rows];
-      ++visitedTaps;
-      entries.push_back(tap);
-      llvm::append_range(entries, offsets);
-    }
-    entries.resize(start + getRecordSize());
+  int64_t tiles = std::ssize(order) / rows;
+  entries.resize(tiles * HeadSize);
+  std::map<std::vector<int32_t>, int32_t> places;
+  for (int64_t number : llvm::seq(tiles)) {
+    ArrayRef<int32_t> tile = ArrayRef(order).slice(number * rows, rows);
+    int32_t firstOffset = findFirstOffset(map, tile);
+    auto [place, isNew] = places.try_emplace(
+        makeRecord(map, tile, firstOffset, skipsPadding), entries.size());
+    if (isNew)
+      llvm::append_range(entries, place->first);
+    visitedTaps += place->first[rows];
+    int32_t *head = &entries[number * HeadSize];
+    head[Record] = place->second;
+    head[FirstPixel] = tile.front();
+    head[FirstOffset] = firstOffset;
   }
 }
 

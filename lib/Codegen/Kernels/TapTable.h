@@ -33,20 +33,21 @@ private:
   std::vector<int32_t> offsets;
 };
 
-/// The map in the form that kernels read: one record for each tile of `rows`
-/// pixels. A record holds the pixels' numbers, the number of taps to visit, and
-/// for each of those its number and an offset for each pixel.
+/// The map in the form that kernels read, for tiles of `rows` pixels. A tile
+/// has a head: where its record is, and the pixel and the offset that the
+/// record counts from. Most tiles share their record with many others. It holds
+/// the pixels' numbers, the number of taps to visit, and for each of those its
+/// number and an offset for each pixel.
 struct TapTable {
   /// If `skipsPadding`, taps that are padding for a whole tile are left out,
   /// and pixels on the same edge are tiled together so that many are.
   TapTable(const TapMap &map, int64_t rows, bool skipsPadding);
 
-  int64_t getRecordSize() const { return rows + 1 + taps * (1 + rows); }
+  enum Head : int64_t { Record, FirstPixel, FirstOffset, HeadSize };
 
-  int64_t rows;
-  int64_t taps;
   /// Over all tiles.
   int64_t visitedTaps = 0;
+  /// The heads, then the records.
   std::vector<int32_t> entries;
 };
 

@@ -102,8 +102,12 @@ private:
   }
 
   void emitWindowTile(const Tile &tile, const Pointer &image) {
+    Pointer head =
+        kernel.materialize(records + tile.rowTile * TapTable::HeadSize);
     Pointer record =
-        kernel.materialize(records + tile.rowTile * table->getRecordSize());
+        kernel.materialize(records + kernel.loadIndex(head + TapTable::Record));
+    Pointer origin = kernel.materialize(
+        image + kernel.loadIndex(head + TapTable::FirstOffset));
     bool skips = problem.skipsPadding && padding;
     Index visits = skips ? kernel.loadIndex(record + shape.rows) : problem.taps;
     Values sums = kernel.loop(
@@ -113,7 +117,7 @@ private:
           SmallVector<Pointer> inputs;
           for (int64_t row : llvm::seq(shape.rows)) {
             Index offset = kernel.loadIndex(entry + (1 + row));
-            Pointer pixel = kernel.materialize(image + offset);
+            Pointer pixel = kernel.materialize(origin + offset);
             inputs.push_back(padding ? kernel.select(kernel.isLess(offset, 0),
                                                      *padding, pixel)
                                      : pixel);
@@ -122,8 +126,10 @@ private:
                                    skips ? kernel.loadIndex(entry) : visit,
                                    inputs, std::move(sums));
         });
-    finish(tile, sums,
-           [&](int64_t row) { return kernel.loadIndex(record + row); });
+    Index firstPixel = kernel.loadIndex(head + TapTable::FirstPixel);
+    finish(tile, sums, [&](int64_t row) {
+      return firstPixel + kernel.loadIndex(record + row);
+    });
   }
 
   void finish(const Tile &tile, ArrayRef<Value> sums,
