@@ -1,3 +1,4 @@
 qopt_add_library(Execution MLIR
-  SOURCES Engine.cpp Plan.cpp Program.cpp ResidentWeights.cpp Runner.cpp
+  SOURCES Engine.cpp Jit.cpp Peak.cpp Plan.cpp Program.cpp
+    ResidentWeights.cpp Runner.cpp
   LINKS QoptCodegen QoptData)

@@ -3,8 +3,6 @@
 #include "Codegen/AllReduce.h"
 #include "Dialect/Types.h"
 
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
-
 #include <chrono>
 
 using namespace mlir;
@@ -52,7 +50,6 @@ private:
 } // namespace
 
 Program::Program(runtime::Workspace &workspace) : executor(view, workspace) {}
-Program::~Program() = default;
 
 std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
                                           func::FuncOp function,
@@ -85,20 +82,8 @@ std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
 
 llvm::Error Program::load() {
   if (llvm::Error error =
-          llvm::orc::LLJITBuilder()
-              .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-              .create()
-              .moveInto(jit))
+          jit.load(std::move(plan.objects), plan.kernels).moveInto(kernels))
     return error;
-  for (codegen::ObjectFile &object : plan.objects)
-    if (llvm::Error error = jit->addObjectFile(std::move(object)))
-      return error;
-  for (const std::string &symbol : plan.kernels) {
-    auto address = jit->lookup(symbol);
-    if (!address)
-      return address.takeError();
-    kernels.push_back(address->toPtr<runtime::Kernel>());
-  }
   view = {.formulas = getSpan(plan.formulas),
           .checks = getSpan(plan.checks),
           .buffers = getSpan(plan.buffers),

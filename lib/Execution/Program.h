@@ -3,14 +3,11 @@
 #ifndef QOPT_EXECUTION_PROGRAM_H
 #define QOPT_EXECUTION_PROGRAM_H
 
+#include "Execution/Jit.h"
 #include "Execution/Plan.h"
 #include "Execution/ResidentWeights.h"
 #include "Execution/Runner.h"
 #include "Runtime/Executor.h"
-
-namespace llvm::orc {
-class LLJIT;
-} // namespace llvm::orc
 
 namespace qopt {
 
@@ -22,7 +19,6 @@ public:
   compile(mlir::OwningOpRef<mlir::ModuleOp> module, mlir::func::FuncOp function,
           const Target &target, ResidentWeights &weights,
           runtime::Workspace &workspace);
-  ~Program();
 
   mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,
                           std::vector<Tensor> &outputs, const RunHooks &hooks);
@@ -35,7 +31,7 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   Plan plan;
-  std::unique_ptr<llvm::orc::LLJIT> jit;
+  Jit jit;
   std::vector<runtime::Kernel> kernels;
   /// Points into `plan` and `kernels`.
   runtime::Plan view;

@@ -115,8 +115,14 @@ def bench_uses_the_recorded_target():
 @h.case
 def profile_names_each_kernel_and_counts_its_work():
     model = h.quantize(TINY, h.normal(1, 4, 4, 2))
-    rows = json.loads(h.qopt("bench", model, "--runs", 2, "--profile", "--json").stdout)["profile"]
-    assert all(set(row) == {"name", "kernel", "ms", "multiply_adds", "bytes"} for row in rows)
+    result = json.loads(h.qopt("bench", model, "--runs", 2, "--profile", "--json").stdout)
+    rows, peak = result["profile"], result["peak_gmacs"]
+    keys = {"name", "kernel", "ms", "multiply_adds", "peak_share", "bytes"}
+    assert all(set(row) == keys for row in rows)
+    assert peak["floats"] > 0
+    for row in rows:
+        possible = row["ms"] * result["threads"] * peak["codes"] * 1e6
+        assert abs(row["peak_share"] * possible - row["multiply_adds"]) < 1e-3, row
     assert [(row["name"], row["multiply_adds"]) for row in rows if row["multiply_adds"]] == [
         ("conv", 128)
     ]

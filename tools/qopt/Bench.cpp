@@ -1,6 +1,7 @@
 #include "Commands.h"
 #include "Console.h"
 #include "Dialect/Annotations.h"
+#include "Execution/Peak.h"
 #include "Execution/Plan.h"
 #include "Report/Table.h"
 
@@ -67,10 +68,13 @@ struct ProfileRow {
   double milliseconds = 0;
   int64_t multiplyAdds = 0;
   int64_t bytes = 0;
+  /// Of the peak of all threads.
+  double peakShare = 0;
 };
 
 /// Means, so that the rows add up to the mean inference.
-std::vector<ProfileRow> makeProfile(const Timings &timings) {
+std::vector<ProfileRow> makeProfile(const Timings &timings, const Peak &peak,
+                                    int threads) {
   std::vector<ProfileRow> rows;
   double between = llvm::sum_of(timings.runs);
   for (auto [launch, total] : timings.launches) {
@@ -83,28 +87,36 @@ std::vector<ProfileRow> makeProfile(const Timings &timings) {
                     launch.getKernel().getLeafReference().str(),
                     total / timings.runs.size(),
                     static_cast<int64_t>(launch.getMultiplyAdds()), bytes});
+    if (ProfileRow &row = rows.back(); row.multiplyAdds)
+      row.peakShare = 1e3 * row.multiplyAdds / row.milliseconds /
+                      (threads * peak.get(launch));
     between -= total;
   }
   rows.push_back({"(between kernels)", "", between / timings.runs.size()});
   return rows;
 }
 
-void printProfile(ArrayRef<ProfileRow> profile) {
+void printProfile(ArrayRef<ProfileRow> profile, const Peak &peak) {
   double total = 0;
   for (const ProfileRow &row : profile)
     total += row.milliseconds;
   std::vector<TableRow> rows = {
-      {"name", "kernel", "ms", "share", "GMAC/s", "bytes"}};
-  for (const ProfileRow &row : profile)
-    rows.push_back(
-        {row.name, row.kernel, llvm::formatv("{0:F4}", row.milliseconds),
-         llvm::formatv("{0:P1}", row.milliseconds / total),
-         row.multiplyAdds ? llvm::formatv("{0:F1}", row.multiplyAdds /
-                                                        row.milliseconds / 1e6)
-                                .str()
-                          : "",
-         std::to_string(row.bytes)});
+      {"name", "kernel", "ms", "share", "GMAC/s", "of peak", "bytes"}};
+  for (const ProfileRow &row : profile) {
+    std::string rate, peakShare;
+    if (row.multiplyAdds) {
+      rate = llvm::formatv("{0:F1}", row.multiplyAdds / row.milliseconds / 1e6);
+      peakShare = llvm::formatv("{0:P0}", row.peakShare);
+    }
+    rows.push_back({row.name, row.kernel,
+                    llvm::formatv("{0:F4}", row.milliseconds),
+                    llvm::formatv("{0:P1}", row.milliseconds / total), rate,
+                    peakShare, std::to_string(row.bytes)});
+  }
   printTable(rows, llvm::outs());
+  llvm::outs() << llvm::formatv(
+      "peak of one core: {0:F1} GMAC/s on codes, {1:F1} on floats\n",
+      peak.codes / 1e9, peak.floats / 1e9);
 }
 
 llvm::json::Value toJson(const ProfileRow &row) {
@@ -112,19 +124,21 @@ llvm::json::Value toJson(const ProfileRow &row) {
                             {"kernel", row.kernel},
                             {"ms", row.milliseconds},
                             {"multiply_adds", row.multiplyAdds},
+                            {"peak_share", row.peakShare},
                             {"bytes", row.bytes}};
 }
 
-void report(Runner &engine, Timings timings, const Arguments &arguments) {
-  std::vector<ProfileRow> profile = makeProfile(timings);
+void report(Runner &engine, Timings timings, const Peak &peak,
+            const Arguments &arguments) {
+  int threads = engine.getThreadCount();
+  std::vector<ProfileRow> profile = makeProfile(timings, peak, threads);
   std::vector<double> &runs = timings.runs;
   llvm::sort(runs);
   double median = (runs[(runs.size() - 1) / 2] + runs[runs.size() / 2]) / 2;
   StringRef target = engine.getTarget().name;
-  int threads = engine.getThreadCount();
   if (!arguments.json) {
     if (arguments.profile)
-      printProfile(profile);
+      printProfile(profile, peak);
     llvm::outs() << llvm::formatv("median {0:F3} ms, fastest {1:F3} ms, over "
                                   "{2} runs on {3} thread{4}, target {5}\n",
                                   median, runs.front(), runs.size(), threads,
@@ -138,8 +152,11 @@ void report(Runner &engine, Timings timings, const Arguments &arguments) {
                             {"target", target}};
   if (std::optional<double> seconds = engine.getReadySeconds())
     result["ready_ms"] = 1e3 * *seconds;
-  if (arguments.profile)
+  if (arguments.profile) {
     result["profile"] = llvm::json::Array(llvm::map_range(profile, toJson));
+    result["peak_gmacs"] = llvm::json::Object{{"codes", peak.codes / 1e9},
+                                              {"floats", peak.floats / 1e9}};
+  }
   llvm::outs() << llvm::json::Value(std::move(result)) << '\n';
 }
 
@@ -171,7 +188,12 @@ bool benchModel(const Arguments &arguments) {
       failed(measure(*engine, inputs, arguments.runs, std::chrono::seconds(1),
                      arguments.profile, timings)))
     return false;
-  report(*engine, std::move(timings), arguments);
+  FailureOr<Peak> peak =
+      arguments.profile ? measurePeak(console.getContext(), engine->getTarget())
+                        : Peak();
+  if (failed(peak))
+    return false;
+  report(*engine, std::move(timings), *peak, arguments);
   return true;
 }
 
