@@ -96,6 +96,13 @@ def ranks_that_see_different_files():
 
 
 @h.case
+def an_error_while_rank_0_is_stuck():
+    os.mkfifo("silent.yaml")
+    command = [*quantize_command(network(), h.data_file(h.normal(4, 16))), "--recipe"]
+    check_fails([*command, "silent.yaml"], [*command, "none.yaml"], saying="rank 1: cannot read")
+
+
+@h.case
 def a_rank_that_is_killed():
     # Opening a pipe holds the second rank up once it has joined the job.
     os.mkfifo("recipe.yaml")

@@ -265,7 +265,7 @@ def text_in_utf16():
 
 @h.case
 def standard_output_on_a_full_disk():
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         done = subprocess.run(["qopt", "explain", TINY], stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1 and done.stderr.startswith(b"error: cannot write to standard")
 
@@ -295,7 +295,7 @@ def interrupt():
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    with open("model.mlir", "w"):
+    with Path("model.mlir").open("w"):
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == b"error: interrupted\n"
     assert process.returncode == -signal.SIGINT

@@ -24,14 +24,16 @@ def one_folder_with_every_kind_of_array():
     folder = Path("données d'été")
     folder.mkdir()
     for version in 1, 2, 3:
-        with open(folder / f"version {version}.npy", "wb") as file:
+        with (folder / f"version {version}.npy").open("wb") as file:
             np.lib.format.write_array(file, x[[8 - version]], (version, 0))
     np.save(folder / "double.npy", np.asfortranarray(x[[4]].astype(">f8")))
     np.save(folder / "half.npy", x[[3]].astype(">f2"))
     np.savez_compressed(folder / "stacked.npz", x[1:3, None].astype("<f2"))
-    with zipfile.ZipFile(folder / "zip64.npz", "w") as archive:
-        with archive.open("arr_0.npy", "w", force_zip64=True) as member:
-            np.save(member, x[[0]])
+    with (
+        zipfile.ZipFile(folder / "zip64.npz", "w") as archive,
+        archive.open("arr_0.npy", "w", force_zip64=True) as member,
+    ):
+        np.save(member, x[[0]])
     for stray in "Thumbs.db", "._half.npy", "notes.txt":
         (folder / stray).write_text("stray")
     assert h.quantize(TINY, folder).read_bytes() == h.quantize(TINY, x).read_bytes()

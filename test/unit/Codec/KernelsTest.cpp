@@ -281,7 +281,7 @@ TEST_P(OnEachTarget, OnlyARowThatIsNotFiniteDecodesAsNan) {
 
 TEST_P(OnEachTarget, AgreesWithThePortableTarget) {
   Converter portable{getAllKernels().back()};
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   auto draw = [&](int row) {
     if (row == 0)
       return std::bit_cast<float>(static_cast<uint32_t>(random()));

@@ -27,7 +27,7 @@ class Library:
     def __init__(self, path: str) -> None:
         library = ctypes.CDLL(path)
         self._encode, self._decode = library.encodeRows, library.decodeRows
-        buffer = [ctypes.c_void_p, ctypes.c_size_t]
+        buffer = ctypes.c_void_p, ctypes.c_size_t
         for function in self._encode, self._decode:
             function.argtypes = [ctypes.c_char_p, ctypes.c_size_t, *buffer, *buffer]
             function.restype = ctypes.c_bool
