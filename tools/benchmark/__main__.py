@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from . import chart, codec_speed, comparison, environments, host, report, scaling, summary, training
-from .models import MODELS
+from .models import DEFAULT_MODELS, MODELS
 from .process import BenchmarkError
 from .workspace import Workspace
 
@@ -25,10 +25,10 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
     parser.add_argument(
-        "--model", action="append", choices=MODELS, help="may be repeated (default: all)"
+        "--model", action="append", choices=MODELS, help="may be repeated (default: all but minilm)"
     )
     parser.add_argument(
-        "--rounds", type=positive, help="timing rounds (default: 25; without data: 3 or 5)"
+        "--rounds", type=positive, help="timing rounds (default: 20; without data: 3 or 5)"
     )
     parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
-    models = [MODELS[name] for name in options.model or MODELS]
+    models = [MODELS[name] for name in options.model or DEFAULT_MODELS]
     # A wrong folder should be found before minutes of installing.
     for model in models:
         model.dataset.files(options.data)
@@ -71,7 +71,7 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
             None if options.skip_qopt else qopt,
             not options.skip_peers,
             [options.only] if options.only else comparison.PARTS,
-            options.rounds or 25,
+            options.rounds or 20,
         )
         print(report.comparison(space, results), flush=True)
         lines += summary.lines(model, results.latencies)

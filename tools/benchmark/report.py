@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from . import summary
 from .comparison import Results
 from .costs import LibraryCost
 from .latency import Series, fastest
@@ -79,7 +80,12 @@ def _figures(results: Results) -> str:
     return table(header, lines) + notes.legend() if lines else ""
 
 
-def _remarks(results: Results) -> Iterator[str]:
+def _remarks(space: Workspace, results: Results) -> Iterator[str]:
+    for line in summary.lines(space.model, results.latencies):
+        for threads, case in line.cases.items():
+            if case.peer and (speed := case.speed("qopt")):
+                peer = case.peer.row.name
+                yield f"On {threads_name(threads)}, qopt has {speed:.2f}x the speed of {peer}"
     sqnr = {name: max(a.sqnr for a in row.values()) for name, row in results.accuracies.items()}
     # IREE runs qopt's own quantization.
     rivals = [
@@ -133,7 +139,7 @@ def comparison(space: Workspace, results: Results) -> str:
         f"## {space.model.title}\n",
         _provenance(space, results),
         _figures(results),
-        "".join(f"- {remark}.\n" for remark in _remarks(results)),
+        "".join(f"- {remark}.\n" for remark in _remarks(space, results)),
         _quantizing(results) if results.quantizing else "",
         _library(results.library) if results.library else "",
     ]
