@@ -111,7 +111,7 @@ private:
     FailureOr<float> loss = replica.step(batches[done % batches.size()], rate);
     if (failed(loss))
       return failure();
-    progress.loss = *loss;
+    progress.loss = loss;
     return std::isfinite(*loss) ? success() : stop("the loss is");
   }
 

@@ -100,7 +100,7 @@ def save_fashion(split: str, path: Path) -> NDArray[np.int64]:
     return labels
 
 
-def accuracy(qopt: Path, scratch: Path) -> str:
+def accuracy(qopt: Path, scratch: Path, seeds: int) -> str:
     """Trains the demo model at 3 bits, and scores it on all test images."""
     save_fashion("train", scratch / "train.npz")
     labels = save_fashion("t10k", scratch / "test.npz")
@@ -126,9 +126,12 @@ def accuracy(qopt: Path, scratch: Path) -> str:
     simulated = score("Trained, fake-quantized", output)
     run([qopt, output, "--qopt-convert", "-o", scratch / "converted.mlir"])
     agreement = np.mean(score("Trained", scratch / "converted.mlir") == simulated)
+    # Any change of rounding sends a run this narrow along another path, so seeds are compared.
     for codec in ("fp32", "int8") if len(host.cpus()) > 1 else ():
-        sent = summary(on_two_ranks([*train, "--gradient-codec", codec]))["bytes_sent"]
-        score(f"Trained on two ranks, {codec} gradients", output, f"{sent / 1e6:.1f}")
+        for seed in range(seeds):
+            command = on_two_ranks([*train, "--gradient-codec", codec, "--seed", seed])
+            sent = summary(command)["bytes_sent"]
+            score(f"Two ranks, {codec} gradients, seed {seed}", output, f"{sent / 1e6:.1f}")
     return (
         table(["Fashion-MNIST, 3 bits", "Accuracy, %", "Sent by a rank, MB"], rows)
         + f"\nThe fake-quantized and the integer model agree on {100 * agreement:.2f}%.\n"
@@ -141,5 +144,5 @@ def measure(qopt: Path, folder: Path, rounds: int, only: str | None) -> str:
         if only in (None, "speed"):
             parts.append(speed(qopt, folder, Path(scratch), rounds))
         if only in (None, "accuracy"):
-            parts.append(accuracy(qopt, Path(scratch)))
+            parts.append(accuracy(qopt, Path(scratch), rounds))
     return "\n".join(parts)
