@@ -170,6 +170,7 @@ compileToObjects(ModuleOp kernels, const Target &target, StringRef prefix) {
   // lowers each part while others compile the earlier ones.
   std::deque<Part> parts;
   llvm::DefaultThreadPool pool;
+  // Even with no kernels, since the JIT needs LLVM's backends set up.
   while (parts.empty() || !kernels.getBody()->empty()) {
     Part &part = parts.emplace_back();
     if (failed(part.translate(*takePart(kernels), prefix)))

@@ -2,7 +2,6 @@
 
 #include "Runtime/Executor.h"
 #include "Runtime/Features.h"
-#include "Runtime/FloatEnvironment.h"
 #include "Runtime/Stack.h"
 
 #include <algorithm>
@@ -196,7 +195,6 @@ QOPT_EXPORT qopt_status qopt_create(int32_t threads, qopt_context **context) {
     return QOPT_OUT_OF_MEMORY;
   adviseHugePages(qoptLibrary.constants.data, qoptLibrary.constants.size);
 
-  DefaultFloatEnvironment forWorkers;
   auto *created = new (memory)
       qopt_context(*variant, threads ? threads : countAvailableCpus());
   qopt_status status = created->start().status;

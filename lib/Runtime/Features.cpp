@@ -85,8 +85,8 @@ constexpr Feature knownFeatures[] = {{}};
 
 bool hasFeatures(std::string_view features) {
   while (!features.empty()) {
-    std::string_view name(features.data(),
-                          std::min(features.find(','), features.size()));
+    std::string_view name = features;
+    name.remove_suffix(name.size() - std::min(name.find(','), name.size()));
     if (std::ranges::none_of(knownFeatures, [&](const Feature &feature) {
           return feature.name == name && feature.isPresent();
         }))

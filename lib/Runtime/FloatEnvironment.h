@@ -7,8 +7,7 @@
 
 namespace qopt::runtime {
 
-/// Gives the thread IEEE's defaults for as long as it lives. Threads that start
-/// meanwhile inherit them.
+/// Gives the thread IEEE's defaults for as long as it lives.
 class DefaultFloatEnvironment {
 public:
   DefaultFloatEnvironment() {

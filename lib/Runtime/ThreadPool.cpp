@@ -1,5 +1,6 @@
 #include "Runtime/ThreadPool.h"
 
+#include "Runtime/FloatEnvironment.h"
 #include "Runtime/Stack.h"
 
 #include <algorithm>
@@ -71,6 +72,7 @@ ThreadPool::~ThreadPool() {
 void *ThreadPool::serve(void *thread) {
   auto *self = static_cast<Thread *>(thread);
   ThreadPool &pool = *self->pool;
+  DefaultFloatEnvironment environment;
   for (uint32_t seen = 0;;) {
     seen = pool.round.waitForChange(seen);
     if (pool.stopping.load(std::memory_order_relaxed))

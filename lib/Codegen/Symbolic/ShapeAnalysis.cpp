@@ -183,7 +183,7 @@ private:
   Extents infer(SliceOp slice) {
     Extents shape = of(slice.getInput());
     Extents list = getSizes(slice);
-    Extent first = list[0], count = list[1];
+    const Extent &first = list[0], &count = list[1];
     Extent size = std::exchange(shape[slice.getAxis()], count);
     auto isInside = [&](const Extent &index) {
       return Extent(-1).isLess(index) * index.isLess(size);

@@ -227,10 +227,10 @@ static void normalize(Extents &space, MutableArrayRef<View> views) {
 }
 
 void SymbolicKernel::fill(
-    Extents space, View target, SmallVector<View> sources,
+    Extents space, View target, ArrayRef<View> sources,
     function_ref<Value(const Values &, int64_t)> function) {
   SmallVector<View> views = {std::move(target)};
-  views.append(std::move(sources));
+  llvm::append_range(views, sources);
   normalize(space, views);
   forEachVector(space, [&](const Position &position, int64_t width) {
     Values vectors;
@@ -241,8 +241,8 @@ void SymbolicKernel::fill(
   });
 }
 
-void SymbolicKernel::copy(Extents space, View target, View source) {
-  fill(std::move(space), std::move(target), {std::move(source)},
+void SymbolicKernel::copy(Extents space, View target, const View &source) {
+  fill(std::move(space), std::move(target), source,
        [](const Values &vectors, int64_t) { return vectors[0]; });
 }
 

@@ -64,9 +64,9 @@ public:
 
   /// Adds tasks that fill the part of `target` that has the shape `space`, with
   /// `function` of a vector from each source.
-  void fill(Extents space, View target, llvm::SmallVector<View> sources,
+  void fill(Extents space, View target, llvm::ArrayRef<View> sources,
             llvm::function_ref<Value(const Values &, int64_t width)> function);
-  void copy(Extents space, View target, View source);
+  void copy(Extents space, View target, const View &source);
 
   /// Passes accumulators through the op's tail, and stores them.
   void storeResult(Value accumulators, llvm::ArrayRef<Index> position);

@@ -221,7 +221,7 @@ Value generate(SymbolicLibrary &library, ConvOp op) {
     Index firstInput = output / groupOutputs * groupInputs;
     Value zeros = emitZeros(kernel, input, width);
     return kernel.loop(
-        0, window.countTaps(), zeros, [&](Index number, Values sums) {
+        0, window.countTaps(), zeros, [&](Index number, const Values &sums) {
           Tap tap = window.locate(at, number);
           return kernel.loop(
               0, groupInputs, sums, [&](Index channel, Values sums) {
