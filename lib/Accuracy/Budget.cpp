@@ -74,9 +74,10 @@ private:
                : options.budget.limit + 100 * score.getDifference() + roundoff;
   }
 
-  /// Less a margin, so that other samples are likely to meet the budget too.
+  /// Less a margin, since other samples score a little differently.
   double getSafeSlack(const Score &score) const {
-    return getSlack(score) - (isSqnr ? 2 * score.getSqnrError() : 0);
+    constexpr double decibels = 0.2;
+    return getSlack(score) - (isSqnr ? decibels : 0);
   }
 
   std::string describe(const Score &score) const {

@@ -3,6 +3,8 @@
 #include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
 
+#include "llvm/Support/FileSystem.h"
+
 using namespace mlir;
 
 namespace qopt {
@@ -11,7 +13,8 @@ LogicalResult Requantizer::write(ScratchFile &file, StringRef contents) {
   std::error_code code;
   if (file.path.empty()) {
     code = llvm::sys::fs::createTemporaryFile("qopt", "tmp", file.path);
-    file.remover.setFile(file.path, !code);
+    if (!code)
+      file.remover.emplace(file.path);
   }
   llvm::Error error = code ? llvm::errorCodeToError(code)
                            : writeFile(file.path, [&](raw_ostream &stream) {

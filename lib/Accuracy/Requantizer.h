@@ -6,7 +6,7 @@
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 namespace qopt {
 
@@ -30,7 +30,8 @@ public:
 private:
   struct ScratchFile {
     llvm::SmallString<128> path;
-    llvm::FileRemover remover;
+    /// Removes the file at the end, or on Ctrl-C.
+    std::optional<llvm::CleanupInstaller> remover;
   };
 
   mlir::LogicalResult write(ScratchFile &file, llvm::StringRef contents);

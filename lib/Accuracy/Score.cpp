@@ -47,11 +47,8 @@ void Score::add(Sample &sample, llvm::ArrayRef<Tensor> found) {
   for (auto [output, expected, tensor] :
        llvm::zip_equal(outputs, sample.expected, found)) {
     Power power = Power::measure(expected, tensor);
-    output.total += power;
+    output += power;
     sample.noise += power.noise;
-    output.signals += power.signal * power.signal;
-    output.products += power.signal * power.noise;
-    output.noises += power.noise * power.noise;
   }
 
   ClassScores before(sample.expected), after(found);
@@ -69,25 +66,14 @@ void Score::add(Sample &sample, llvm::ArrayRef<Tensor> found) {
 }
 
 double Score::getSqnr(size_t output) const {
-  return toSqnr(outputs[output].total.getRelativeNoise());
+  return toSqnr(outputs[output].getRelativeNoise());
 }
 
-size_t Score::findWorstOutput() const {
-  auto getNoise = [](const Output &output) {
-    return output.total.getRelativeNoise();
-  };
-  return std::ranges::max_element(outputs, {}, getNoise) - outputs.begin();
-}
-
-double Score::getSqnrError() const {
-  const Output &worst = outputs[findWorstOutput()];
-  double ratio = worst.total.getRelativeNoise();
-  if (ratio == 0 || std::isinf(ratio))
-    return 0;
-  // The sum over the runs of (noise - ratio * signal)^2.
-  double scatter =
-      worst.noises - ratio * (2 * worst.products - ratio * worst.signals);
-  return -toSqnr(1 + std::sqrt(std::max(scatter, 0.0)) / worst.total.noise);
+double Score::getSqnr() const {
+  double lowest = INFINITY;
+  for (size_t output = 0; output < outputs.size(); ++output)
+    lowest = std::min(lowest, getSqnr(output));
+  return lowest;
 }
 
 std::optional<double> Score::getAgreement() const {

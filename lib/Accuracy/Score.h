@@ -60,9 +60,7 @@ public:
 
   double getSqnr(size_t output) const;
   /// That of the worst output.
-  double getSqnr() const { return getSqnr(findWorstOutput()); }
-  /// In decibels, the standard error of `getSqnr()` as the runs scatter.
-  double getSqnrError() const;
+  double getSqnr() const;
 
   /// These are shares, from 0 to 1.
   std::optional<double> getAgreement() const;
@@ -73,18 +71,11 @@ public:
   std::pair<double, double> getInterval() const;
 
 private:
-  struct Output {
-    Power total;
-    /// Over the runs, the sums of signal^2, signal * noise and noise^2.
-    double signals = 0, products = 0, noises = 0;
-  };
-
-  size_t findWorstOutput() const;
   double toShare(int64_t count) const {
     return static_cast<double>(count) / labelled;
   }
 
-  std::vector<Output> outputs;
+  std::vector<Power> outputs;
   int64_t runs = 0, rows = 0, agreeing = 0;
   /// `won` and `lost` count the rows that only one of the models gets right.
   int64_t labelled = 0, floatCorrect = 0, won = 0, lost = 0;

@@ -130,6 +130,19 @@ def a_shared_scale_rounds_once_and_dynamic_scales_count_for_their_reader():
 
 
 @h.case
+def samples_may_differ_in_shape():
+    text = p.chain(p.make_weights(3)).read_text().replace("<1x24x", "<1x?x24x")
+    model = h.model_file(text)
+    Path("data").mkdir()
+    for length in 3, 8:
+        np.save(f"data/{length}.npy", h.normal(1, length, p.WIDTH))
+    coarse = graphs.recipe(p.COARSE.replace("fc9", "fc1"))
+    quantized = h.quantize(model, "data", "--recipe", coarse, "--dynamic")
+    report = p.compare(model, quantized, "data")
+    assert report["layers"][0]["name"] == "fc1" and not report["warnings"], report
+
+
+@h.case
 def an_onnx_file_ranks_as_its_mlir_does():
     model, data = (
         h.FASHION / "model.mlir",

@@ -214,6 +214,7 @@ const slowest = greatest(report.kernels.map((kernel) => kernel.ms));
 report.kernels.sort((a, b) => b.ms - a.ms).forEach((kernel, index) => (kernel.rank = index + 1));
 report.floats.forEach((op, index) => (op.position = index + 1));
 report.observers.sort((a, b) => inOrder[a.layer].rank - inOrder[b.layer].rank);
+const groups = report.observers.filter((observer) => observer.members.length > 1);
 
 const ownName = (item) => [item.name];
 const observerNames = (observer) =>
@@ -224,7 +225,7 @@ const shares = ({ share, weight_share }) => {
 };
 const sqnrColumn = (heading, field) =>
   [heading, (layer) => layer[field] ?? Infinity, (layer) => decibels(layer[field]), "number"];
-const memberLine = ({ value, why }) => html("div", {}, name(value), ` \u2014 ${why}`);
+const memberLine = ({ value, why }) => html("div", { class: "member" }, name(value), html("p", { title: why }, why));
 
 const lists = [
   table("layers", { items: [...report.layers], names: ownName }, [
@@ -241,8 +242,8 @@ const lists = [
     items: report.observers, names: observerNames, pageSize: 12,
     render: (items) => html("div", { class: "cards" }, items.map(card)),
   }),
-  table("groups", { items: report.observers.filter((each) => each.members.length > 1), names: observerNames }, [
-    ["Layer", (group) => inOrder[group.layer].rank, (group) => link(inOrder[group.layer])],
+  table("groups", { items: groups, names: observerNames, pageSize: 5 }, [
+    ["Rank", (group) => inOrder[group.layer].rank, null, "number"],
     ["Observer", (group) => group.name, (group) => name(group.name)],
     ["Members, and why", (group) => group.members.length, (group) => group.members.map(memberLine), "prose"],
   ]),
