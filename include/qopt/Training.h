@@ -57,7 +57,7 @@ struct TrainOptions {
 
   OptimizerKind optimizer = OptimizerKind::Adam;
   /// That of the first step; it falls linearly. By default it is 0.001 for SGD,
-  /// and for Adam a hundredth of the median scale of the weights.
+  /// and for Adam a small share of the median scale of the weights.
   std::optional<float> learningRate;
   float momentum = 0.9F;
 

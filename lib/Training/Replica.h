@@ -23,6 +23,7 @@ public:
                                          Communicator &ranks);
 
   ObserverState &getObservers() { return *observers; }
+  size_t countTrained() const { return gradients.size(); }
   /// The steps done.
   int64_t getStep() const { return steps.getValues<int64_t>()[0]; }
   uint64_t getBytesSent() const { return reducer->getBytesSent(); }

@@ -66,8 +66,11 @@ private:
       return *options.learningRate;
     if (options.optimizer == OptimizerKind::Sgd)
       return 1e-3F;
-    // Adam moves each weight by about the rate, whatever its gradient.
-    return replica.getObservers().getMedianWeightScale() / 100;
+    // Adam moves each weight by about the rate, whatever its gradient. Those
+    // moves add up, while errors of rounding grow only as their number's root.
+    float divisor = std::sqrt(static_cast<float>(replica.countTrained())) / 3;
+    return replica.getObservers().getMedianWeightScale() /
+           std::max(divisor, 100.0F);
   }
 
   LogicalResult resume() {
