@@ -201,7 +201,7 @@ private:
   FailureOr<std::string> writeRecipe(const LayerSet &floats,
                                      StringRef heading = "") const {
     RecipeEdit edit{heading.str(), options.annotate.method,
-                    options.annotate.dynamic};
+                    options.annotate.dynamic, options.annotate.effort};
     for (size_t number : floats) {
       const LayerError &layer = attribution.layers[number];
       LayerSet others = floats;

@@ -85,6 +85,8 @@ Original recoverWeight(const RoundingSite &site, Operation *floatOp) {
   Value bias = getBias(site.op);
   std::optional<Tensor> storedBias = readLike(bias, bias);
   std::optional<Tensor> exactBias = readLike(getBias(floatOp), bias);
+  if (storedBias && !getBias(floatOp))
+    exactBias = Tensor(ElementType::F32, storedBias->getShape());
   if (!hasOtherScale && storedBias && exactBias && storedBias != exactBias) {
     original.bias = createConstant(builder, location, *exactBias);
     original.biasError =

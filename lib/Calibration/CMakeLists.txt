@@ -1,4 +1,4 @@
 qopt_add_library(Calibration MLIR
-  SOURCES Calibrate.cpp Collect.cpp Joins.cpp StatisticsFile.cpp Taps.cpp
-    ValueKeys.cpp
-  LINKS QoptDistributed QoptExecution)
+  SOURCES Calibrate.cpp Collect.cpp Handover.cpp Joins.cpp Profiles.cpp
+    StatisticsFile.cpp Taps.cpp ValueKeys.cpp
+  LINKS QoptDistributed QoptExecution QoptRefine)

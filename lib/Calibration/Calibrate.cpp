@@ -3,6 +3,7 @@
 #include "Calibration/Statistics.h"
 #include "Codegen/Codegen.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/RefineAttributes.h"
 #include "Support/OutputFile.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -99,7 +100,7 @@ LogicalResult reportNonFinite(ArrayRef<Observation> observations,
     auto entry = table.find(observation.key);
     if (entry == table.end() || entry->second.statistics.nonFiniteCount == 0)
       continue;
-    const auto &[description, statistics] = entry->second;
+    const auto &[description, statistics, profile] = entry->second;
     if (statistics.extremes.empty())
       return emitError(observation.op.getLoc(), description)
              << " holds only NaN and infinities";
@@ -145,8 +146,13 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
         return emitError(UnknownLoc::get(&getContext()), "'")
                << path << "' holds the statistics of another model";
       for (auto &[key, value] : saved) {
-        table[key].description = value.description;
-        table[key].statistics.merge(value.statistics);
+        ValueStatistics &merged = table[key];
+        if (merged.statistics.extremes.empty())
+          merged.profile = std::move(value.profile);
+        else if (!value.statistics.extremes.empty())
+          merged.profile.merge(value.profile);
+        merged.description = value.description;
+        merged.statistics.merge(value.statistics);
         found.insert(key);
       }
     }
@@ -180,18 +186,33 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
     bool saves = !saveStatistics.empty() && ranks.isRoot();
     if (saves && failed(check(checkWritable(saveStatistics))))
       return failure();
+    FailureOr<Refinements> chosen = Refinements::read(module);
+    if (failed(chosen))
+      return failure();
     std::vector<Observation> observations = findObservations(module);
     PhotoOptions photos{preset, resize, crop, *mean, *deviation};
     FailureOr<StatisticsTable> table = collectStatistics(
-        module, observations, {data, threads, !saveStatistics.empty(), photos},
-        ranks);
+        module, observations,
+        {data, threads, !saveStatistics.empty(), photos, *chosen}, ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)) ||
         (saves && failed(save(observations, *table))))
       return failure();
     if (separateUnevenJoins(module, observations, *table))
       observations = findObservations(module);
-    return setRanges(observations, *table);
+    if (failed(setRanges(observations, *table)) ||
+        failed(
+            attachStatistics(module, observations, std::move(*table), *chosen)))
+      return failure();
+    return refine ? runRefinements(module, *chosen) : success();
+  }
+
+  LogicalResult runRefinements(ModuleOp module, Refinements chosen) {
+    OpPassManager passes(ModuleOp::getOperationName());
+    addRefinementPasses(passes, chosen);
+    LogicalResult result = runPipeline(passes, module);
+    dropRefineAttributes(module);
+    return result;
   }
 
   Communicator *job = nullptr;

@@ -30,22 +30,33 @@ public:
     auto anySpec =
         builder.getAttr<FixedSpecAttr>(builder.getAttr<CodesAttr>(CodeType::U8),
                                        builder.getF64FloatAttr(1), 0);
+    bool hasData = !options.data.empty();
+    bool roundsWeights = options.refinements.has(Refinement::RoundWeights);
+    bool profiles = hasData && (options.everything || roundsWeights ||
+                                options.refinements.needChannels());
+    if (hasData && roundsWeights)
+      for (auto &[layer, key] : findObservedLayers(original, observations))
+        profiler.addMoments(key, layer);
     for (Observation observation : observations) {
       auto copy =
           cast<ObserveOp>(mapping.lookup(observation.op.getOperation()));
       Attribute spec = observation.observer.getSpec();
       bool everything = options.everything && !observation.isConstant;
       auto plain = dyn_cast<PlainSpecAttr>(spec);
-      if (!plain && !everything) {
+      bool isProfiled = profiles && countChannels(observation) > 0;
+      if (!plain && !everything && !isProfiled) {
         remove(copy);
         continue;
       }
       if (!taps.add(observation.key, getSpecAxis(spec),
-                    everything || plain.getMethod() >= Method::Percentile)) {
+                    everything ||
+                        (plain && plain.getMethod() >= Method::Percentile))) {
         remove(copy);
         continue;
       }
       table[observation.key].description = describe(observation.op.getInput());
+      if (isProfiled)
+        profiler.addChannels(observation.key, countChannels(observation));
       copy.setObserver(observation.key);
       ObserverOp::create(builder, copy.getLoc(), observation.key, anySpec,
                          /*sources=*/nullptr, /*min=*/nullptr, /*max=*/nullptr);
@@ -56,12 +67,16 @@ public:
 
   FailureOr<StatisticsTable> collect() {
     llvm::StringMap<Statistics> byKey;
+    std::map<std::string, Profile> profiles;
     if (failed(observeConstants()) ||
         failed(options.data.empty() ? check(taps.start(0)) : observeData()) ||
-        failed(check(taps.finish().moveInto(byKey))))
+        failed(check(taps.finish().moveInto(byKey))) ||
+        failed(check(profiler.finish(ranks).moveInto(profiles))))
       return failure();
     for (auto &[key, statistics] : byKey)
       table[key.str()].statistics = std::move(statistics);
+    for (auto &[key, profile] : profiles)
+      table[key].profile = std::move(profile);
     return std::move(table);
   }
 
@@ -106,6 +121,8 @@ private:
     hooks.observe = [&](ObserveOp op, ArrayRef<float> values) {
       taps.observe(op.getObserver(), values, getShape(op),
                    &engine->getThreadPool());
+      profiler.observe(op.getObserver(), values, getShape(op),
+                       engine->getThreadPool());
     };
     return engine->runAll(
         *samples, "calibrating",
@@ -116,6 +133,7 @@ private:
   Communicator &ranks;
   OwningOpRef<ModuleOp> module;
   Taps taps;
+  Profiler profiler;
   DenseSet<Attribute> constantKeys;
   StatisticsTable table;
 };

@@ -3,6 +3,7 @@
 #ifndef QOPT_CALIBRATION_STATISTICS_H
 #define QOPT_CALIBRATION_STATISTICS_H
 
+#include "Calibration/Profiles.h"
 #include "Data/PhotoOptions.h"
 #include "Distributed/Communicator.h"
 #include "qopt/Dialect/Qopt.h"
@@ -18,6 +19,7 @@ struct ValueStatistics {
   /// For people; the key identifies the value.
   std::string description;
   Statistics statistics;
+  Profile profile;
 };
 
 /// By key, in order, so that a file's bytes depend only on its contents.
@@ -45,6 +47,14 @@ inline mlir::LogicalResult report(mlir::MLIRContext *context,
 /// In program order.
 std::vector<Observation> findObservations(mlir::ModuleOp module);
 
+/// The size of the last axis, or 0 if its channels get no statistics.
+int64_t countChannels(Observation observation);
+
+/// The layers whose input has channels, each with that input's key.
+std::vector<std::pair<WeightedLayer, std::string>>
+findObservedLayers(mlir::ModuleOp module,
+                   llvm::ArrayRef<Observation> observations);
+
 struct CollectOptions {
   /// Empty to observe only the constants.
   llvm::StringRef data;
@@ -52,6 +62,7 @@ struct CollectOptions {
   /// Collects what any method could need, not just what the specs do.
   bool everything = false;
   PhotoOptions photos;
+  Refinements refinements;
 };
 
 /// Runs this rank's share of the data through the compiled model, and gives the
@@ -61,7 +72,7 @@ collectStatistics(mlir::ModuleOp module,
                   llvm::ArrayRef<Observation> observations,
                   const CollectOptions &options, Communicator &ranks);
 
-inline constexpr int64_t statisticsVersion = 1;
+inline constexpr int64_t statisticsVersion = 2;
 
 llvm::Expected<StatisticsTable> readStatistics(llvm::StringRef path);
 llvm::Error writeStatistics(llvm::StringRef path, const StatisticsTable &table);
@@ -71,6 +82,11 @@ llvm::Error writeStatistics(llvm::StringRef path, const StatisticsTable &table);
 bool separateUnevenJoins(mlir::ModuleOp module,
                          llvm::ArrayRef<Observation> observations,
                          const StatisticsTable &table);
+
+/// Writes into the IR what the chosen refinements read.
+mlir::LogicalResult attachStatistics(mlir::ModuleOp module,
+                                     llvm::ArrayRef<Observation> observations,
+                                     StatisticsTable table, Refinements chosen);
 
 } // namespace qopt
 

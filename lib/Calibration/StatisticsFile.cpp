@@ -5,9 +5,11 @@
 #include "Support/InputFile.h"
 #include "Support/OutputFile.h"
 
+#include "llvm/Support/Base64.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <bit>
 #include <cmath>
 
 namespace json = llvm::json;
@@ -64,13 +66,72 @@ static bool fromJSON(const json::Value &value, Histogram &histogram,
   return true;
 }
 
+/// JSON's numbers are too short for exact sums, so these are base64 of their
+/// little-endian bytes.
+static std::string encodeSums(llvm::ArrayRef<ExactSum> sums) {
+  static_assert(std::endian::native == std::endian::little);
+  return llvm::encodeBase64(
+      llvm::StringRef(reinterpret_cast<const char *>(sums.data()),
+                      sums.size() * sizeof(ExactSum)));
+}
+
+static bool decodeSums(llvm::StringRef text, std::vector<ExactSum> &sums) {
+  std::vector<char> bytes;
+  if (llvm::errorToBool(llvm::decodeBase64(text, bytes)) ||
+      bytes.size() % sizeof(ExactSum) != 0)
+    return false;
+  sums.resize(bytes.size() / sizeof(ExactSum));
+  llvm::copy(bytes, reinterpret_cast<char *>(sums.data()));
+  return true;
+}
+
+static json::Value toJSON(const ChannelStatistics &channel) {
+  return json::Array{channel.extremes, channel.count, encodeSums(channel.sum)};
+}
+
+static bool fromJSON(const json::Value &value, ChannelStatistics &channel,
+                     json::Path path) {
+  const json::Array *fields = value.getAsArray();
+  std::vector<ExactSum> sums;
+  if (!fields || fields->size() != 3 ||
+      !fromJSON((*fields)[0], channel.extremes, path) ||
+      !fromJSON((*fields)[1], channel.count, path) ||
+      (channel.count == 0) != (channel.extremes.min > channel.extremes.max) ||
+      !decodeSums((*fields)[2].getAsString().value_or(""), sums) ||
+      sums.size() != 1) {
+    path.report("expected [[min, max], count, sum]");
+    return false;
+  }
+  channel.sum = sums[0];
+  return true;
+}
+
+static bool readProfile(json::ObjectMapper &mapper, Profile &profile,
+                        json::Path path) {
+  std::map<std::string, std::string> moments;
+  if (!mapper.mapOptional("channels", profile.channels) ||
+      !mapper.mapOptional("moments", moments))
+    return false;
+  for (const auto &[reading, text] : moments)
+    if (!decodeSums(text, profile.moments[reading])) {
+      path.field("moments").report("expected sums in base64");
+      return false;
+    }
+  return true;
+}
+
 static json::Value toJSON(const ValueStatistics &value) {
   const Statistics &statistics = value.statistics;
+  json::Object moments;
+  for (const auto &[reading, sums] : value.profile.moments)
+    moments[reading] = encodeSums(sums);
   return json::Object{{"description", json::fixUTF8(value.description)},
                       {"extremes", statistics.extremes},
                       {"moving_average", statistics.movingAverage},
                       {"histogram", statistics.histogram},
-                      {"non_finite", statistics.nonFiniteCount}};
+                      {"non_finite", statistics.nonFiniteCount},
+                      {"channels", value.profile.channels},
+                      {"moments", std::move(moments)}};
 }
 
 static bool fromJSON(const json::Value &object, ValueStatistics &value,
@@ -81,7 +142,8 @@ static bool fromJSON(const json::Value &object, ValueStatistics &value,
          mapper.map("extremes", statistics.extremes) &&
          mapper.map("moving_average", statistics.movingAverage) &&
          mapper.map("histogram", statistics.histogram) &&
-         mapper.map("non_finite", statistics.nonFiniteCount);
+         mapper.map("non_finite", statistics.nonFiniteCount) &&
+         readProfile(mapper, value.profile, path);
 }
 
 static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {

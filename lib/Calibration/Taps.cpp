@@ -1,5 +1,6 @@
 #include "Calibration/Taps.h"
 
+#include "Calibration/Parallel.h"
 #include "Support/Tensor.h"
 
 #include "llvm/ADT/Sequence.h"
@@ -31,23 +32,16 @@ llvm::Error Taps::start(int64_t runs) {
 static void count(llvm::ArrayRef<float> values,
                   std::vector<Histogram> &histograms,
                   runtime::ThreadPool *pool) {
-  constexpr size_t minValuesPerThread = 1 << 14;
   if (!pool || values.size() < pool->size() * minValuesPerThread)
     return histograms[0].add({values.data(), values.size()});
 
   // Counts add up exactly, so each thread keeps its own.
   histograms.resize(pool->size());
-  auto addPart = [&](size_t part) {
+  forEachPart(*pool, histograms.size(), [&](size_t part) {
     size_t begin = values.size() * part / histograms.size();
     size_t end = values.size() * (part + 1) / histograms.size();
     histograms[part].add({values.data() + begin, end - begin});
-  };
-  pool->run(
-      [](const void *context, int64_t begin, int64_t end) {
-        llvm::for_each(llvm::seq(begin, end),
-                       *static_cast<const decltype(addPart) *>(context));
-      },
-      &addPart, std::ssize(histograms));
+  });
 }
 
 void Taps::observe(llvm::StringRef key, llvm::ArrayRef<float> values,

@@ -1,5 +1,6 @@
 #include "Dialect/Annotations.h"
 
+#include "Dialect/RefineAttributes.h"
 #include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
 
@@ -180,6 +181,10 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
   if (key == attr::sharing)
     return expect(isListOfStrings(value) && cast<ArrayAttr>(value).size() == 2,
                   "a list of two strings");
+  if (key == attr::refine)
+    return expect(isListOfStrings(value), "a list of strings");
+  if (key == attr::seen)
+    return expect(isa<DictionaryAttr>(value), "a dictionary");
   if (key == attr::patterns) {
     auto patterns = dyn_cast<DictionaryAttr>(value);
     return expect(patterns &&

@@ -12,6 +12,10 @@
 
 namespace qopt {
 
+/// The sum of squared errors after rounding to `grid`, laid over `range`.
+double measureSquaredError(const Distribution &distribution, Range range,
+                           Grid grid);
+
 Range minimizeSquaredError(const Distribution &distribution, Grid grid);
 Range minimizeDivergence(const Distribution &distribution, Grid grid);
 

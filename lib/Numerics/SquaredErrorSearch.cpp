@@ -56,7 +56,7 @@ public:
 
 private:
   double measure(Range range) const {
-    return measureError(distribution, chooseQParams(range, grid), grid.codes);
+    return measureSquaredError(distribution, range, grid);
   }
 
   /// The start of the window of `width` that clips least: where the values
@@ -113,6 +113,11 @@ private:
 };
 
 } // namespace
+
+double measureSquaredError(const Distribution &distribution, Range range,
+                           Grid grid) {
+  return measureError(distribution, chooseQParams(range, grid), grid.codes);
+}
 
 Range minimizeSquaredError(const Distribution &distribution, Grid grid) {
   return Search(distribution, grid).run();

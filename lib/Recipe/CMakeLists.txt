@@ -1,3 +1,3 @@
 qopt_add_library(Recipe MLIR
-  SOURCES Recipe.cpp RecipeParser.cpp RecipeWriter.cpp
+  SOURCES Recipe.cpp RecipeParser.cpp RecipeWriter.cpp Refinements.cpp
   LINKS QoptAnalysis)

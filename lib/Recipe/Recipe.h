@@ -3,6 +3,7 @@
 #ifndef QOPT_RECIPE_RECIPE_H
 #define QOPT_RECIPE_RECIPE_H
 
+#include "Recipe/Refinements.h"
 #include "qopt/Dialect/Qopt.h"
 
 #include "llvm/Support/GlobPattern.h"
@@ -93,8 +94,16 @@ struct Recipe {
   /// Warns of each rule that matches no op under `root`.
   void warnOfIdleRules(mlir::Operation *root) const;
 
+  /// Turns on the slow refinements, unless the recipe turned them off.
+  void raiseEffort();
+
+  /// `hasWrittenSpecs` says whether the model's ops carry specs of their own.
+  Refinements chooseRefinements(bool hasWrittenSpecs) const;
+
   SpecSettings activations;
   SpecSettings weights;
+  /// For each refinement, whether it was asked for or turned off.
+  std::array<std::optional<bool>, refinementNames.size()> refine;
   std::vector<Rule> rules;
   std::vector<RecipePattern> patterns;
   std::vector<FlagChange> schedule;

@@ -299,6 +299,19 @@ private:
     return success();
   }
 
+  /// A mapping of refinements, or one value for all of them.
+  LogicalResult parseRefinements(yaml::Node *node) {
+    if (isa_and_nonnull<yaml::ScalarNode>(node)) {
+      LogicalResult result = parseValue(node, recipe.refine[0]);
+      recipe.refine.fill(recipe.refine[0]);
+      return result;
+    }
+    SmallVector<Field> fields;
+    for (auto [name, asked] : llvm::zip_equal(refinementNames, recipe.refine))
+      fields.push_back(field(name, asked));
+    return parseMapping(node, fields);
+  }
+
   LogicalResult parseVersion(yaml::Node *root) {
     std::optional<int64_t> version;
     Field check{"version", [&](yaml::Node *node) -> LogicalResult {
@@ -328,13 +341,20 @@ private:
                    }};
     };
     std::optional<int64_t> version;
-    return parseMapping(root,
-                        {field("version", version),
-                         specField("activations", recipe.activations),
-                         specField("weights", recipe.weights),
-                         list("rules", &RecipeParser::parseRule),
-                         list("schedule", &RecipeParser::parseFlagChange),
-                         list("patterns", &RecipeParser::parsePatternEntry)});
+    std::optional<bool> isHighEffort;
+    LogicalResult result = parseMapping(
+        root,
+        {field("version", version),
+         choice("effort", isHighEffort, {"normal", "high"}),
+         specField("activations", recipe.activations),
+         specField("weights", recipe.weights),
+         {"refine", std::bind_front(&RecipeParser::parseRefinements, this)},
+         list("rules", &RecipeParser::parseRule),
+         list("schedule", &RecipeParser::parseFlagChange),
+         list("patterns", &RecipeParser::parsePatternEntry)});
+    if (isHighEffort == true)
+      recipe.raiseEffort();
+    return result;
   }
 
   StringAttr path;

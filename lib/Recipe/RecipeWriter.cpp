@@ -121,6 +121,8 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
     document.activations["method"] = edit.method;
   if (edit.dynamic)
     document.activations["dynamic"] = "true";
+  if (edit.effort == "high")
+    document.others["effort"] = edit.effort;
   if (!document.activations.empty())
     document.others["activations"] = formatMapping(document.activations);
 

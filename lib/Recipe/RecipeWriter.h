@@ -22,6 +22,7 @@ struct RecipeEdit {
   /// As `--qopt-annotate` has them.
   std::string method;
   bool dynamic = false;
+  std::string effort;
   std::vector<FloatOp> floatOps;
 };
 

@@ -389,6 +389,10 @@ struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
         recipe.empty() ? Recipe() : readRecipe(recipe, &getContext());
     if (succeeded(loaded) && dynamic)
       loaded->activations.dynamic = true;
+    if (!effort.empty() && effort != "normal" && effort != "high")
+      return emitError(location, "there is no effort '") << effort << "'";
+    if (succeeded(loaded) && effort == "high")
+      loaded->raiseEffort();
     if (failed(loaded) || method.empty())
       return loaded;
     loaded->activations.method = symbolizeMethod(method);
@@ -416,6 +420,10 @@ struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
       emitWarning(UnknownLoc::get(&getContext()),
                   "the model is already quantized; ops that read codes keep "
                   "their scales");
+
+    bool hasSpecs = false;
+    module.walk([&](Operation *op) { hasSpecs |= hasWrittenSpec(op); });
+    loaded->chooseRefinements(hasSpecs).record(module);
 
     DenseSet<StringRef> usedPatterns;
     for (auto function : module.getOps<func::FuncOp>())

@@ -1,5 +1,6 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
+#include "Dialect/RefineAttributes.h"
 #include "Numerics/ModelScales.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/FakeQuant.h"
@@ -178,6 +179,7 @@ LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
 struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    dropRefineAttributes(module);
     demoteFakeQuant(module);
     ScaleResolver resolver(module);
     WalkResult walk = module.walk([&](ObserveOp op) -> WalkResult {

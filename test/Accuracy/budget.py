@@ -80,9 +80,9 @@ def a_budget_that_holds_already_changes_nothing():
 @h.case
 def a_tight_budget_holds_with_many_layers():
     model, data = p.chain(p.make_weights(12)), p.samples()
-    floats, summary = search(model, data, "--min-sqnr", 31)
+    floats, summary = search(model, data, "--min-sqnr", 36)
     assert 2 < len(floats) < 11, summary
-    h.assert_sqnr(h.run("out.mlir", data), h.run(model, data), 31)
+    h.assert_sqnr(h.run("out.mlir", data), h.run(model, data), 36)
 
 
 @h.case

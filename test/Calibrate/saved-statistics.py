@@ -109,10 +109,14 @@ def version_1_is_read():
 
 
 @h.case
-def version_1_is_written():
+def version_2_adds_to_version_1():
     data = np.float32([[-1, 0, 2, 2, 3, np.nan]])
     observed.calibrate(OBSERVED, data=data, save_statistics="saved.json")
-    assert Path("saved.json").read_bytes() == FIXTURE.read_bytes()
+    saved = json.loads(Path("saved.json").read_text())
+    for value in saved["values"].values():
+        assert value.pop("channels")[0] == [[-1, -1], 1, "AAAA/////////////////w=="]
+        assert value.pop("moments") == {}
+    assert saved == json.loads(FIXTURE.read_text()) | {"version": 2}
 
 
 @h.case
@@ -130,12 +134,14 @@ def damaged_files_are_refused():
         ("[]", "not a statistics file"),
         ("[" * 100_000, "limit of 256 levels"),
         ("version https://git-lfs.github.com/spec/v1", "git lfs pull"),
-        (text.replace('"version":1', '"version":2'), "has version 2, and this qopt reads up to"),
+        (text.replace('"version":1', '"version":3'), "has version 3, and this qopt reads up to"),
         (with_field("extremes", [[3, -1]]), "expected [min, max]"),
         (with_field("extremes", [[0, 1e39]]), "expected [min, max]"),
         (with_field("extremes", [[0, 1], [0, 1]]), "channels"),
         (with_field("histogram", [[1 << 20, 1]]), "expected [key, count]"),
         (with_field("histogram", None), "histogram"),
+        (with_field("channels", [[[0, 1], 1, "AA=="]]), "expected [[min, max], count, sum]"),
+        (with_field("moments", {"1": "?"}), "expected sums in base64"),
         (with_field("non_finite", "many"), "non_finite"),
     ]:
         Path("bad.json").write_text(contents)

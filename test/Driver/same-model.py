@@ -57,9 +57,13 @@ def registered_pipeline():
 
 @h.case
 def tosa_in_place_computes_the_same():
-    in_place = step_by_step(MODEL, IMAGES)
+    # Most refinements work on prepared models only, and naming a method leaves them out.
+    steps = ["--qopt-annotate=method=mse", "--qopt-insert-observers"]
+    steps += [f"--qopt-calibrate=data={h.data_file(IMAGES)}", "--qopt-convert"]
+    in_place = h.model_file(h.opt(MODEL, *steps))
     assert "tosa.conv2d" in in_place.read_text() and "qopt.conv" not in in_place.read_text()
-    h.assert_same(h.run(in_place, IMAGES), h.run(h.quantize(MODEL, IMAGES), IMAGES))
+    plain = h.quantize(MODEL, IMAGES, "--method", "mse")
+    h.assert_same(h.run(in_place, IMAGES), h.run(plain, IMAGES))
 
 
 @h.case

@@ -51,8 +51,8 @@ def show(title):
 # CHECK-NEXT: Add 'block1/add': DQ(uint8) DQ(uint8) -> Q
 # CHECK-NOT: {{Transpose|Relu|Clip|-> value}}
 # CHECK: GlobalAveragePool 'head/pool': DQ(uint8) -> Q
-# CHECK-NEXT: Conv 'head/classifier': DQ(uint8) DQ(int8) DQ(int32) -> Q
-# CHECK-NEXT: Reshape 'head/flatten': DQ(uint8) constant -> Q
+# CHECK-NEXT: Conv 'head/classifier': DQ(uint8) DQ(int8) DQ(int32) -> value
+# CHECK-NEXT: Reshape 'head/flatten': value constant -> value
 call("qopt", "quantize", fashion / "model.mlir", "--data", fashion / "calibration.npz", "-o", model)
 show("demo")
 

@@ -9,6 +9,7 @@ import libraries as lib
 import numpy as np
 
 V1 = Path(__file__).parent / "Inputs" / "v1"
+V2 = V1.with_name("v2")
 FLOAT, INPUT = V1 / "float.mlir", V1 / "input.npy"
 
 
@@ -38,15 +39,22 @@ def recipe():
 
 @h.case
 def statistics_stand_in_for_the_data():
-    h.qopt("quantize", FLOAT, "--statistics", V1 / "statistics.json", "-o", "saved.mlir")
-    assert Path("saved.mlir").read_text() == h.quantize(FLOAT, INPUT).read_text()
+    for folder, flags in (V1, ["--method", "mse"]), (V2, ["--effort", "high"]):
+        done = h.qopt("quantize", FLOAT, "--statistics", folder / "statistics.json", "-o-", *flags)
+        assert done.stdout == h.quantize(FLOAT, INPUT, *flags).read_text()
+
+
+@h.case
+def statistics_without_channels_give_a_warning():
+    done = h.qopt("quantize", FLOAT, "--statistics", V1 / "statistics.json", "-o", "saved.mlir")
+    assert "some refinements are skipped" in done.stderr, done.stderr
 
 
 @h.case
 def statistics_are_written_as_they_were():
-    h.quantize(FLOAT, INPUT, "--save-statistics", "now.json")
+    h.quantize(FLOAT, INPUT, "--effort", "high", "--save-statistics", "now.json")
     assert json.loads(Path("now.json").read_text()) == json.loads(
-        (V1 / "statistics.json").read_text()
+        (V2 / "statistics.json").read_text()
     )
 
 
@@ -111,7 +119,7 @@ def newer_recipe():
 
 @h.case
 def newer_statistics():
-    saved = edited("statistics.json", b'"version":1', b'"version":2')
+    saved = edited("statistics.json", b'"version":1', b'"version":3')
     h.fails(
         "quantize",
         FLOAT,
@@ -119,7 +127,7 @@ def newer_statistics():
         saved,
         "-o",
         "out",
-        saying=[saved, "version 2", "up to version 1"],
+        saying=[saved, "version 3", "up to version 2"],
     )
 
 

@@ -82,7 +82,8 @@ def the_frozen_checkpoint_resumes():
     shutil.copy(FROZEN / "checkpoint.npz", "state.npz")
     files = (FROZEN / "float.mlir", "--data", FROZEN / "input.npy", "-o", "out.mlir")
     flags = ("--learning-rate", 0, "--checkpoint", "state.npz")
-    assert h.qopt("train", *files, *flags).stderr.startswith("step 3 of 3")
+    # The checkpoint is of a model with no refinements.
+    assert h.qopt("train", *files, *flags, "--method", "mse").stderr.startswith("step 3 of 3")
     frozen, resumed = t.load(FROZEN / "checkpoint.npz"), t.load("state.npz")
     assert list(resumed) == list(frozen)
     h.assert_same(resumed["parameter0"], frozen["parameter0"])

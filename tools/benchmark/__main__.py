@@ -4,7 +4,18 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import chart, codec_speed, comparison, environments, host, report, scaling, summary, training
+from . import (
+    ablation,
+    chart,
+    codec_speed,
+    comparison,
+    environments,
+    host,
+    report,
+    scaling,
+    summary,
+    training,
+)
 from .models import DEFAULT_MODELS, MODELS
 from .process import BenchmarkError
 from .workspace import Workspace
@@ -30,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--rounds", type=positive, help="timing rounds (default: 20; without data: 3 or 5)"
     )
-    parser.add_argument("--only", choices=comparison.PARTS, help="measure one thing")
+    parser.add_argument("--only", choices=[*comparison.PARTS, "ablation"], help="measure one thing")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--samples", type=positive, help="score only the first so many samples")
     skip = parser.add_mutually_exclusive_group()
@@ -62,10 +73,11 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     print(report.heading(host.cpu_name(), versions), flush=True)
     lines: list[summary.Line] = []
     failed = False
-    for model in models:
-        space = Workspace(
-            model, options.data, folder, peers, options.samples, options.only == "speed"
-        )
+    spaces = [
+        Workspace(model, options.data, folder, peers, options.samples, options.only == "speed")
+        for model in models
+    ]
+    for space in spaces if options.only != "ablation" else []:
         results = comparison.measure(
             space,
             None if options.skip_qopt else qopt,
@@ -74,8 +86,10 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
             options.rounds or 20,
         )
         print(report.comparison(space, results), flush=True)
-        lines += summary.lines(model, results.latencies)
+        lines += summary.lines(space.model, results.latencies)
         failed |= any(each.failure for series in results.latencies.values() for each in series)
+    if options.only in (None, "ablation") and not options.skip_qopt:
+        print(ablation.measure(qopt, spaces, options.samples))
     if lines and not options.skip_peers:
         print(f"## Speed\n\n{summary.markdown(lines)}")
     if lines and options.chart:

@@ -26,21 +26,26 @@ def _first_output(path: Path) -> NDArray[np.float64]:
         return np.asarray(outputs[outputs.files[0]], np.float64)
 
 
-def score(outputs: Path, reference_outputs: Path, space: Workspace) -> Accuracy:
+def sqnr(outputs: Path, reference_outputs: Path) -> float:
     logits, reference = _first_output(outputs), _first_output(reference_outputs)
     if logits.shape != reference.shape:
         raise BenchmarkError(f"{outputs} has shape {logits.shape}, expected {reference.shape}")
     if not np.isfinite(logits).all():
         raise BenchmarkError(f"{outputs} holds values that are not finite")
     signal, noise = float(np.sum(reference**2)), float(np.sum((logits - reference) ** 2))
-    sqnr = 10 * math.log10(signal / noise) if noise else math.inf
+    return 10 * math.log10(signal / noise) if noise else math.inf
+
+
+def score(outputs: Path, reference_outputs: Path, space: Workspace) -> Accuracy:
+    decibels = sqnr(outputs, reference_outputs)
+    logits, reference = _first_output(outputs), _first_output(reference_outputs)
     if space.model.embeds:
         lengths = np.linalg.norm(logits, axis=1) * np.linalg.norm(reference, axis=1)
         cosines = np.sum(logits * reference, axis=1) / np.maximum(lengths, np.finfo(float).tiny)
-        return Accuracy(sqnr, cosine=float(np.mean(cosines)))
+        return Accuracy(decibels, cosine=float(np.mean(cosines)))
     classes = logits.argmax(axis=1)
     return Accuracy(
-        sqnr,
+        decibels,
         top1=None if space.seeded else float(np.mean(classes == space.labels)),
         agreement=float(np.mean(classes == reference.argmax(axis=1))),
     )

@@ -22,7 +22,8 @@ namespace qopt::driver {
 AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
   return {.recipe = arguments.recipe,
           .method = arguments.method,
-          .dynamic = arguments.dynamic};
+          .dynamic = arguments.dynamic,
+          .effort = arguments.effort};
 }
 
 CalibratePassOptions getCalibrateOptions(const Arguments &arguments) {

@@ -43,6 +43,7 @@ struct Arguments {
 
   std::string recipe;
   std::string method;
+  std::string effort;
   std::vector<std::string> statistics;
   std::string saveStatistics;
   bool dynamic = false;

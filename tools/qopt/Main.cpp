@@ -121,6 +121,9 @@ public:
                     "How activations find their range")
         ->check(CLI::IsMember(
             {"minmax", "moving_average", "percentile", "mse", "entropy"}));
+    app->add_option("--effort", arguments.effort,
+                    "high rounds weights with more care, and takes longer")
+        ->check(CLI::IsMember({"normal", "high"}));
     app->add_option("--statistics", arguments.statistics,
                     "Saved statistics, in place of data or with it")
         ->type_name("FILE")

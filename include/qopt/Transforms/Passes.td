@@ -26,14 +26,17 @@ def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
   let description = [{
     Puts a spec on each site that needs an observer, and a reason on each op
     that stays in float. A value inside a fusion pattern gets no spec. Specs
-    that are already written are kept.
+    that are already written are kept. The module's `qopt.refine` lists the
+    refinements that calibration is to run.
   }];
   let options = [
     Option<"recipe", "recipe", "std::string", "", "The recipe file">,
     Option<"method", "method", "std::string", "",
            "How activations find their range, unless a rule says otherwise">,
     Option<"dynamic", "dynamic", "bool", "false",
-           "Find the scales of all activations at run time, which needs no data">
+           "Find the scales of all activations at run time, which needs no data">,
+    Option<"effort", "effort", "std::string", "",
+           "`normal`, or `high` to add the refinements that are slow">
   ];
 }
 
@@ -52,6 +55,9 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
     and chooses each range from the statistics. The result depends neither on
     the order of the samples nor on the number of threads, unless an observer
     keeps a moving average.
+
+    It then runs the passes that the module's `qopt.refine` lists. They read
+    their statistics from `qopt.seen` attributes, which are removed afterwards.
   }];
   let options = [
     Option<"data", "data", "std::string", "",
@@ -69,8 +75,78 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
     Option<"saveStatistics", "save-statistics", "std::string", "",
            "Where to save the merged statistics">,
     Option<"threads", "threads", "unsigned", "0",
-           "The number of threads, or 0 for one on each core">
+           "The number of threads, or 0 for one on each core">,
+    Option<"refine", "refine", "bool", "true",
+           "If false, leave the refinements' statistics in the IR and stop">
   ];
+}
+
+def UnroundScoresPass : Qopt_Pass<"qopt-unround-scores"> {
+  let summary = "Leave the results of a last linear layer in float";
+  let description = [{
+    Removes the observer between a linear layer and an output of the model.
+    Rounding scores saves no time, and turns close classes into ties.
+  }];
+}
+
+def ChooseRangesPass : Qopt_Pass<"qopt-choose-ranges"> {
+  let summary = "Choose each activation's range method from its histogram";
+  let description = [{
+    An observer whose method is `mse` keeps its range only if clipping pays by a
+    margin. The others become `minmax`.
+  }];
+}
+
+def ScaleChannelsPass : Qopt_Pass<"qopt-scale-channels"> {
+  let summary = "Give the inputs of depthwise layers a scale for each channel";
+  let description = [{
+    Widens each narrow channel towards its observer's range. The weight scales
+    of the layers before and after take up the gains, so the kernels still see
+    one scale for the tensor.
+  }];
+}
+
+def EqualizePass : Qopt_Pass<"qopt-equalize"> {
+  let summary = "Even out channels between one layer and the next";
+  let description = [{
+    Multiplies a channel in the layers that give it, and divides the weights
+    that read it, where that suits both the activation and those weights. Gains
+    pass through ReLU, ReLU6, pooling and residual adds. Only values that a
+    depthwise layer gives or reads are changed.
+  }];
+}
+
+def SmoothPass : Qopt_Pass<"qopt-smooth"> {
+  let summary = "Move a transformer's outlier channels into its weights";
+  let description = [{
+    As `--qopt-equalize`, for the inputs of linear layers with dynamic scales.
+    The gains are folded into a layer norm's scale and shift if nothing else
+    reads them, and otherwise become a product just before the observer.
+  }];
+}
+
+def FitWeightRangesPass : Qopt_Pass<"qopt-fit-weight-ranges"> {
+  let summary = "Give weights the ranges with the least squared error";
+  let description = [{
+    Narrows each range of a layer's weight, if the finer steps gain more than
+    clipping the largest weights loses.
+  }];
+}
+
+def RoundWeightsPass : Qopt_Pass<"qopt-round-weights"> {
+  let summary = "Round weights for the least error in each layer's output";
+  let description = [{
+    Moves each weight onto its grid, one input after another, and lets the rest
+    make up for the error according to the inputs' second moments.
+  }];
+}
+
+def CorrectBiasPass : Qopt_Pass<"qopt-correct-bias"> {
+  let summary = "Cancel the mean error of rounding the weights";
+  let description = [{
+    Subtracts from each bias the weights' rounding errors times the means of the
+    channels that they read. A layer without a bias gets one.
+  }];
 }
 
 def InsertFakeQuantPass : Qopt_Pass<"qopt-insert-fake-quant"> {
