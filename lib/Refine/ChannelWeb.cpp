@@ -62,8 +62,8 @@ public:
 
   ChannelWeb find(Value start) {
     values.insert(start);
-    for (size_t i = 0; i < values.size(); ++i) {
-      Value value = values[i];
+    for (size_t visited = 0; visited < values.size();) {
+      Value value = values[visited++];
       if (getShape(value).take_back() != getShape(start).take_back())
         web.isClosed = false;
       visitProducer(value.getDefiningOp());
