@@ -34,7 +34,9 @@ struct SplitLayout {
   /// that are not in a block with a norm.
   int64_t locateCorrection() const { return locateCount() + 4; }
   /// For each block, an upper bound on the squared norm of each half.
-  int64_t locateNorms() const { return locateCorrection() + 4 * isSigned; }
+  int64_t locateNorms() const {
+    return locateCorrection() + (isSigned ? 4 : 0);
+  }
   /// For each block of signed codes, the sum of each half.
   int64_t locateSums() const { return locateNorms() + 4 * blocks; }
   int64_t getRecordBytes() const {

@@ -43,7 +43,7 @@ struct Outcome {
 };
 
 inline Outcome readAll(const std::string &path, const std::vector<Port> &inputs,
-                       SampleOptions options = {}) {
+                       const SampleOptions &options = {}) {
   auto reader = SampleReader::open(path, inputs, options);
   if (!reader)
     return {.error = llvm::toString(reader.takeError())};

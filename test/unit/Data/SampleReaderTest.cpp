@@ -47,7 +47,7 @@ npz(const std::vector<std::pair<std::string, std::string>> &arrays) {
 class Samples : public DataTest {
 protected:
   Outcome read(const std::string &bytes, const std::vector<Port> &inputs,
-               SampleOptions options = {}) {
+               const SampleOptions &options = {}) {
     return readAll(write("data", bytes), inputs, options);
   }
 
