@@ -29,36 +29,50 @@ llvm::Error Taps::start(int64_t runs) {
   return ranks.expectSame("the number of samples", std::to_string(runs));
 }
 
-static void count(llvm::ArrayRef<float> values,
-                  std::vector<Histogram> &histograms,
-                  runtime::ThreadPool *pool) {
-  if (!pool || values.size() < pool->size() * minValuesPerThread)
-    return histograms[0].add({values.data(), values.size()});
-
+/// The extremes of `values`, which are also counted if there are `histograms`.
+static Statistics scan(std::span<const float> values,
+                       std::vector<Histogram> &histograms,
+                       runtime::ThreadPool *pool) {
+  // Small enough that the second pass finds it in the first-level cache.
+  constexpr size_t pieceSize = 4096;
+  bool isShared = pool && values.size() >= pool->size() * minValuesPerThread;
+  std::vector<Statistics> parts(isShared ? pool->size() : 1);
   // Counts add up exactly, so each thread keeps its own.
-  histograms.resize(pool->size());
-  forEachPart(*pool, histograms.size(), [&](size_t part) {
-    size_t begin = values.size() * part / histograms.size();
-    size_t end = values.size() * (part + 1) / histograms.size();
-    histograms[part].add({values.data() + begin, end - begin});
-  });
+  if (!histograms.empty() && isShared)
+    histograms.resize(parts.size());
+  auto scanPart = [&](size_t part) {
+    Statistics seen;
+    size_t end = values.size() * (part + 1) / parts.size();
+    for (size_t at = values.size() * part / parts.size(); at < end;
+         at += pieceSize) {
+      std::span<const float> piece =
+          values.subspan(at, std::min(pieceSize, end - at));
+      seen.observe(piece);
+      if (!histograms.empty())
+        histograms[part].add(piece);
+    }
+    parts[part] = std::move(seen);
+  };
+  isShared ? forEachPart(*pool, parts.size(), scanPart) : scanPart(0);
+  for (const Statistics &part : llvm::drop_begin(parts))
+    parts[0].merge(part);
+  return std::move(parts[0]);
 }
 
 void Taps::observe(llvm::StringRef key, llvm::ArrayRef<float> values,
                    llvm::ArrayRef<int64_t> shape, runtime::ThreadPool *pool) {
   auto *entry = taps.find(key.str());
   Tap &tap = entry->second;
-  ChannelLayout layout;
-  if (tap.axis)
-    layout = {shape[*tap.axis], countElements(shape.drop_front(*tap.axis + 1))};
   Statistics seen;
-  seen.observe({values.data(), values.size()}, layout);
+  if (tap.axis)
+    seen.observe(values, {shape[*tap.axis],
+                          countElements(shape.drop_front(*tap.axis + 1))});
+  else
+    seen = scan(values, tap.histograms, pool);
   tap.nonFiniteCount += seen.nonFiniteCount;
   for (Range range : seen.extremes)
     sightings.push_back({run, static_cast<uint32_t>(entry - taps.begin()),
                          static_cast<uint32_t>(seen.extremes.size()), range});
-  if (!tap.histograms.empty())
-    count(values, tap.histograms, pool);
 }
 
 llvm::Error Taps::endRun() {

@@ -3,6 +3,8 @@
 #include "Dialect/Constants.h"
 #include "Dialect/RefineAttributes.h"
 
+#include "llvm/Support/Parallel.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -93,13 +95,13 @@ std::vector<Snapper> WeightedLayer::getSnappers() const {
 
 void WeightedLayer::setRanges(
     WeightMatrix &weights, function_ref<Range(std::span<const float>)> choose) {
-  SmallVector<float> min, max;
-  for (int64_t output : llvm::seq(hasScaleForEachOutput() ? outputs : 1)) {
-    Range range = choose(hasScaleForEachOutput() ? weights.getRow(output)
-                                                 : weights.values);
-    min.push_back(range.min);
-    max.push_back(range.max);
-  }
+  bool isPerOutput = hasScaleForEachOutput();
+  SmallVector<float> min(isPerOutput ? outputs : 1), max(min.size());
+  llvm::parallelFor(0, min.size(), [&](size_t output) {
+    Range range = choose(isPerOutput ? weights.getRow(output) : weights.values);
+    min[output] = range.min;
+    max[output] = range.max;
+  });
   observer.setMin(min);
   observer.setMax(max);
 }

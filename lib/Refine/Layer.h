@@ -44,7 +44,8 @@ public:
   bool hasScaleForEachOutput() const { return getSpec().getAxis().has_value(); }
   /// Rounds as conversion will, one for each output.
   std::vector<Snapper> getSnappers() const;
-  /// Sets each range to what `choose` makes of the weights that it covers.
+  /// Sets each range to what `choose` makes of the weights that it covers, on
+  /// several threads.
   void setRanges(WeightMatrix &weights,
                  llvm::function_ref<Range(std::span<const float>)> choose);
 
