@@ -21,6 +21,9 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -96,6 +99,31 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target,
       std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
+/// What `addPassesToEmitFile` adds, which has no way to leave out a pass.
+static LogicalResult addCodegenPasses(llvm::TargetMachine &machine,
+                                      llvm::legacy::PassManager &passes,
+                                      llvm::raw_pwrite_stream &stream) {
+  llvm::TargetPassConfig *config = machine.createPassConfig(passes);
+  auto *information = new llvm::MachineModuleInfoWrapperPass(&machine);
+  config->setDisableVerify(true);
+  // On x86 this pass only regroups additions, which makes a tile spill its
+  // sums.
+  if (machine.getTargetTriple().isX86())
+    config->disablePass(&llvm::MachineCombinerID);
+  passes.add(config);
+  passes.add(information);
+  if (config->addISelPasses())
+    return failure();
+  config->addMachinePasses();
+  config->setInitialized();
+  if (machine.addAsmPrinter(passes, stream, nullptr,
+                            llvm::CodeGenFileType::ObjectFile,
+                            information->getMMI().getContext()))
+    return failure();
+  passes.add(llvm::createFreeMachineFunctionPass());
+  return success();
+}
+
 llvm::Expected<ObjectFile> emitObject(llvm::Module &module,
                                       const Target &target) {
   std::string error;
@@ -108,8 +136,7 @@ llvm::Expected<ObjectFile> emitObject(llvm::Module &module,
   SmallVector<char, 0> object;
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                   llvm::CodeGenFileType::ObjectFile))
+  if (failed(addCodegenPasses(*machine, passes, stream)))
     return makeError("LLVM cannot write an object file for '{0}'", target.name);
   passes.run(module);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(
