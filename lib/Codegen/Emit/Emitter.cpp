@@ -318,26 +318,29 @@ Values Emitter::forEachSetBit(Value bits, ValueRange initial,
   return op.getResults().drop_back();
 }
 
-Values Emitter::updateIf(Value condition, ValueRange values,
-                         function_ref<Values()> update) {
-  auto op = scf::IfOp::create(*this, values.getTypes(), condition,
-                              /*addThenBlock=*/true, /*addElseBlock=*/true);
-  InsertionGuard guard(*this);
-  setInsertionPointToEnd(op.thenBlock());
-  scf::YieldOp::create(*this, update());
-  setInsertionPointToEnd(op.elseBlock());
-  scf::YieldOp::create(*this, values);
-  return op.getResults();
+Values Emitter::choose(Value condition, function_ref<Values()> ifTrue,
+                       function_ref<Values()> ifFalse) {
+  auto yieldFrom = [&](function_ref<Values()> body) {
+    return [this, body](OpBuilder &inside, Location) {
+      InsertionGuard guard(*this);
+      setInsertionPointToEnd(inside.getBlock());
+      scf::YieldOp::create(*this, body());
+    };
+  };
+  return scf::IfOp::create(*this, condition, yieldFrom(ifTrue),
+                           yieldFrom(ifFalse))
+      .getResults();
 }
 
 void Emitter::branch(Value condition, function_ref<void()> ifTrue,
                      function_ref<void()> ifFalse) {
-  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/true);
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(op.thenBlock());
-  ifTrue();
-  setInsertionPointToStart(op.elseBlock());
-  ifFalse();
+  auto withNoValues = [](function_ref<void()> body) {
+    return [body] {
+      body();
+      return Values();
+    };
+  };
+  choose(condition, withNoValues(ifTrue), withNoValues(ifFalse));
 }
 
 } // namespace qopt::codegen

@@ -119,11 +119,12 @@ public:
   /// A loop over the positions of the ones in an i64, from the lowest.
   Values forEachSetBit(Value bits, mlir::ValueRange initial,
                        llvm::function_ref<Values(Index, Values)> body);
-  /// `update()` if `condition` holds, and else `values`.
-  Values updateIf(Value condition, mlir::ValueRange values,
-                  llvm::function_ref<Values()> update);
-  void branch(Value condition, llvm::function_ref<void()> ifTrue,
-              llvm::function_ref<void()> ifFalse);
+  /// The values of the branch that `condition` takes.
+  Values choose(Value condition, llvm::function_ref<Values()> ifTrue,
+                llvm::function_ref<Values()> ifFalse);
+  void branch(
+      Value condition, llvm::function_ref<void()> ifTrue,
+      llvm::function_ref<void()> ifFalse = [] {});
 
   /// See `Target::hasPacks`.
   bool hasPacks = false;

@@ -52,7 +52,7 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
           0.1 * loads + 0.25;
       double tap = layout.countSteps() * step + rows + 4;
       double cycles =
-          shape.countColumnTiles(problem.columns) *
+          shape.cutColumns(problem.columns).count *
           (visitedTaps * tap + llvm::divideCeil(problem.rows, rows) *
                                    (rows * (3.0 * vectors + 1) + 12));
       if (cycles < fewest) {

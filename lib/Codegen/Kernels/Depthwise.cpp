@@ -48,36 +48,33 @@ public:
       : kernel(kernel), target(kernel.getTarget()), window(getWindow(op)),
         input(getShape(op.getInput())), output(getShape(op)), dot(dot),
         terms(dot == DotKind::Native ? 4 : 2),
-        channels{1, std::min(terms * target.lanes, output[3])},
+        channels(output[3], terms * target.lanes), strips(output[2], 1),
         groups(groupTaps(window[0].size, window[1].size, terms)),
         source(kernel.addInput(op.getInput())),
         padding(kernel.addConstant(
             repeat(getZero(op.getInput()), input[2] * input[3]))),
         tail(kernel, op, 3) {
     Quantization codes = Quantization::of(op.getInput());
-    int32_t zeroPoint = codes.params[0].zeroPoint;
-    flips = dot == DotKind::Native &&
-            (codes.type == CodeType::I8) != target.hasSignedInputs;
-    if (flips)
-      zeroPoint += target.hasSignedInputs ? -128 : 128;
+    bool asSigned = dot == DotKind::Native ? target.hasSignedInputs
+                                           : codes.type == CodeType::I8;
+    flips = needsFlip(codes, asSigned);
+    int32_t zeroPoint = getZeroPointAs(codes, asSigned);
     hasHeader = zeroPoint != 0;
     weights = kernel.addTable(pack(steps, zeroPoint));
     chooseStrip();
   }
 
   void emit() {
-    int64_t strips = strip.countColumnTiles(output[2]);
-    int64_t tiles = channels.countColumnTiles(output[3]);
-    Shape tasks = {output[0], output[1], tiles};
+    Shape tasks = {output[0], output[1], channels.count};
     int64_t cycles = countElements(tasks) * output[2] * terms * groups.size();
     kernel.addTasks(countElements(tasks), cycles, [&](Index task) {
       SmallVector<Index> at = kernel.delinearize(task, tasks);
-      channel = channels.getFirstColumn(at[2], output[3]);
+      channel = channels.getStart(at[2]);
       tileWeights = kernel.materialize(weights + at[2] * getTileWords());
       locateRows(at[0], at[1]);
-      kernel.loop(0, strips, [&](Index number) {
+      kernel.loop(0, strips.count, [&](Index number) {
         emitStrip((at[0] * output[1] + at[1]) * output[2],
-                  strip.getFirstColumn(number, output[2]));
+                  strips.getStart(number));
       });
     });
   }
@@ -96,17 +93,15 @@ private:
   }
 
   std::vector<int32_t> pack(ArrayRef<int16_t> steps, int32_t zeroPoint) const {
-    int64_t tiles = channels.countColumnTiles(output[3]);
+
     int64_t taps = window[0].size * window[1].size;
     int64_t bits = 32 / terms;
-    std::vector<int32_t> words(tiles * getTileWords());
-    for (int64_t slot : llvm::seq(tiles * channels.width)) {
+    std::vector<int32_t> words(channels.count * getTileWords());
+    for (int64_t slot : llvm::seq(channels.count * channels.width)) {
       int64_t tile = slot / channels.width;
       int64_t own = slot % channels.width;
-      ArrayRef<int16_t> filter = steps.slice(
-          (std::min(tile * channels.width, output[3] - channels.width) + own) *
-              taps,
-          taps);
+      ArrayRef<int16_t> filter =
+          steps.slice((channels.getStart(tile) + own) * taps, taps);
       int32_t *word = &words[tile * getTileWords() + getLane(own)];
       if (hasHeader)
         *word = -zeroPoint * llvm::sum_of(filter, 0);
@@ -131,8 +126,8 @@ private:
       return llvm::divideCeil(output[2], width) * (width + 1);
     };
     for (int64_t width : llvm::seq_inclusive<int64_t>(1, widest))
-      if (getCost(width) < getCost(strip.width))
-        strip.width = width;
+      if (getCost(width) < getCost(strips.width))
+        strips = {output[2], width};
   }
 
   void locateRows(Index image, Index y) {
@@ -154,7 +149,7 @@ private:
       return codes;
     const WindowAxis &axis = window[1];
     int64_t lowest = x - axis.before;
-    int64_t highest = lowest + (output[2] - strip.width) * axis.stride;
+    int64_t highest = lowest + (output[2] - strips.width) * axis.stride;
     Index at = firstPixel * axis.stride + lowest;
     Pointer pixel = rows[y] + at * input[3];
     if (lowest < 0 || highest >= input[2])
@@ -224,7 +219,7 @@ private:
     // The tail takes four vectors at a time.
     Values finished;
     SmallVector<Index> places;
-    for (int64_t pixel : llvm::seq(strip.width)) {
+    for (int64_t pixel : llvm::seq(strips.width)) {
       Values sums;
       for (int64_t vector : llvm::seq(terms))
         sums.push_back(hasHeader ? loadWeights(0, vector) : zeros);
@@ -236,7 +231,7 @@ private:
       }
       finished.push_back(kernel.shuffle(kernel.concat(sums), order));
       places.push_back(rowStart + first + pixel);
-      if (std::ssize(places) * terms < 4 && pixel + 1 < strip.width)
+      if (std::ssize(places) * terms < 4 && pixel + 1 < strips.width)
         continue;
       tail.store(finished, places, channel);
       finished.clear();
@@ -251,8 +246,8 @@ private:
   ArrayRef<int64_t> output;
   DotKind dot;
   int64_t terms;
-  TileShape channels;
-  TileShape strip;
+  Pieces channels;
+  Pieces strips;
   SmallVector<TapGroup> groups;
   bool flips = false;
   /// Whether each tile of weights starts with the sums' first value.

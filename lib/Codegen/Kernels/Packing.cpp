@@ -11,17 +11,26 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
+bool needsFlip(const Quantization &codes, bool asSigned) {
+  return (codes.type == CodeType::I8) != asSigned;
+}
+
+int32_t getZeroPointAs(const Quantization &codes, bool asSigned,
+                       int64_t channel) {
+  int32_t shift = asSigned ? -128 : 128;
+  return codes.getChannel(channel).zeroPoint +
+         (needsFlip(codes, asSigned) ? shift : 0);
+}
+
 void WeightLayout::setCodes(const Quantization &input,
                             const Quantization &weights, bool signedInputs) {
   hasSignedInputs = signedInputs;
-  flipsInput = (input.type == CodeType::I8) != signedInputs;
-  flipsWeights = weights.type == CodeType::U8;
-  inputZeroPoint = input.params[0].zeroPoint;
-  if (flipsInput)
-    inputZeroPoint += signedInputs ? -128 : 128;
+  flipsInput = needsFlip(input, signedInputs);
+  flipsWeights = needsFlip(weights, /*asSigned=*/true);
+  inputZeroPoint = getZeroPointAs(input, signedInputs);
   for (int64_t output : llvm::seq(groups * columns))
-    weightZeroPoints.push_back(weights.getChannel(output).zeroPoint -
-                               (flipsWeights ? 128 : 0));
+    weightZeroPoints.push_back(
+        getZeroPointAs(weights, /*asSigned=*/true, output));
   if (llvm::count(weightZeroPoints, 0) == std::ssize(weightZeroPoints))
     weightZeroPoints.clear();
 }
@@ -88,12 +97,11 @@ public:
       : layout(layout), reader(layout, weights) {}
 
   void pack(int32_t *words) const {
-    int64_t width = layout.tile.width;
+    Pieces tiles = layout.tile.cutColumns(layout.columns);
     for (int64_t batch : llvm::seq(layout.batches))
       for (int64_t group : llvm::seq(layout.groups))
-        for (int64_t column = 0; column < layout.columns; column += width) {
-          int64_t output =
-              group * layout.columns + std::min(column, layout.columns - width);
+        for (int64_t tile : llvm::seq(tiles.count)) {
+          int64_t output = group * layout.columns + tiles.getStart(tile);
           if (layout.packsBytes())
             packBytes(batch, output, words);
           else if (layout.isWidened())
@@ -202,11 +210,11 @@ std::vector<int16_t> readWeightSteps(Value weights) {
   ArrayRef<char> bytes = viewConstant(weights, storage);
   Quantization quantization = Quantization::of(weights);
   int64_t depth = countElements(getShape(weights).drop_front());
-  // Flipped, a signed code is unsigned and 128 higher.
-  uint8_t flip = quantization.type == CodeType::I8 ? 128 : 0;
+  uint8_t flip = needsFlip(quantization, /*asSigned=*/false) ? 0x80 : 0;
   std::vector<int16_t> steps(bytes.size());
   for (int64_t output : llvm::seq(getShape(weights).front())) {
-    int32_t zeroPoint = quantization.getChannel(output).zeroPoint + flip;
+    int32_t zeroPoint =
+        getZeroPointAs(quantization, /*asSigned=*/false, output);
     for (int64_t i = output * depth; i < (output + 1) * depth; ++i)
       steps[i] = static_cast<uint8_t>(bytes[i] ^ flip) - zeroPoint;
   }

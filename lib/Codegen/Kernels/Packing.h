@@ -19,6 +19,12 @@ struct DotStep {
   int64_t end;
 };
 
+/// Codes that lack the sign which a dot product takes have their top bit
+/// flipped, which shifts their zero point by 128.
+bool needsFlip(const Quantization &codes, bool asSigned);
+int32_t getZeroPointAs(const Quantization &codes, bool asSigned,
+                       int64_t channel = 0);
+
 /// What is added to weights that must be unsigned.
 inline constexpr int32_t unsignedWeightOffset = 128;
 
@@ -27,9 +33,7 @@ inline constexpr int32_t unsignedWeightOffset = 128;
 /// is 0. Then come the words for `[tap][step][column]`: a float, two i16, or
 /// four bytes.
 ///
-/// Widened factors have their zero points subtracted, and bytes do not. Codes
-/// that lack the sign which the dot product takes have their top bit flipped,
-/// which shifts their zero point by 128.
+/// Widened factors have their zero points subtracted, and bytes do not.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -74,7 +78,7 @@ struct WeightLayout {
   int64_t countWholeSteps() const { return run / getStepSize(); }
   DotStep getStep(int64_t number) const;
 
-  int64_t countTiles() const { return groups * tile.countColumnTiles(columns); }
+  int64_t countTiles() const { return groups * tile.cutColumns(columns).count; }
   int64_t getHeaderWords() const {
     return packsBytes() && inputZeroPoint != 0 ? paddedWidth : 0;
   }

@@ -120,12 +120,12 @@ Value generatePackingKernel(KernelLibrary &library, Operation *user,
   Pointer source = kernel.addInput(weights);
   int64_t outputs = layout.groups * layout.columns;
   Shape tiles = {layout.batches, layout.groups,
-                 layout.tile.countColumnTiles(layout.columns)};
+                 layout.tile.cutColumns(layout.columns).count};
   kernel.addTasks(
       countElements(tiles), type.getNumElements() / 2, [&](Index task) {
         SmallVector<Index> at = kernel.delinearize(task, tiles);
         Index output = at[1] * layout.columns +
-                       layout.tile.getFirstColumn(at[2], layout.columns);
+                       layout.tile.cutColumns(layout.columns).getStart(at[2]);
         TilePacker packer{
             kernel, layout,
             kernel.materialize(source + at[0] * (layout.getDepth() * outputs) +

@@ -113,15 +113,14 @@ public:
           prefetchShare(factors + span * span, row);
           Index offset =
               kernel.loadIndex(offsets + (first + row) * layout.taps + tap);
-          kernel.updateIf(kernel.isLess(TapMap::padding, offset), {}, [&] {
+          kernel.branch(kernel.isLess(TapMap::padding, offset), [&] {
             addChunk(image * imageSize + offset + chunk * span, factors,
                      kernel.materialize(sums + row * span));
-            return Values();
           });
         });
       });
     });
-    Index column = layout.tile.getFirstColumn(columnTile, layout.columns);
+    Index column = layout.tile.cutColumns(layout.columns).getStart(columnTile);
     kernel.loop(0, rows, [&](Index row) {
       tail.store(kernel.load(sums + row * span, span),
                  image * map.countPixels() + first + row, column);

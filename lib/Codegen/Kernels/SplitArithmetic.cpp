@@ -40,8 +40,9 @@ Values SplitArithmetic::addTap(const Tile &tile, Index tap,
   Index remainders;
   for (const Pointer &input : run.inputs)
     remainders = remainders + countRemainders(input);
-  return kernel.updateIf(kernel.isLess(0, remainders), sums,
-                         [&] { return addRemainders(run, sums); });
+  return kernel.choose(
+      kernel.isLess(0, remainders), [&] { return addRemainders(run, sums); },
+      [&] { return sums; });
 }
 
 void SplitArithmetic::addToRow(int64_t row, Value addend, Values &sums) {
@@ -49,27 +50,32 @@ void SplitArithmetic::addToRow(int64_t row, Value addend, Values &sums) {
     sum = kernel.emit<arith::AddIOp>(sum, addend);
 }
 
-// One loop for each kind of block, so that a mix costs no mispredicted branch
-// at each change.
 Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
                                   Index first, int64_t count, Values sums) {
   Value wide = findWideBlocks(run, limits, first, count);
   Value narrow = kernel.emit<arith::XOrIOp>(
       wide, kernel.materialize((int64_t{1} << count) - 1));
-  sums = kernel.updateIf(kernel.isLess(0, {kernel, narrow}), sums, [&] {
-    for (auto [number, sum] : llvm::enumerate(sums))
-      kernel.store(sum, spilled + number * lanes);
-    kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
-      addNarrowBlock(run, first + block);
-      return Values();
-    });
-    Values totals;
-    for (int64_t number : llvm::seq<int64_t>(sums.size()))
-      totals.push_back(kernel.load(spilled + number * lanes, lanes));
-    return totals;
+  // Dense inputs often have no narrow block, and then need only a plain loop.
+  return kernel.choose(
+      kernel.isLess(0, {kernel, narrow}),
+      [&] { return addMixedBlocks(run, first, narrow, wide, sums); },
+      [&] { return addWideBlocks(run, first, count, sums); });
+}
+
+// One loop for each kind of block, so that a mix costs no mispredicted branch
+// at each change.
+Values SplitArithmetic::addMixedBlocks(const Run &run, Index first,
+                                       Value narrow, Value wide, Values sums) {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    kernel.store(sum, spilled + number * lanes);
+  kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
+    addNarrowBlock(run, first + block);
+    return Values();
   });
+  for (auto [number, sum] : llvm::enumerate(sums))
+    sum = kernel.load(spilled + number * lanes, lanes);
   return kernel.forEachSetBit(wide, sums, [&](Index block, Values sums) {
-    return addWideBlock(run, first + block, std::move(sums));
+    return addWideBlocks(run, first + block, 1, std::move(sums));
   });
 }
 
@@ -138,20 +144,21 @@ void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
   }
 }
 
-Values SplitArithmetic::addWideBlock(const Run &run, Index block, Values sums) {
+Values SplitArithmetic::addWideBlocks(const Run &run, Index first,
+                                      int64_t count, Values sums) {
   if (split.isSigned)
-    for (auto [row, input] : llvm::enumerate(run.inputs)) {
-      Value halves = loadHalfSums(input, block);
-      addToRow(row,
-               emitPairProducts(kernel, kernel.getTarget(), halves,
-                                kernel.splatInteger(halves.getType(),
-                                                    -unsignedWeightOffset)),
-               sums);
-    }
-  return kernel.loop(0, 2, sums, [&](Index half, Values sums) {
-    return addSteps(run, block * blockSteps + half * (blockSteps / 2),
-                    blockSteps / 2, std::move(sums));
-  });
+    sums = kernel.loop(0, count, sums, [&](Index block, Values sums) {
+      for (auto [row, input] : llvm::enumerate(run.inputs)) {
+        Value halves = loadHalfSums(input, first + block);
+        Value offset =
+            kernel.splatInteger(halves.getType(), -unsignedWeightOffset);
+        addToRow(row,
+                 emitPairProducts(kernel, kernel.getTarget(), halves, offset),
+                 sums);
+      }
+      return sums;
+    });
+  return addSteps(run, first * blockSteps, count * blockSteps, std::move(sums));
 }
 
 Index SplitArithmetic::countRemainders(const Pointer &input) {

@@ -19,12 +19,15 @@ public:
 private:
   Values addBlocks(const Run &run, const Pointer &limits, Index first,
                    int64_t count, Values sums);
+  /// `narrow` and `wide` have a bit for each block from `first` on.
+  Values addMixedBlocks(const Run &run, Index first, Value narrow, Value wide,
+                        Values sums);
   /// A bit for each of these blocks whose sum may not fit 16 bits.
   Value findWideBlocks(const Run &run, const Pointer &limits, Index first,
                        int64_t count);
   /// Adds to the sums in `spilled`.
   void addNarrowBlock(const Run &run, Index block);
-  Values addWideBlock(const Run &run, Index block, Values sums);
+  Values addWideBlocks(const Run &run, Index first, int64_t count, Values sums);
   Index countRemainders(const Pointer &input);
   Values addRemainders(const Run &run, Values sums);
   /// The sums of a block's halves, in every lane.

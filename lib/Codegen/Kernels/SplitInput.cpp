@@ -12,7 +12,7 @@ namespace qopt::codegen {
 SplitLayout::SplitLayout(const WeightLayout &weights, int64_t runs)
     : runs(runs), run(weights.run), steps(weights.countSteps()),
       isSigned(weights.hasSignedInputs) {
-  constexpr int64_t minBlocks = 2;
+  constexpr int64_t minBlocks = 4;
   constexpr int64_t minUses = 48;
   if (run / blockBytes >= minBlocks &&
       weights.columns * weights.taps >= minUses)
@@ -42,8 +42,7 @@ Tensor SplitLayout::getPadding(int32_t zeroPoint) const {
 
 std::optional<bool> chooseSplitSign(const Quantization &input) {
   constexpr int32_t nearZero = 40;
-  int32_t asUnsigned =
-      input.params[0].zeroPoint + (input.type == CodeType::I8 ? 128 : 0);
+  int32_t asUnsigned = getZeroPointAs(input, /*asSigned=*/false);
   if (asUnsigned <= nearZero)
     return false;
   if (std::abs(asUnsigned - 128) <= nearZero)

@@ -1,26 +1,12 @@
 #include "Codegen/Kernels/StridedLoop.h"
 
+#include "Codegen/Emit/Pieces.h"
 #include "Codegen/Emit/TailEmitter.h"
 
 using namespace mlir;
 
 namespace qopt::codegen {
 namespace {
-
-/// An axis, cut into pieces of one width. The last moves back to fit.
-struct Pieces {
-  Pieces(int64_t length, int64_t widest)
-      : length(length), width(std::min(length, widest)),
-        count(llvm::divideCeil(length, width)) {}
-
-  Index getStart(Index piece) const {
-    return length % width ? (piece * width).min(length - width) : piece * width;
-  }
-
-  int64_t length;
-  int64_t width;
-  int64_t count;
-};
 
 /// Four registers of floats, which is one of bytes.
 int64_t getVectorWidth(const Kernel &kernel) {

@@ -49,7 +49,7 @@ public:
 
   void emit() {
     int64_t rowTiles = llvm::divideCeil(problem.rows, shape.rows);
-    int64_t columnTiles = shape.countColumnTiles(problem.columns);
+    int64_t columnTiles = shape.cutColumns(problem.columns).count;
     int64_t blocks =
         std::max(llvm::divideCeil(problem.rows, rowsPerTask),
                  llvm::divideCeil(minTasks, problem.batches * problem.groups *
@@ -71,7 +71,7 @@ public:
           kernel.delinearize(indices[2], {problem.groups, columnTiles});
       Tile tile{indices[0], inGroup[0], indices[2],
                 inGroup[0] * problem.columns +
-                    shape.getFirstColumn(inGroup[1], problem.columns)};
+                    shape.cutColumns(problem.columns).getStart(inGroup[1])};
       Pointer image = kernel.materialize(
           input + emitOffset(kernel, tile.batch, problem.batchShape,
                              problem.batchStrides));
@@ -86,9 +86,7 @@ public:
 
 private:
   void emitStridedTile(const Tile &tile, const Pointer &image) {
-    Index first = tile.rowTile * shape.rows;
-    if (problem.rows % shape.rows)
-      first = first.min(problem.rows - shape.rows);
+    Index first = Pieces(problem.rows, shape.rows).getStart(tile.rowTile);
     Values sums = kernel.loop(
         0, problem.taps, arithmetic.start(tile), [&](Index tap, Values sums) {
           Pointer start = kernel.materialize(image + first * problem.rowStride +

@@ -5,6 +5,7 @@
 #ifndef QOPT_CODEGEN_KERNELS_TILELOOP_H
 #define QOPT_CODEGEN_KERNELS_TILELOOP_H
 
+#include "Codegen/Emit/Pieces.h"
 #include "Codegen/Emit/TailEmitter.h"
 #include "Codegen/Kernels/TapTable.h"
 
@@ -41,19 +42,11 @@ struct TiledProblem {
 /// A vector of `count` copies of the elements of `value`.
 Tensor repeat(const Tensor &value, int64_t count);
 
-/// A tile that would cross the edge moves back to overlap its neighbour, so all
-/// tiles have one shape and a kernel has one body.
 struct TileShape {
   int64_t rows = 1;
   int64_t width = 1;
 
-  int64_t countColumnTiles(int64_t columns) const {
-    return llvm::divideCeil(columns, width);
-  }
-  /// Works on numbers and on values of the generated code alike.
-  Index getFirstColumn(Index tile, int64_t columns) const {
-    return columns % width ? (tile * width).min(columns - width) : tile * width;
-  }
+  Pieces cutColumns(int64_t columns) const { return {columns, width}; }
 };
 
 /// Where the tile that is being computed lies.

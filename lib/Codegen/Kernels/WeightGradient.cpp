@@ -72,7 +72,7 @@ TileShape chooseTile(int64_t rows, int64_t columns, const Target &target) {
       TileShape shape{height, std::min(vectors * target.lanes, columns)};
       double step = std::max(height * vectors * cost.cycles, cost.latency) + 1;
       double cycles = llvm::divideCeil(rows, height) *
-                      shape.countColumnTiles(columns) * step;
+                      shape.cutColumns(columns).count * step;
       if (cycles < fewest) {
         fewest = cycles;
         best = shape;
@@ -94,7 +94,7 @@ public:
         shape(chooseTile(inputs, columns, library.getTarget())),
         tilesPerTap(llvm::divideCeil(inputs, shape.rows)),
         chunks(map.countPixels(), pixelsPerChunk),
-        columnTiles(shape.countColumnTiles(columns),
+        columnTiles(shape.cutColumns(columns).count,
                     llvm::divideCeil(columnsPerTask, shape.width)),
         rowTiles(splitRowTiles()) {}
 
@@ -143,7 +143,7 @@ private:
   /// tiles.
   void forEachColumnTile(function_ref<void(Index, Index)> body) {
     forEach(columnTiles, columnBlock, [&](Index tile, Index place) {
-      body(group * columns + shape.getFirstColumn(tile, columns), place);
+      body(group * columns + shape.cutColumns(columns).getStart(tile), place);
     });
   }
 

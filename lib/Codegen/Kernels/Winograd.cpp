@@ -41,27 +41,28 @@ Line transformProducts(const Line &m) {
 /// As bytes in `[column tile][step][vector][tap][lane][2]`, where a step is a
 /// pair of channels. The channels that the last piece repeats get zeros.
 Value packFilters(WeightCache &cache, ConvOp op, const WinogradPlan &plan) {
-  int64_t columns = plan.output.back();
-  int64_t lanes = plan.piece.width / 2;
-  int64_t steps = plan.pieces * lanes;
-  int64_t tiles = plan.tile.countColumnTiles(columns);
-  auto type = RankedTensorType::get({tiles, steps, tileVectors, taps, lanes, 2},
-                                    Builder(op).getI8Type());
-  int64_t repeated = 2 * steps - plan.channels;
-  int64_t lastPiece = 2 * steps - plan.piece.width;
+  Pieces tiles = plan.tile.cutColumns(plan.output.back());
+  int64_t lanes = plan.channels.width / 2;
+  int64_t steps = plan.channels.count * lanes;
+
+  auto type =
+      RankedTensorType::get({tiles.count, steps, tileVectors, taps, lanes, 2},
+                            Builder(op).getI8Type());
+  int64_t repeated = 2 * steps - plan.channels.length;
+  int64_t lastPiece = 2 * steps - plan.channels.width;
   return packOnce(cache, op, op.getWeight(), {}, type, [&](char *bytes) {
     std::vector<int16_t> source = readWeightSteps(op.getWeight());
-    for (int64_t slot : llvm::seq(tiles * plan.tile.width)) {
+    for (int64_t slot : llvm::seq(tiles.count * plan.tile.width)) {
       int64_t tile = slot / plan.tile.width;
       int64_t column = slot % plan.tile.width;
-      int64_t output =
-          std::min(tile * plan.tile.width, columns - plan.tile.width) + column;
+      int64_t output = tiles.getStart(tile) + column;
       for (int64_t tap : llvm::seq(taps)) {
         char *first = bytes + 2 * (tile * steps * taps * plan.tile.width +
                                    (column / lanes * taps + tap) * lanes +
                                    column % lanes);
-        const int16_t *filter = &source[(output * taps + tap) * plan.channels];
-        for (int64_t channel : llvm::seq(plan.channels)) {
+        const int16_t *filter =
+            &source[(output * taps + tap) * plan.channels.length];
+        for (int64_t channel : llvm::seq(plan.channels.length)) {
           int64_t at = channel < lastPiece ? channel : channel + repeated;
           first[at / 2 * (2 * taps * plan.tile.width) + at % 2] =
               static_cast<char>(filter[channel]);
@@ -106,7 +107,8 @@ public:
         kernel.store(getZeros(width), sums + number * width);
       });
     kernel.loop(0, chunks, [&](Index chunk) { addChunk(chunk, chunks == 1); });
-    Index column = plan.tile.getFirstColumn(columnTile, plan.output.back());
+    Index column =
+        plan.tile.cutColumns(plan.output.back()).getStart(columnTile);
     kernel.loop(0, plan.blockPatches, [&](Index patch) {
       storePatch(kernel.materialize(sums + patch * (points * width)),
                  plan.locate(kernel, block * plan.blockPatches + patch),
@@ -246,7 +248,7 @@ Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op) {
   Value packed = packFilters(cache, op, *plan);
   Kernel kernel(library, op);
   ProductKernel products(kernel, op, *plan, transformed, packed);
-  Shape tasks = {plan->blocks, plan->tile.countColumnTiles(getShape(op)[3])};
+  Shape tasks = {plan->blocks, plan->tile.cutColumns(getShape(op)[3]).count};
   kernel.addTasks(countElements(tasks), plan->cycles, [&](Index task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     products.emit(at[0], at[1]);

@@ -28,12 +28,13 @@ Line transformInput(const Line &d) {
 class InputTransform {
 public:
   InputTransform(Kernel &kernel, ConvOp op, const WinogradPlan &plan)
-      : kernel(kernel), op(op), plan(plan), lanes(plan.piece.width / 2),
+      : kernel(kernel), op(op), plan(plan), lanes(plan.channels.width / 2),
         input(kernel.addInput(op.getInput())),
-        padding(
-            kernel.addConstant(repeat(getZero(op.getInput()), plan.channels))),
+        padding(kernel.addConstant(
+            repeat(getZero(op.getInput()), plan.channels.length))),
         halfway(kernel.addScratch(ElementType::I32, WinogradPlan::points *
-                                                        plan.pieces * lanes)) {}
+                                                        plan.channels.count *
+                                                        lanes)) {}
 
   void emit(Index patch) {
     WinogradPlan::Corner corner = plan.locate(kernel, patch);
@@ -45,7 +46,7 @@ public:
         kernel.getResult() + at[0] * (plan.countChunks() * chunkWords) +
         at[1] * plan.getChunkSteps());
     kernel.loop(0, side, [&](Index y) {
-      kernel.loop(0, plan.pieces, [&](Index piece) {
+      kernel.loop(0, plan.channels.count, [&](Index piece) {
         transformRow(y, piece,
                      kernel.materialize(target +
                                         piece / plan.chunkPieces * chunkWords +
@@ -76,14 +77,15 @@ private:
           padding));
     }
     int64_t zeroPoint = Quantization::of(op.getInput()).params[0].zeroPoint;
-    kernel.loop(0, plan.pieces, [&](Index piece) {
-      Index channel = plan.piece.getFirstColumn(piece, plan.channels);
+    kernel.loop(0, plan.channels.count, [&](Index piece) {
+      Index channel = plan.channels.getStart(piece);
       Line line;
       for (const Pointer &pixel : pixels)
         line.emplace_back(
-            kernel, emitWidenToHalves(
-                        kernel, kernel.load(pixel + channel, plan.piece.width),
-                        input.type));
+            kernel,
+            emitWidenToHalves(kernel,
+                              kernel.load(pixel + channel, plan.channels.width),
+                              input.type));
       line = transformInput(line);
       // The zero point cancels in every other element.
       line[1] = line[1] +
@@ -130,7 +132,7 @@ Value generateInputTransform(KernelLibrary &library, ConvOp op,
                             Builder(op).getI32Type()));
   InputTransform transform(kernel, op, plan);
   int64_t patches = plan.blocks * plan.blockPatches;
-  kernel.addTasks(patches, patches * plan.pieces * 100,
+  kernel.addTasks(patches, patches * plan.channels.count * 100,
                   [&](Index patch) { transform.emit(patch); });
   return kernel.finish("winograd_input");
 }

@@ -80,7 +80,7 @@ static void chooseBlocks(WinogradPlan &plan, const Target &target) {
   int64_t limit = plan.blockPatches == plan.tile.rows ? maxWeightBytesUsedOnce
                                                       : maxWeightBytes;
   plan.chunkPieces = std::max<int64_t>(limit / (patchBytes * target.lanes), 1);
-  while (plan.pieces % plan.chunkPieces > 0)
+  while (plan.channels.count % plan.chunkPieces > 0)
     --plan.chunkPieces;
 }
 
@@ -92,9 +92,9 @@ static int64_t estimateCycles(const WinogradPlan &plan, const Target &target) {
           .cycles;
   int64_t patches = plan.blocks * plan.blockPatches;
   int64_t vectors = WinogradPlan::tileVectors *
-                    plan.tile.countColumnTiles(plan.output.back());
-  int64_t steps = plan.pieces * target.lanes;
-  return patches * plan.pieces * inputCycles +
+                    plan.tile.cutColumns(plan.output.back()).count;
+  int64_t steps = plan.channels.count * target.lanes;
+  return patches * plan.channels.count * inputCycles +
          plan.blocks * vectors * steps * weightCycles +
          patches * vectors *
              (steps * WinogradPlan::points * dotCycles + outputCycles);
@@ -111,9 +111,7 @@ std::optional<WinogradPlan> WinogradPlan::make(ConvOp op,
   plan.grid = {plan.output[0],
                llvm::divideCeilSigned(plan.output[1], outputSide),
                llvm::divideCeilSigned(plan.output[2], outputSide)};
-  plan.channels = getShape(op.getInput()).back();
-  plan.piece.width = 2 * target.lanes;
-  plan.pieces = plan.piece.countColumnTiles(plan.channels);
+  plan.channels = {getShape(op.getInput()).back(), 2 * target.lanes};
   plan.tile.width = tileVectors * target.lanes;
   chooseBlocks(plan, target);
   plan.cycles = estimateCycles(plan, target);
@@ -133,9 +131,8 @@ std::optional<WinogradPlan> WinogradPlan::make(ConvOp op,
 WinogradPlan::Corner WinogradPlan::locate(Emitter &emitter, Index patch) const {
   SmallVector<Index> at =
       emitter.delinearize(patch.min(countElements(grid) - 1), grid);
-  TileShape side{1, outputSide};
-  Index y = side.getFirstColumn(at[1], output[1]);
-  return {at[0], y, side.getFirstColumn(at[2], output[2])};
+  return {at[0], Pieces(output[1], outputSide).getStart(at[1]),
+          Pieces(output[2], outputSide).getStart(at[2])};
 }
 
 } // namespace qopt::codegen

@@ -32,9 +32,9 @@ struct WinogradPlan {
   };
   Corner locate(Emitter &emitter, Index patch) const;
 
-  int64_t countChunks() const { return pieces / chunkPieces; }
+  int64_t countChunks() const { return channels.count / chunkPieces; }
   /// Pairs of channels.
-  int64_t getChunkSteps() const { return chunkPieces * piece.width / 2; }
+  int64_t getChunkSteps() const { return chunkPieces * channels.width / 2; }
   int64_t getPointWords() const {
     return blockPatches * getChunkSteps() + lineWords;
   }
@@ -42,10 +42,8 @@ struct WinogradPlan {
   Shape output;
   /// Patches along the batch, the height and the width.
   Shape grid;
-  int64_t channels = 0;
-  /// The channels that one vector of i16 holds.
-  TileShape piece;
-  int64_t pieces = 0;
+  /// The input's, cut into what one vector of i16 holds.
+  Pieces channels;
   /// How many pieces' weights are transformed at a time.
   int64_t chunkPieces = 1;
   /// Patches by columns.
