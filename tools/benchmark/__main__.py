@@ -13,6 +13,7 @@ from . import (
     host,
     report,
     scaling,
+    scoreboard,
     summary,
     training,
 )
@@ -35,9 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
-    parser.add_argument(
-        "--model", action="append", choices=MODELS, help="may be repeated (default: all but minilm)"
-    )
+    parser.add_argument("--model", action="append", choices=MODELS, help="may be repeated")
     parser.add_argument(
         "--rounds", type=positive, help="timing rounds (default: 20; without data: 3 or 5)"
     )
@@ -62,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
-    models = [MODELS[name] for name in options.model or DEFAULT_MODELS]
+    models = [MODELS[name] for name in options.model or DEFAULT_MODELS.get(options.only, MODELS)]
     # A wrong folder should be found before minutes of installing.
     for model in models:
         model.dataset.files(options.data)
@@ -72,6 +71,7 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
         versions = environments.iree(folder).versions | versions
     print(report.heading(host.cpu_name(), versions), flush=True)
     lines: list[summary.Line] = []
+    entries: list[scoreboard.Entry] = []
     failed = False
     spaces = [
         Workspace(model, options.data, folder, peers, options.samples, options.only == "speed")
@@ -87,7 +87,11 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
         )
         print(report.comparison(space, results), flush=True)
         lines += summary.lines(space.model, results.latencies)
+        if entry := scoreboard.entry(space.model.title, results.rows, results.accuracies):
+            entries.append(entry)
         failed |= any(each.failure for series in results.latencies.values() for each in series)
+    if entries:
+        print(f"## Accuracy\n\n{scoreboard.markdown(entries)}", flush=True)
     if options.only in (None, "ablation") and not options.skip_qopt:
         print(ablation.measure(qopt, spaces, options.samples))
     if lines and not options.skip_peers:

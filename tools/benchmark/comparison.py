@@ -7,7 +7,7 @@ from pathlib import Path
 from . import accuracy, costs, latency
 from .process import Cost, progress
 from .qopt_models import QoptModel
-from .rows import Row, iree_row, peer_rows, qopt_rows, reference_row
+from .rows import Row, iree_row, method_rows, peer_rows, qopt_rows, reference_row
 from .workspace import Workspace
 
 PARTS = ("speed", "accuracy", "cost")
@@ -25,18 +25,21 @@ class Results:
     library: costs.LibraryCost | None = None
 
 
-def _rows(space: Workspace, qopt: QoptModel | None, peers: bool) -> list[Row]:
+def _rows(space: Workspace, qopt: QoptModel | None, peers: bool, timed: bool) -> list[Row]:
     rows = qopt_rows(qopt) if qopt else []
     if not peers:
         return [*(row for row in rows if row.headline), reference_row(space)]
-    return [*rows, *peer_rows(space), *([iree_row(qopt)] if qopt else [])]
+    if qopt and timed:
+        return [*rows, *method_rows(qopt), *peer_rows(space), iree_row(qopt)]
+    # The table of accuracies has neither the methods nor IREE, which runs qopt's quantization.
+    return [*rows, *peer_rows(space)]
 
 
 def measure(
     space: Workspace, program: Path | None, peers: bool, parts: Sequence[str], rounds: int
 ) -> Results:
     qopt = QoptModel(program, space, "default") if program else None
-    results = Results(_rows(space, qopt, peers))
+    results = Results(_rows(space, qopt, peers, "speed" in parts))
     if "accuracy" in parts:
         reference = reference_row(space).timed[""].logits()
         for row in (row for row in results.rows if row.scored):

@@ -6,8 +6,7 @@ from statistics import median
 
 from .peer_models import OnnxRuntimeDynamicModel, OnnxRuntimeModel
 from .process import Cost, run, run_with_cost
-from .qopt_models import QoptLibrary, QoptModel
-from .rows import METHODS
+from .qopt_models import METHODS, QoptLibrary, QoptModel
 from .workspace import Workspace
 
 COMPILES, LOADS = 3, 5

@@ -123,7 +123,10 @@ MODELS = {
     "regnet": _timm("RegNetX-800MF", "timm/regnetx_008.pycls_in1k"),
 }
 MODELS |= {f"{name}-batch16": _batched(MODELS[name], 16) for name in ("resnet18", "mobilenetv2")}
-# MiniLM is there for its symbolic shapes. It is measured only when asked for.
-DEFAULT_MODELS = tuple(name for name in MODELS if name != "minilm")
+# For the parts that do not take every model. MiniLM is there for its embeddings.
+DEFAULT_MODELS = {
+    "speed": tuple(name for name in MODELS if name != "minilm"),
+    "accuracy": ("resnet18", "resnet50", "mobilenetv2", "vit", "distilbert", "minilm"),
+}
 # The kernels are tuned on these, and the geometric mean is over them.
 MAIN_MODELS = tuple(MODELS[name] for name in ("resnet18", "resnet50", "mobilenetv2", "distilbert"))

@@ -10,6 +10,8 @@ import numpy as np
 from .process import Command, progress, run
 from .workspace import Workspace
 
+METHODS = ("minmax", "moving_average", "percentile", "mse", "entropy")
+
 
 @dataclass(frozen=True)
 class QoptModel:

@@ -86,17 +86,6 @@ def _remarks(space: Workspace, results: Results) -> Iterator[str]:
             if case.peer and (speed := case.speed("qopt")):
                 peer = case.peer.row.name
                 yield f"On {threads_name(threads)}, qopt has {speed:.2f}x the speed of {peer}"
-    sqnr = {name: max(a.sqnr for a in row.values()) for name, row in results.accuracies.items()}
-    # IREE runs qopt's own quantization.
-    rivals = [
-        row.name
-        for row in results.rows
-        if row.name in sqnr and row.runtime not in ("qopt", "IREE") and row.variant != "float"
-    ]
-    if rivals and "qopt" in sqnr:
-        rival = max(rivals, key=sqnr.__getitem__)
-        yield f"qopt's SQNR is {sqnr['qopt'] - sqnr[rival]:+.1f} dB from the best peer ({rival})"
-        yield f"In float, qopt matches ONNX Runtime to {sqnr['qopt, float']:.1f} dB"
     for threads, series in results.latencies.items():
         for failed in (each for each in series if each.failure):
             name = ", ".join(filter(None, [failed.row.name, failed.setting]))

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field, replace
 from . import host, iree
 from .engines import Engine, ModelFile, Runtime
 from .peer_models import FloatModel, NncfModel, OnnxRuntimeDynamicModel, OnnxRuntimeModel
-from .qopt_models import QoptLibrary, QoptModel
+from .qopt_models import METHODS, QoptLibrary, QoptModel
 from .workspace import Workspace
-
-METHODS = ("minmax", "moving_average", "percentile", "mse", "entropy")
 
 # Engines by the name of their setting.
 Settings = dict[str, Engine]
@@ -40,6 +38,15 @@ class Row:
         return not self.is_peer and not self.variant
 
     @property
+    def quantizer(self) -> str:
+        """Who chose the scales; empty if nothing is quantized or scored."""
+        if self.variant == "float" or self.held_to_avx2:
+            return ""
+        if self.runtime in ("qopt", "IREE"):
+            return "qopt"
+        return "NNCF" if self.variant == "NNCF" else "ONNX Runtime"
+
+    @property
     def scored(self) -> Settings:
         return {} if self.held_to_avx2 else self.timed | self.only_scored
 
@@ -55,10 +62,14 @@ def qopt_rows(default: QoptModel) -> list[Row]:
     rows = [Row("qopt", "", _qopt(default))]
     if host.has_more_than_avx2():
         rows.append(Row("qopt", "", _qopt(default, "x86-avx2"), held_to_avx2=True))
-    rows += [Row("qopt", m, only_scored=variant(m, ["--method", m])) for m in METHODS]
     if default.workspace.model.transformer:
         rows.append(Row("qopt", "dynamic", variant("dynamic", ["--dynamic"])))
     return [*rows, Row("qopt", "float", variant("float", None))]
+
+
+def method_rows(default: QoptModel) -> list[Row]:
+    variants = [replace(default, name=name, flags=["--method", name]) for name in METHODS]
+    return [Row("qopt", model.name, only_scored=_qopt(model)) for model in variants]
 
 
 def _onnxruntime(

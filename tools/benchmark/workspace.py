@@ -1,7 +1,6 @@
 """One model's files. Those that qopt has no part in are kept between runs."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Callable
 from functools import cached_property
@@ -64,7 +63,7 @@ class Workspace:
         name = model.source.replace("/", "-")
         self._export = parent / f"{name}-{digest(model.export, environments.EXPORT_PINS)}"
         files = [
-            (os.fspath(file.resolve()), file.stat().st_mtime_ns)
+            (file.name, hashlib.sha256(file.read_bytes()).hexdigest())
             for file in self._calibration + self._evaluation
         ]
         workers = _sources(model.dataset.worker, *MODEL_WORKERS)
