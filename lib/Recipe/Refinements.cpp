@@ -45,12 +45,11 @@ Refinements Recipe::chooseRefinements(bool hasWrittenSpecs) const {
   // Whoever names a method, or writes specs, is to get exactly those.
   if (!hasWrittenSpecs && !activations.method && !weights.method) {
     for (Refinement each :
-         {ScaleChannels, Equalize, Smooth, FitWeightRanges, CorrectBias})
+         {ScaleChannels, Smooth, FitWeightRanges, CorrectBias})
       chosen.set(each, true);
-    for (Refinement each : {UnroundScores, ChooseRanges})
-      chosen.set(each, llvm::none_of(rules, [](const Rule &rule) {
-                   return rule.settings.activations.method.has_value();
-                 }));
+    chosen.set(UnroundScores, llvm::none_of(rules, [](const Rule &rule) {
+                 return rule.settings.activations.method.has_value();
+               }));
   }
   for (auto [number, asked] : llvm::enumerate(refine))
     if (asked)

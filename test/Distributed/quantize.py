@@ -59,6 +59,12 @@ def moving_averages_over_uneven_shards_of_several_files():
 
 
 @h.case
+def second_moments_add_up_over_ranks():
+    data = h.data_file(h.normal(9, 2) @ h.normal(2, 16))
+    check_same_files(network(), data, "--effort", "high", ranks=[2])
+
+
+@h.case
 def ranks_with_no_data():
     check_same_files(network(), h.data_file(h.normal(2, 16)), ranks=[4])
 

@@ -80,7 +80,7 @@ def clipping_stays_where_it_pays():
     g = Graph()
     model, data = g.text(g.linear(g.input(1, 64))), h.normal(400, 64)
     data[0, 0] = 30
-    recipe = graphs.recipe("activations: {range: [0, 15]}")
+    recipe = graphs.recipe("activations: {range: [0, 15]}\nrefine: {choose_ranges: true}")
     passes = [f"--qopt-annotate=recipe={recipe}", "--qopt-insert-observers"]
     module = h.opt(model, *passes, f"--qopt-calibrate=data={h.data_file(data)}")
     assert graphs.ranges(module)[0][1] < 10 and "qopt.seen" not in module, module

@@ -11,23 +11,14 @@ from .accuracy import sqnr
 from .process import progress, run
 from .workspace import Workspace
 
+DEFAULTS = ("unround_scores", "scale_channels", "smooth", "fit_weight_ranges", "correct_bias")
+EXTRAS = ("choose_ranges", "equalize", "round_weights")
 # Each row's recipe differs from the default in this.
 ROWS = {
     "The default": "",
     "`refine: false`": "refine: false",
-    **{
-        f"Without `{name}`": f"refine: {{{name}: false}}"
-        for name in (
-            "unround_scores",
-            "choose_ranges",
-            "scale_channels",
-            "equalize",
-            "smooth",
-            "fit_weight_ranges",
-            "correct_bias",
-        )
-    },
-    "With `round_weights`": "refine: {round_weights: true}",
+    **{f"Without `{name}`": f"refine: {{{name}: false}}" for name in DEFAULTS},
+    **{f"With `{name}`": f"refine: {{{name}: true}}" for name in EXTRAS},
 }
 
 
