@@ -27,12 +27,11 @@ class Results:
 
 def _rows(space: Workspace, qopt: QoptModel | None, peers: bool, timed: bool) -> list[Row]:
     rows = qopt_rows(qopt) if qopt else []
-    if not peers:
-        return [*(row for row in rows if row.headline), reference_row(space)]
-    if qopt and timed:
+    if qopt and peers and timed:
         return [*rows, *method_rows(qopt), *peer_rows(space), iree_row(qopt)]
-    # The table of accuracies has neither the methods nor IREE, which runs qopt's quantization.
-    return [*rows, *peer_rows(space)]
+    # The table of accuracies needs only qopt's default. IREE runs that very quantization.
+    others = peer_rows(space) if peers else [reference_row(space)]
+    return [*(row for row in rows if row.headline), *others]
 
 
 def measure(
