@@ -41,6 +41,9 @@ public:
     return symbols.lookup<ObserverOp>(op.getObserverAttr().getAttr());
   }
   llvm::ArrayRef<ObserveOp> getMembers(ObserverOp observer) const;
+  bool isDynamic(ObserveOp op) const {
+    return llvm::isa<DynamicSpecAttr>(lookUp(op).getSpec());
+  }
   /// Whether a derived spec takes its scale from `observer`.
   bool isSource(ObserverOp observer) const {
     return sources.contains(observer.getSymNameAttr());

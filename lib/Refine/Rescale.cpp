@@ -104,7 +104,9 @@ public:
       bool isBesideDepthwise = llvm::any_of(web.producers, isDepthwise) ||
                                llvm::any_of(web.readers, isDepthwise);
       if (web.isClosed && isBesideDepthwise &&
-          llvm::none_of(web.observations, isDynamic()) &&
+          llvm::none_of(
+              web.observations,
+              [&](ObserveOp each) { return observers.isDynamic(each); }) &&
           llvm::all_of(web.readers, absorbsGains) == absorbed)
         if (std::optional<Gains> gains = chooseGains(web))
           apply(web, *gains);
@@ -115,8 +117,9 @@ public:
   void rescaleDynamic() {
     SmallVector<ObserveOp> observations;
     module.walk([&](ObserveOp op) { observations.push_back(op); });
-    for (ObserveOp op : llvm::make_filter_range(observations, isDynamic()))
-      smooth(op);
+    for (ObserveOp op : observations)
+      if (observers.isDynamic(op))
+        smooth(op);
     rewriteLayers();
   }
 
@@ -124,12 +127,6 @@ private:
   struct LayerGains {
     Gains inputs, outputs;
   };
-
-  std::function<bool(ObserveOp)> isDynamic() const {
-    return [this](ObserveOp op) {
-      return isa<DynamicSpecAttr>(observers.lookUp(op).getSpec());
-    };
-  }
 
   void smooth(ObserveOp op) {
     ChannelWeb alone{.observations = {op}};
@@ -168,11 +165,11 @@ private:
 
   /// The range that the channels of `op` must stay in.
   std::optional<Range> getBounds(ObserveOp op, const SeenChannels &seen) const {
-    ObserverOp observer = observers.lookUp(op);
-    if (isa<DynamicSpecAttr>(observer.getSpec())) {
+    if (observers.isDynamic(op)) {
       float largest = std::max(findLargest(seen.min), findLargest(seen.max));
       return Range{-largest, largest};
     }
+    ObserverOp observer = observers.lookUp(op);
     auto spec = dyn_cast<PlainSpecAttr>(observer.getSpec());
     if (!spec || spec.getAxis() || !observer.getMin())
       return std::nullopt;
@@ -194,7 +191,7 @@ private:
         room = std::min({room, min < 0 ? bounds->min / min : INFINITY,
                          max > 0 ? bounds->max / max : INFINITY});
     }
-    float margin = isDynamic()(web.observations[0]) ? 1 : staticMargin;
+    float margin = observers.isDynamic(web.observations[0]) ? 1 : staticMargin;
     for (float &room : headroom)
       room =
           std::isinf(room) ? 1 : std::clamp(room / margin, 1.0F, maxHeadroom);

@@ -76,9 +76,16 @@ std::vector<double> findTapShares(const WeightedLayer &layer) {
   return shares;
 }
 
+/// Whether the input's means describe it. Rows that need scales of their own
+/// are tokens, and their means can be mostly those of the padding.
+bool hasTypicalInput(const WeightedLayer &layer,
+                     const ObserverTable &observers) {
+  ObserveOp input = layer.getInput();
+  return input && !(isa<MatMulOp>(layer.op) && observers.isDynamic(input));
+}
+
 void correctBias(WeightedLayer &layer) {
-  std::optional<SeenChannels> seen =
-      layer.getInput() ? SeenChannels::read(layer.getInput()) : std::nullopt;
+  std::optional<SeenChannels> seen = SeenChannels::read(layer.getInput());
   std::vector<Snapper> snappers = layer.getSnappers();
   if (!seen || snappers.empty())
     return;
@@ -111,7 +118,12 @@ struct RoundWeightsPass : impl::RoundWeightsPassBase<RoundWeightsPass> {
 };
 
 struct CorrectBiasPass : impl::CorrectBiasPassBase<CorrectBiasPass> {
-  void runOnOperation() override { forEachLayer(getOperation(), correctBias); }
+  void runOnOperation() override {
+    ObserverTable observers(getOperation());
+    for (auto &[op, layer] : findWeightedLayers(getOperation(), observers))
+      if (hasTypicalInput(layer, observers))
+        correctBias(layer);
+  }
 };
 
 } // namespace

@@ -147,6 +147,14 @@ def the_bias_cancels_the_mean_error():
 
 
 @h.case
+def the_mean_of_padding_does_not_reach_the_bias():
+    tokens = h.normal(32, 8, 32)
+    tokens[:16, 1:] = 5 * h.normal(32)
+    before, after = sqnrs(normed(False), tokens, "correct_bias", COARSE)
+    assert after == before
+
+
+@h.case
 def order_threads_and_saving_change_nothing():
     model, data = correlated()
     model, data = h.model_file(model), np.float32(data * np.geomspace(1e-3, 9, 48)[:, None, None])
