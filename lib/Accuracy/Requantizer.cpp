@@ -32,7 +32,7 @@ Requantizer::Module Requantizer::run(const AnnotatePassOptions &annotation,
                                      const CalibratePassOptions &calibration) {
   Module module = floatModel.clone();
   PassManager passes(floatModel.getContext());
-  buildQuantizePipeline(passes, annotation, calibration);
+  buildQuantizePipeline(passes, {annotation, calibration});
   return succeeded(passes.run(*module)) ? std::move(module) : nullptr;
 }
 

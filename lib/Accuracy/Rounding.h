@@ -3,8 +3,8 @@
 #ifndef QOPT_ACCURACY_ROUNDING_H
 #define QOPT_ACCURACY_ROUNDING_H
 
-#include "Support/Tensor.h"
 #include "qopt/Numerics/Statistics.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

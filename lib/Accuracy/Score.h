@@ -3,7 +3,7 @@
 #ifndef QOPT_ACCURACY_SCORE_H
 #define QOPT_ACCURACY_SCORE_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include <optional>
 

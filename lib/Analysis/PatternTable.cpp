@@ -2,7 +2,7 @@
 
 #include "Dialect/Annotations.h"
 #include "Support/Error.h"
-#include "qopt/Transforms/FusionPatterns.h"
+#include "qopt/Analysis/FusionPatterns.h"
 
 #include "llvm/ADT/StringSwitch.h"
 

@@ -4,7 +4,7 @@
 #define QOPT_ANALYSIS_PRECISION_H
 
 #include "Analysis/Dataflow.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

@@ -116,6 +116,8 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   using Base::Base;
   CalibratePass(CalibratePassOptions options, Communicator &ranks)
       : Base(std::move(options)), job(&ranks) {}
+  CalibratePass(CalibratePassOptions options, Samples samples)
+      : Base(std::move(options)), samples(std::move(samples)) {}
 
   void getDependentDialects(DialectRegistry &registry) const override {
     Base::getDependentDialects(registry);
@@ -157,7 +159,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
       }
     }
     for (Observation observation : observations)
-      if (data.empty() && !observation.isConstant &&
+      if (data.empty() && !samples && !observation.isConstant &&
           !found.contains(observation.key) &&
           isa<PlainSpecAttr>(observation.observer.getSpec()))
         return emitError(
@@ -181,6 +183,12 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
       return emitError(
           module.getLoc(),
           "cannot calibrate a model that is already fake-quantized");
+    if (samples && !data.empty())
+      return emitError(
+          module.getLoc(),
+          "calibration takes either samples or a path to data, not both");
+    if (samples && (samples->count <= 0 || !samples->get))
+      return emitError(module.getLoc(), "there are no samples to calibrate on");
     Communicator alone;
     Communicator &ranks = job ? *job : alone;
     bool saves = !saveStatistics.empty() && ranks.isRoot();
@@ -191,9 +199,11 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
       return failure();
     std::vector<Observation> observations = findObservations(module);
     PhotoOptions photos{preset, resize, crop, *mean, *deviation};
-    FailureOr<StatisticsTable> table = collectStatistics(
-        module, observations,
-        {data, threads, !saveStatistics.empty(), photos, *chosen}, ranks);
+    FailureOr<StatisticsTable> table =
+        collectStatistics(module, observations,
+                          {data, threads, !saveStatistics.empty(), photos,
+                           *chosen, samples ? &*samples : nullptr},
+                          ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)) ||
         (saves && failed(save(observations, *table))))
@@ -216,6 +226,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   }
 
   Communicator *job = nullptr;
+  std::optional<Samples> samples;
 };
 
 } // namespace
@@ -223,6 +234,12 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
 std::unique_ptr<Pass> createCalibratePass(CalibratePassOptions options,
                                           Communicator &ranks) {
   return std::make_unique<CalibratePass>(std::move(options), ranks);
+}
+
+std::unique_ptr<Pass> createCalibratePass(CalibratePassOptions options,
+                                          Samples samples) {
+  return std::make_unique<CalibratePass>(std::move(options),
+                                         std::move(samples));
 }
 
 } // namespace qopt

@@ -4,7 +4,7 @@
 #define QOPT_CALIBRATION_CALIBRATE_H
 
 #include "Distributed/Communicator.h"
-#include "qopt/Transforms/Passes.h"
+#include "qopt/Calibration.h"
 
 namespace qopt {
 

@@ -3,6 +3,7 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
 #include "Execution/Engine.h"
+#include "Execution/Progress.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/Prepare/Prepare.h"
 
@@ -30,7 +31,7 @@ public:
     auto anySpec =
         builder.getAttr<FixedSpecAttr>(builder.getAttr<CodesAttr>(CodeType::U8),
                                        builder.getF64FloatAttr(1), 0);
-    bool hasData = !options.data.empty();
+    bool hasData = options.hasData();
     bool roundsWeights = options.refinements.has(Refinement::RoundWeights);
     bool profiles = hasData && (options.everything || roundsWeights ||
                                 options.refinements.needChannels());
@@ -69,7 +70,7 @@ public:
     llvm::StringMap<Statistics> byKey;
     std::map<std::string, Profile> profiles;
     if (failed(observeConstants()) ||
-        failed(options.data.empty() ? check(taps.start(0)) : observeData()) ||
+        failed(options.hasData() ? observeData() : check(taps.start(0))) ||
         failed(check(taps.finish().moveInto(byKey))) ||
         failed(check(profiler.finish(ranks).moveInto(profiles))))
       return failure();
@@ -112,11 +113,8 @@ private:
   LogicalResult observeData() {
     std::unique_ptr<Engine> engine =
         Engine::create(*module, {.threads = options.threads});
-    std::unique_ptr<SampleReader> samples =
-        engine ? engine->openSamples(options.data, options.photos) : nullptr;
-    if (!samples || failed(check(taps.start(samples->getRunCount()))))
+    if (!engine)
       return failure();
-    samples->keepShare(ranks.getRank(), ranks.getSize());
     RunHooks hooks;
     hooks.observe = [&](ObserveOp op, ArrayRef<float> values) {
       taps.observe(op.getObserver(), values, getShape(op),
@@ -124,7 +122,33 @@ private:
       profiler.observe(op.getObserver(), values, getShape(op),
                        engine->getThreadPool());
     };
-    return engine->runAll(
+    return options.samples ? runSamples(*engine, hooks)
+                           : runFiles(*engine, hooks);
+  }
+
+  LogicalResult runSamples(Engine &engine, const RunHooks &hooks) {
+    assert(ranks.getSize() == 1 && "ranks share only files");
+    const Samples &samples = *options.samples;
+    if (failed(check(taps.start(samples.count))))
+      return failure();
+    std::vector<Tensor> outputs;
+    return runSteps(
+        module->getContext(), "calibrating", samples.count,
+        [&](int64_t number) {
+          FailureOr<std::vector<Tensor>> inputs = samples.get(number);
+          return success(succeeded(inputs) &&
+                         succeeded(engine.run(*inputs, outputs, hooks)) &&
+                         succeeded(check(taps.endRun())));
+        });
+  }
+
+  LogicalResult runFiles(Engine &engine, const RunHooks &hooks) {
+    std::unique_ptr<SampleReader> samples =
+        engine.openSamples(options.data, options.photos);
+    if (!samples || failed(check(taps.start(samples->getRunCount()))))
+      return failure();
+    samples->keepShare(ranks.getRank(), ranks.getSize());
+    return engine.runAll(
         *samples, "calibrating",
         [&](ArrayRef<Tensor>) { return taps.endRun(); }, hooks);
   }

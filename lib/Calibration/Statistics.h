@@ -6,7 +6,7 @@
 #include "Calibration/Profiles.h"
 #include "Data/PhotoOptions.h"
 #include "Distributed/Communicator.h"
-#include "qopt/Dialect/Qopt.h"
+#include "qopt/Calibration.h"
 #include "qopt/Numerics/Statistics.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -56,13 +56,16 @@ findObservedLayers(mlir::ModuleOp module,
                    llvm::ArrayRef<Observation> observations);
 
 struct CollectOptions {
-  /// Empty to observe only the constants.
+  /// Data is a path or `samples`. With neither, only constants are observed.
+  bool hasData() const { return !data.empty() || samples; }
+
   llvm::StringRef data;
   unsigned threads = 0;
   /// Collects what any method could need, not just what the specs do.
   bool everything = false;
   PhotoOptions photos;
   Refinements refinements;
+  const Samples *samples = nullptr;
 };
 
 /// Runs this rank's share of the data through the compiled model, and gives the

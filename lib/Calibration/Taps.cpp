@@ -1,7 +1,7 @@
 #include "Calibration/Taps.h"
 
 #include "Calibration/Parallel.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/ADT/Sequence.h"
 

@@ -4,7 +4,7 @@
 #define QOPT_DATA_INPUTMATCHING_H
 
 #include "Data/ArrayFile.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

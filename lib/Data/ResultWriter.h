@@ -3,7 +3,7 @@
 #ifndef QOPT_DATA_RESULTWRITER_H
 #define QOPT_DATA_RESULTWRITER_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/Support/Error.h"
 

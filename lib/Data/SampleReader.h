@@ -5,7 +5,7 @@
 #define QOPT_DATA_SAMPLEREADER_H
 
 #include "Data/PhotoOptions.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/Support/Error.h"
 

@@ -4,8 +4,8 @@
 #ifndef QOPT_DIALECT_TYPES_H
 #define QOPT_DIALECT_TYPES_H
 
-#include "Support/Tensor.h"
 #include "qopt/Dialect/Qopt.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

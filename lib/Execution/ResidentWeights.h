@@ -5,7 +5,7 @@
 
 #include "Codegen/WeightCache.h"
 #include "Runtime/Memory.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/IR/Value.h"
 

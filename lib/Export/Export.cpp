@@ -1,4 +1,4 @@
-#include "Export/Export.h"
+#include "qopt/Export.h"
 
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"

@@ -3,7 +3,7 @@
 #ifndef QOPT_EXPORT_GRAPH_H
 #define QOPT_EXPORT_GRAPH_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"

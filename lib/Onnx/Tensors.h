@@ -4,7 +4,7 @@
 #define QOPT_ONNX_TENSORS_H
 
 #include "Support/Error.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace onnx {
 class TensorProto;

@@ -1,14 +1,12 @@
-#include "Pipelines/ModelFile.h"
+#include "qopt/Pipelines/ModelFile.h"
 
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Entry.h"
-#include "Dialect/Shapes.h"
 #include "Onnx/Import.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
 #include "Support/OutputFile.h"
-#include "Transforms/SymbolicShapes.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -117,50 +115,6 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   if (failed(findEntry(*module)))
     return nullptr;
   return module;
-}
-
-llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
-  auto refuse = [&](const Twine &reason) {
-    return makeError("cannot apply the shape '{0}': {1}", assignment, reason);
-  };
-  auto [name, text] = assignment.rsplit('=');
-  Shape pinned;
-  for (StringRef size : llvm::split(text, 'x'))
-    if (pinned.push_back(anySize);
-        size != "?" &&
-        (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
-      return refuse("expected a form such as ids=1x128");
-
-  SmallVector<StringRef> names;
-  for (Port &input : inputs) {
-    names.push_back(input.name);
-    if (input.name != name)
-      continue;
-    if (!llvm::equal(input.shape, pinned, mayEqual))
-      return refuse("the input has the shape " + formatShape(input.shape));
-    for (auto [size, given] : llvm::zip(input.shape, pinned))
-      if (size == anySize)
-        size = given;
-  }
-  if (!llvm::is_contained(names, name))
-    return refuse("the inputs are " + llvm::join(names, ", "));
-  return llvm::Error::success();
-}
-
-LogicalResult pinShape(ModuleOp module, StringRef assignment) {
-  FailureOr<func::FuncOp> function = findEntry(module);
-  if (failed(function))
-    return failure();
-  FailureOr<Signature> signature = getSignature(*function);
-  if (failed(signature))
-    return failure();
-  if (llvm::Error error = pinShape(signature->inputs, assignment))
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(std::move(error)));
-  return specializeShapes(
-      *function, llvm::map_to_vector(signature->inputs, [](const Port &input) {
-        return input.shape;
-      }));
 }
 
 LogicalResult writeModel(ModuleOp module, StringRef path) {

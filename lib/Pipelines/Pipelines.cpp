@@ -27,31 +27,34 @@ void registerDialects(DialectRegistry &registry) {
 }
 
 static void addQuantizePasses(OpPassManager &passes,
-                              const AnnotatePassOptions &annotate,
+                              const QuantizeOptions &options,
                               std::unique_ptr<Pass> calibrate) {
-  passes.addPass(createPreparePass());
-  passes.addPass(createAnnotatePass(annotate));
+  if (!options.keepsOps)
+    passes.addPass(createPreparePass());
+  passes.addPass(createAnnotatePass(options.annotate));
   passes.addPass(createInsertObserversPass());
   passes.addPass(std::move(calibrate));
   passes.addPass(createConvertPass());
 }
 
 void buildQuantizePipeline(OpPassManager &passes,
-                           const AnnotatePassOptions &annotate,
-                           const CalibratePassOptions &calibrate) {
-  addQuantizePasses(passes, annotate, createCalibratePass(calibrate));
+                           const QuantizeOptions &options) {
+  addQuantizePasses(
+      passes, options,
+      options.samples ? createCalibratePass(options.calibrate, *options.samples)
+                      : createCalibratePass(options.calibrate));
 }
 
 void buildQuantizePipeline(OpPassManager &passes,
-                           const AnnotatePassOptions &annotate,
-                           const CalibratePassOptions &calibrate,
+                           const QuantizeOptions &options,
                            Communicator &ranks) {
-  addQuantizePasses(passes, annotate, createCalibratePass(calibrate, ranks));
+  addQuantizePasses(passes, options,
+                    createCalibratePass(options.calibrate, ranks));
 }
 
 namespace {
 
-struct QuantizeOptions : PassPipelineOptions<QuantizeOptions> {
+struct QuantizeFlags : PassPipelineOptions<QuantizeFlags> {
   Option<std::string> data{*this, "data",
                            llvm::cl::desc("The calibration data")};
   Option<std::string> recipe{*this, "recipe",
@@ -64,12 +67,12 @@ struct QuantizeOptions : PassPipelineOptions<QuantizeOptions> {
 
 void registerPasses() {
   registerQoptPasses();
-  PassPipelineRegistration<QuantizeOptions>(
+  PassPipelineRegistration<QuantizeFlags>(
       "qopt-quantize", "Turn a float model into a Q/DQ model",
-      [](OpPassManager &passes, const QuantizeOptions &options) {
-        buildQuantizePipeline(
-            passes, {.recipe = options.recipe, .method = options.method},
-            {.data = options.data});
+      [](OpPassManager &passes, const QuantizeFlags &flags) {
+        buildQuantizePipeline(passes, {.annotate = {.recipe = flags.recipe,
+                                                    .method = flags.method},
+                                       .calibrate = {.data = flags.data}});
       });
 }
 

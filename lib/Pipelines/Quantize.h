@@ -8,11 +8,10 @@
 
 namespace qopt {
 
-/// Every rank must run it, and each ends with the same model.
+/// Every rank must run it, and each ends with the same model. The data is a
+/// path.
 void buildQuantizePipeline(mlir::OpPassManager &passes,
-                           const AnnotatePassOptions &annotate,
-                           const CalibratePassOptions &calibrate,
-                           Communicator &ranks);
+                           const QuantizeOptions &options, Communicator &ranks);
 
 } // namespace qopt
 

@@ -4,7 +4,7 @@
 #ifndef QOPT_REFERENCE_INTERPRETER_H
 #define QOPT_REFERENCE_INTERPRETER_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

@@ -138,4 +138,9 @@ LogicalResult compileLibrary(ModuleOp module, StringRef path,
   return check(writeFiles(contents, path));
 }
 
+LogicalResult compileLibrary(ModuleOp module, StringRef path,
+                             StringRef targets) {
+  return compileLibrary(module, path, LibraryOptions{targets.str()});
+}
+
 } // namespace qopt

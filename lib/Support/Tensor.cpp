@@ -1,4 +1,4 @@
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -3,7 +3,7 @@
 #ifndef QOPT_TRAINING_CHECKPOINT_H
 #define QOPT_TRAINING_CHECKPOINT_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "llvm/Support/Error.h"
 

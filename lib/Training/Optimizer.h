@@ -4,7 +4,7 @@
 #define QOPT_TRAINING_OPTIMIZER_H
 
 #include "Runtime/ThreadPool.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

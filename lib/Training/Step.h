@@ -3,7 +3,7 @@
 #ifndef QOPT_TRAINING_STEP_H
 #define QOPT_TRAINING_STEP_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"

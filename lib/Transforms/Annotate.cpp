@@ -6,7 +6,7 @@
 #include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
 #include "Recipe/Recipe.h"
-#include "qopt/Transforms/FusionPatterns.h"
+#include "qopt/Analysis/FusionPatterns.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -15,6 +15,7 @@ qopt_add_library(Transforms MLIR
     Prepare/Affine.cpp
     Prepare/Clamps.cpp
     Prepare/Constants.cpp
+    Prepare/Equivalents.cpp
     Prepare/Layout.cpp
     Prepare/Padding.cpp
     Prepare/Prepare.cpp

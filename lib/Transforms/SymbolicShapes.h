@@ -3,7 +3,7 @@
 #ifndef QOPT_TRANSFORMS_SYMBOLICSHAPES_H
 #define QOPT_TRANSFORMS_SYMBOLICSHAPES_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

@@ -5,13 +5,13 @@
 #include "Data/ResultWriter.h"
 #include "Dialect/Annotations.h"
 #include "Execution/Engine.h"
-#include "Export/Export.h"
 #include "PassOptions.h"
-#include "Pipelines/ModelFile.h"
 #include "Pipelines/Quantize.h"
 #include "Ranks.h"
 #include "Report/Explain.h"
 #include "Support/Error.h"
+#include "qopt/Export.h"
+#include "qopt/Pipelines/ModelFile.h"
 
 #include "llvm/Config/llvm-config.h"
 
@@ -42,8 +42,9 @@ CalibratePassOptions getCalibrateOptions(const Arguments &arguments) {
 static LogicalResult quantize(ModuleOp module, const Arguments &arguments,
                               Communicator &ranks) {
   PassManager passes(module.getContext());
-  buildQuantizePipeline(passes, getAnnotateOptions(arguments),
-                        getCalibrateOptions(arguments), ranks);
+  buildQuantizePipeline(
+      passes, {getAnnotateOptions(arguments), getCalibrateOptions(arguments)},
+      ranks);
   return passes.run(module);
 }
 

@@ -1,7 +1,6 @@
-#include "Standalone/Compile.h"
-
 #include "Commands.h"
 #include "Console.h"
+#include "qopt/Standalone.h"
 
 using namespace mlir;
 
@@ -10,8 +9,8 @@ namespace qopt::driver {
 bool compileModel(const Arguments &arguments) {
   Console console;
   OwningOpRef<ModuleOp> module = console.load(arguments);
-  return module && succeeded(compileLibrary(*module, arguments.output,
-                                            {.targets = arguments.target}));
+  return module &&
+         succeeded(compileLibrary(*module, arguments.output, arguments.target));
 }
 
 } // namespace qopt::driver

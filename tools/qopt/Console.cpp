@@ -2,11 +2,12 @@
 
 #include "Execution/Engine.h"
 #include "Execution/Progress.h"
-#include "Pipelines/ModelFile.h"
+#include "Pipelines/PinShape.h"
 #include "Standalone/LoadedLibrary.h"
 #include "Support/Error.h"
 #include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
+#include "qopt/Pipelines/ModelFile.h"
 
 #include "mlir/InitAllDialects.h"
 #include "llvm/Support/WithColor.h"

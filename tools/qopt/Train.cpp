@@ -2,10 +2,10 @@
 
 #include "Calibration/Calibrate.h"
 #include "PassOptions.h"
-#include "Pipelines/ModelFile.h"
 #include "Ranks.h"
 #include "Training/Trainer.h"
 #include "qopt/Pipelines.h"
+#include "qopt/Pipelines/ModelFile.h"
 
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/ScopedPrinter.h"

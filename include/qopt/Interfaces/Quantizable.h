@@ -5,6 +5,7 @@
 
 #include "qopt/Numerics/Quantize.h"
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/OpDefinition.h"
 
 namespace qopt {

@@ -40,7 +40,14 @@ def QuantizableOpInterface : OpInterface<"QuantizableOpInterface"> {
         spelled as several ops is recognized.
       }], "::std::optional<float>", "evaluateElement",
       (ins "::llvm::ArrayRef<float>":$elements), "",
-      "(void)elements; return std::nullopt;">
+      "(void)elements; return std::nullopt;">,
+    InterfaceMethod<[{
+        Builds ops of the qopt, TOSA or Linalg dialect that compute the same
+        result from the same operands, and returns that result. Without this an
+        op of another dialect can be annotated, but not calibrated or run.
+        Dialects other than qopt must be loaded already.
+      }], "::mlir::Value", "buildEquivalent",
+      (ins "::mlir::OpBuilder &":$builder), "", "(void)builder; return {};">
   ];
 }
 

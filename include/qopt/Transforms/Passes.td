@@ -10,11 +10,11 @@ class Qopt_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 def PreparePass : Qopt_Pass<"qopt-prepare"> {
   let summary = "Bring a float model to the form that quantizes best";
   let description = [{
-    Converts TOSA and Linalg to the qopt dialect, folds constants, folds batch
-    norm, biases and zero padding into convolutions, and moves transposes until
-    they cancel, which leaves the graph channels-last. Softmax, layer norm and
-    means that are spelled as several ops become one. An op with no source name
-    gets one.
+    Converts TOSA, Linalg and each op that has a `buildEquivalent` to the qopt
+    dialect. Then folds constants, folds batch norm, biases and zero padding
+    into convolutions, and moves transposes until they cancel, which leaves the
+    graph channels-last. Softmax, layer norm and means that are spelled as
+    several ops become one. An op with no source name gets one.
 
     A module with specs or flags written on its ops is left as it is, since
     rewriting would lose them.

@@ -4,7 +4,7 @@
 #ifndef QOPT_CODEGEN_EMIT_EMITTER_H
 #define QOPT_CODEGEN_EMIT_EMITTER_H
 
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"

@@ -6,7 +6,7 @@
 
 #include "Data/ArrayFile.h"
 #include "Data/PhotoOptions.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

@@ -5,7 +5,7 @@
 
 #include "Data/PhotoOptions.h"
 #include "Data/Photos/Image.h"
-#include "Support/Tensor.h"
+#include "qopt/Support/Tensor.h"
 
 namespace qopt {
 

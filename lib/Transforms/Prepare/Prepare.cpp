@@ -4,6 +4,7 @@
 #include "Dialect/Annotations.h"
 #include "Linalg/Linalg.h"
 #include "Tosa/Tosa.h"
+#include "Transforms/Prepare/Equivalents.h"
 #include "Transforms/Prepare/Patterns.h"
 #include "Transforms/Rewriting.h"
 #include "Transforms/SymbolicShapes.h"
@@ -26,7 +27,8 @@ enum class Phase { Recognize, Move, CleanUp };
 } // namespace
 
 static LogicalResult prepareFunction(func::FuncOp function) {
-  if (failed(convertTosa(function)) || failed(convertLinalg(function)))
+  if (failed(replaceWithEquivalents(function)) ||
+      failed(convertTosa(function)) || failed(convertLinalg(function)))
     return failure();
   for (Phase phase : {Phase::Recognize, Phase::Move, Phase::CleanUp}) {
     RewritePatternSet patterns(function.getContext());
@@ -49,6 +51,7 @@ static LogicalResult prepareFunction(func::FuncOp function) {
 }
 
 LogicalResult prepare(ModuleOp module) {
+  module.getContext()->loadDialect<QoptDialect>();
   moveNamesToLocations(module);
   eraseUnusedGlobals(module);
   for (auto function : module.getOps<func::FuncOp>())

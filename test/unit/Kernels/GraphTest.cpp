@@ -1,8 +1,8 @@
 #include "Kernels/GraphTest.h"
 
-#include "Pipelines/ModelFile.h"
 #include "Standalone/Compile.h"
 #include "qopt/Pipelines.h"
+#include "qopt/Pipelines/ModelFile.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -263,8 +263,9 @@ TEST_P(DemoTest, Quantized) {
   OwningOpRef<ModuleOp> model = readModel(folder + "model.mlir", &context);
   ASSERT_TRUE(model);
   PassManager passes(&context);
-  buildQuantizePipeline(passes, {.method = "minmax"},
-                        {.data = folder + "expected.npz"});
+  buildQuantizePipeline(passes,
+                        {.annotate = {.method = "minmax"},
+                         .calibrate = {.data = folder + "expected.npz"}});
   ASSERT_TRUE(succeeded(passes.run(*model)));
   expectCompiledEqualsInterpreted(*model,
                                   drawTensor(ElementType::F32, {1, 28, 28, 1}));

@@ -2,8 +2,8 @@
 
 #include "Codegen/Codegen.h"
 #include "Dialect/Entry.h"
+#include "qopt/Analysis/FusionPatterns.h"
 #include "qopt/Pipelines.h"
-#include "qopt/Transforms/FusionPatterns.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringSet.h"

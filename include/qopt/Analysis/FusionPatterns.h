@@ -1,7 +1,7 @@
 // Adds fusion patterns. docs/patterns.md describes them.
 
-#ifndef QOPT_TRANSFORMS_FUSIONPATTERNS_H
-#define QOPT_TRANSFORMS_FUSIONPATTERNS_H
+#ifndef QOPT_ANALYSIS_FUSIONPATTERNS_H
+#define QOPT_ANALYSIS_FUSIONPATTERNS_H
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -20,4 +20,4 @@ mlir::LogicalResult addFusionPattern(mlir::ModuleOp module,
 
 } // namespace qopt
 
-#endif // QOPT_TRANSFORMS_FUSIONPATTERNS_H
+#endif // QOPT_ANALYSIS_FUSIONPATTERNS_H

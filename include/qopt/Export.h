@@ -1,7 +1,7 @@
 // Writes ONNX models. docs/export.md describes the form of the file.
 
-#ifndef QOPT_EXPORT_EXPORT_H
-#define QOPT_EXPORT_EXPORT_H
+#ifndef QOPT_EXPORT_H
+#define QOPT_EXPORT_H
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -13,4 +13,4 @@ mlir::LogicalResult exportOnnx(mlir::ModuleOp module, llvm::StringRef path);
 
 } // namespace qopt
 
-#endif // QOPT_EXPORT_EXPORT_H
+#endif // QOPT_EXPORT_H

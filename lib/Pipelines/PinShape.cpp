@@ -1,0 +1,56 @@
+#include "Pipelines/PinShape.h"
+
+#include "Dialect/Entry.h"
+#include "Dialect/Shapes.h"
+#include "Support/Error.h"
+#include "Transforms/SymbolicShapes.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
+  auto refuse = [&](const Twine &reason) {
+    return makeError("cannot apply the shape '{0}': {1}", assignment, reason);
+  };
+  auto [name, text] = assignment.rsplit('=');
+  Shape pinned;
+  for (StringRef size : llvm::split(text, 'x'))
+    if (pinned.push_back(anySize);
+        size != "?" &&
+        (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
+      return refuse("expected a form such as ids=1x128");
+
+  SmallVector<StringRef> names;
+  for (Port &input : inputs) {
+    names.push_back(input.name);
+    if (input.name != name)
+      continue;
+    if (!llvm::equal(input.shape, pinned, mayEqual))
+      return refuse("the input has the shape " + formatShape(input.shape));
+    for (auto [size, given] : llvm::zip(input.shape, pinned))
+      if (size == anySize)
+        size = given;
+  }
+  if (!llvm::is_contained(names, name))
+    return refuse("the inputs are " + llvm::join(names, ", "));
+  return llvm::Error::success();
+}
+
+LogicalResult pinShape(ModuleOp module, StringRef assignment) {
+  FailureOr<func::FuncOp> function = findEntry(module);
+  if (failed(function))
+    return failure();
+  FailureOr<Signature> signature = getSignature(*function);
+  if (failed(signature))
+    return failure();
+  if (llvm::Error error = pinShape(signature->inputs, assignment))
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(std::move(error)));
+  return specializeShapes(
+      *function, llvm::map_to_vector(signature->inputs, [](const Port &input) {
+        return input.shape;
+      }));
+}
+
+} // namespace qopt

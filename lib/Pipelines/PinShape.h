@@ -1,0 +1,18 @@
+// Fixes an input's symbolic dimensions, from text such as "ids=1x128".
+
+#ifndef QOPT_PIPELINES_PINSHAPE_H
+#define QOPT_PIPELINES_PINSHAPE_H
+
+#include "qopt/Support/Tensor.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace qopt {
+
+mlir::LogicalResult pinShape(mlir::ModuleOp module, llvm::StringRef assignment);
+llvm::Error pinShape(llvm::MutableArrayRef<Port> inputs,
+                     llvm::StringRef assignment);
+
+} // namespace qopt
+
+#endif // QOPT_PIPELINES_PINSHAPE_H
