@@ -144,16 +144,32 @@ SmallVector<Activation> findActivations(Value input, Operation *user) {
 }
 
 std::optional<Range> getClampBounds(Operation *op) {
-  auto elementwise = dyn_cast<ElementwiseOp>(op);
+  auto elementwise = dyn_cast_or_null<ElementwiseOp>(op);
   if (elementwise && elementwise.getFunction() == Function::Relu)
     return Range{0, INFINITY};
-  if (!elementwise || elementwise.getFunction() != Function::Clamp)
+  if (!elementwise || elementwise.getFunction() != Function::Clamp ||
+      op->getOperand(0).getType() != elementwise.getType())
     return std::nullopt;
   std::optional<float> min = getFloatSplat(op->getOperand(1));
   std::optional<float> max = getFloatSplat(op->getOperand(2));
   if (!min || !max)
     return std::nullopt;
   return Range{*min, *max};
+}
+
+bool isClampImplied(Operation *op, QuantizeOp rounding) {
+  std::optional<Range> bounds = getClampBounds(op);
+  if (!bounds)
+    return false;
+  Quantization output = Quantization::of(rounding.getResult());
+  QParams params = output.params[0];
+  auto toCode = [&](float bound) {
+    return rounding.getDivide()
+               ? encode(bound / params.scale, params.zeroPoint, output.codes)
+               : quantize(bound, params, output.codes);
+  };
+  return toCode(bounds->min) == output.codes.min &&
+         toCode(bounds->max) == output.codes.max;
 }
 
 } // namespace qopt

@@ -3,9 +3,7 @@
 #ifndef QOPT_ANALYSIS_ACTIVATIONS_H
 #define QOPT_ANALYSIS_ACTIVATIONS_H
 
-#include "qopt/Numerics/Quantize.h"
-
-#include "mlir/IR/Operation.h"
+#include "qopt/Dialect/Qopt.h"
 
 namespace qopt {
 
@@ -20,8 +18,13 @@ struct Activation {
 llvm::SmallVector<Activation> findActivations(mlir::Value input,
                                               mlir::Operation *user);
 
-/// The bounds of a ReLU, or of a clamp between uniform constants.
+/// The bounds of a ReLU, or of a clamp between uniform constants. `op` may be
+/// null.
 std::optional<Range> getClampBounds(mlir::Operation *op);
+
+/// Whether `op` is such a clamp, and `rounding` clamps at least as tightly by
+/// itself. Its codes must have one scale.
+bool isClampImplied(mlir::Operation *op, QuantizeOp rounding);
 
 } // namespace qopt
 

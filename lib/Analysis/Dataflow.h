@@ -13,6 +13,15 @@ std::optional<Role> getRole(mlir::Operation *op);
 /// The data operands of an op that has a role.
 llvm::SmallVector<mlir::OpOperand *> getDataOperands(mlir::Operation *op);
 
+template <typename... Ops>
+bool containsOp(mlir::Operation *root) {
+  auto stopAtOne = [](mlir::Operation *op) {
+    return llvm::isa<Ops...>(op) ? mlir::WalkResult::interrupt()
+                                 : mlir::WalkResult::advance();
+  };
+  return root->walk(stopAtOne).wasInterrupted();
+}
+
 /// The values that are computed from constants alone.
 class ConstantValues {
 public:

@@ -1,5 +1,6 @@
 #include "Calibration/Calibrate.h"
 
+#include "Analysis/Dataflow.h"
 #include "Calibration/Statistics.h"
 #include "Codegen/Codegen.h"
 #include "Dialect/Annotations.h"
@@ -178,8 +179,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   }
 
   LogicalResult calibrate(ModuleOp module) {
-    if (module.walk([](FakeQuantOp) { return WalkResult::interrupt(); })
-            .wasInterrupted())
+    if (containsOp<FakeQuantOp>(module))
       return emitError(
           module.getLoc(),
           "cannot calibrate a model that is already fake-quantized");

@@ -1,5 +1,6 @@
 #include "Export/RuntimeForm.h"
 
+#include "Analysis/Activations.h"
 #include "Dialect/GraphBuilder.h"
 #include "Export/Graph.h"
 #include "Reference/Interpreter.h"
@@ -33,32 +34,15 @@ Range getRange(Value codes) {
           dequantize(type.codes.max, type.params[0])};
 }
 
-/// The bounds of the ReLU or the clamp that gives `value`, if one does.
-std::optional<Range> getClampBounds(Value value) {
-  auto op = value.getDefiningOp<ElementwiseOp>();
-  if (op && op.getFunction() == Function::Relu)
-    return Range{0, INFINITY};
-  if (!op || op.getFunction() != Function::Clamp ||
-      op.getInputs()[0].getType() != op.getType())
-    return std::nullopt;
-  std::optional<float> min = getFloatSplat(op.getInputs()[1]);
-  std::optional<float> max = getFloatSplat(op.getInputs()[2]);
-  return min && max ? std::optional(Range{*min, *max}) : std::nullopt;
-}
-
 //===----------------------------------------------------------------------===//
 // Results
 //===----------------------------------------------------------------------===//
 
 /// Drops a ReLU or a clamp if quantizing clamps at least as tightly.
 LogicalResult dropImpliedClamp(QuantizeOp op, PatternRewriter &rewriter) {
-  std::optional<Range> bounds = getClampBounds(op.getInput());
-  if (!bounds || !isPerTensorByte(op.getType()))
-    return rewriter.notifyMatchFailure(op, "does not follow a clamp");
-  Quantization type = Quantization::of(op.getResult());
-  if (quantize(bounds->min, type.params[0], type.codes) != type.codes.min ||
-      quantize(bounds->max, type.params[0], type.codes) != type.codes.max)
-    return rewriter.notifyMatchFailure(op, "has codes outside the bounds");
+  if (!isPerTensorByte(op.getType()) ||
+      !isClampImplied(op.getInput().getDefiningOp(), op))
+    return rewriter.notifyMatchFailure(op, "follows no clamp that it implies");
   rewriter.modifyOpInPlace(op, [&] {
     op.getInputMutable().assign(op.getInput().getDefiningOp()->getOperand(0));
   });
@@ -104,7 +88,7 @@ LogicalResult quantizeConvResult(QuantizeOp op, PatternRewriter &rewriter) {
   Quantization type = Quantization::of(op.getResult());
   type.codes = getFullRange(type.type);
   OpOperand *operand = &op.getInputMutable();
-  if (getClampBounds(operand->get())) {
+  if (getClampBounds(operand->get().getDefiningOp())) {
     operand = &operand->get().getDefiningOp()->getOpOperand(0);
     // Rounding and clamping commute, so this changes no result.
     if (isIntegerConv(operand->get())) {

@@ -18,6 +18,9 @@ static constexpr int64_t maxTasksPerRound = 1 << 30;
 /// A slice is taken as a half, a quarter and two eighths.
 static constexpr uint32_t smallestChunkDivisor = 8;
 
+/// Many threads with the usual stack would not fit a capped address space.
+static constexpr size_t allStacksBytes = size_t{1} << 30;
+
 static uint64_t packRange(uint32_t begin, uint32_t end) {
   return uint64_t{end} << 32 | begin;
 }
@@ -50,8 +53,10 @@ ThreadPool::ThreadPool(int threads) {
   pthread_attr_init(&attributes);
   size_t usualStack = 0;
   pthread_attr_getstacksize(&attributes, &usualStack);
-  pthread_attr_setstacksize(&attributes,
-                            std::max<size_t>(usualStack, stackBytes));
+  pthread_attr_setstacksize(
+      &attributes,
+      std::max<size_t>(std::min(usualStack, allStacksBytes / threads),
+                       stackBytes));
   for (; threadCount < threads; ++threadCount) {
     auto *thread = new (team + threadCount) Thread{.pool = this};
     if (pthread_create(&thread->handle, &attributes, serve, thread) != 0)

@@ -4,13 +4,16 @@ qopt_tablegen(qopt/Transforms/Passes.h.inc
 
 qopt_add_library(Transforms MLIR
   SOURCES
-    Annotate.cpp
+    Annotate/Annotate.cpp
+    Annotate/Annotator.cpp
+    Annotate/SpecMaker.cpp
     Convert.cpp
     FakeQuant.cpp
     Fuse/Fuse.cpp
     Fuse/IntegerOps.cpp
     Fuse/MoveConversions.cpp
     Fuse/TailBuilder.cpp
+    InsertFakeQuant.cpp
     InsertObservers.cpp
     Prepare/Affine.cpp
     Prepare/Clamps.cpp
@@ -21,6 +24,7 @@ qopt_add_library(Transforms MLIR
     Prepare/Prepare.cpp
     Prepare/Recognize.cpp
     Prepare/Simplify.cpp
+    Prepare/Sizes.cpp
     RowwiseTables.cpp
     SymbolicShapes.cpp
   LINKS QoptAnalysis QoptCodec QoptLinalg QoptRecipe QoptReference

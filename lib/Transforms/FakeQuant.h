@@ -35,6 +35,9 @@ struct SimulatedObserver {
   ObserverBuffers initial;
 };
 
+/// Whether a `qopt.fake_quant` can stand for its spec.
+bool canSimulate(ObserverOp observer);
+
 /// In order of first use. Fails on an observer that cannot be simulated.
 mlir::FailureOr<std::vector<SimulatedObserver>>
 findSimulatedObservers(mlir::func::FuncOp function);

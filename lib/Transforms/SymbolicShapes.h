@@ -16,10 +16,6 @@ mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
 mlir::LogicalResult specializeShapes(mlir::func::FuncOp function,
                                      llvm::ArrayRef<Shape> inputs);
 
-/// Rewrites the size of an op's result in terms of the sizes of its operands,
-/// so that asking for a size never keeps a tensor from being fused away.
-void populateResolveSizePatterns(mlir::RewritePatternSet &patterns);
-
 } // namespace qopt
 
 #endif // QOPT_TRANSFORMS_SYMBOLICSHAPES_H

@@ -1,5 +1,6 @@
 #include "Commands.h"
 
+#include "Analysis/Dataflow.h"
 #include "Budget.h"
 #include "Console.h"
 #include "Data/ResultWriter.h"
@@ -101,13 +102,7 @@ bool quantizeModel(const Arguments &arguments) {
 
 static bool isFloatModel(ModuleOp module) {
   return !module->hasAttr(attr::target) &&
-         !module
-              .walk([](Operation *op) {
-                return isa<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(op)
-                           ? WalkResult::interrupt()
-                           : WalkResult::advance();
-              })
-              .wasInterrupted();
+         !containsOp<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(module);
 }
 
 /// Takes a float model as far towards `quantize`'s result as the arguments

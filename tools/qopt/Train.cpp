@@ -1,5 +1,6 @@
 #include "Commands.h"
 
+#include "Analysis/Dataflow.h"
 #include "Calibration/Calibrate.h"
 #include "PassOptions.h"
 #include "Ranks.h"
@@ -93,25 +94,15 @@ private:
   Clock::time_point shown;
 };
 
-template <typename... Ops>
-bool holds(ModuleOp module) {
-  return module
-      .walk([](Operation *op) {
-        return isa<Ops...>(op) ? WalkResult::interrupt()
-                               : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 /// Takes a float or an observed model to a fake-quantized one.
 LogicalResult insertFakeQuant(ModuleOp module, const Arguments &arguments,
                               Communicator &ranks) {
-  if (holds<QuantizeOp, DequantizeOp, YieldOp>(module))
+  if (containsOp<QuantizeOp, DequantizeOp, YieldOp>(module))
     return emitError(UnknownLoc::get(module.getContext()),
                      "the model is already quantized or fused; train the float "
                      "model");
   PassManager passes(module.getContext());
-  if (!holds<ObserveOp, FakeQuantOp>(module)) {
+  if (!containsOp<ObserveOp, FakeQuantOp>(module)) {
     CalibratePassOptions calibrate = getCalibrateOptions(arguments);
     if (!arguments.statistics.empty())
       calibrate.data.clear();

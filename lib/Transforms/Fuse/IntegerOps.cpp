@@ -81,7 +81,7 @@ public:
     Value result = match.getResult();
     if (result.hasOneUse() && isScalarConversion(*result.user_begin()))
       quantize = cast<QuantizeOp>(*result.user_begin());
-    if (quantize && ops.size() > 1 && isImpliedByCodes(ops.back()))
+    if (quantize && ops.size() > 1 && isClampImplied(ops.back(), quantize))
       ops = ops.drop_back();
   }
 
@@ -104,22 +104,6 @@ public:
   }
 
 private:
-  /// Whether quantizing clamps to `op`'s bounds, or tighter, by itself.
-  bool isImpliedByCodes(Operation *op) {
-    std::optional<Range> bounds = getClampBounds(op);
-    if (!bounds)
-      return false;
-    Quantization output = Quantization::of(quantize.getResult());
-    QParams params = output.params[0];
-    auto toCode = [&](float bound) {
-      return quantize.getDivide()
-                 ? encode(bound / params.scale, params.zeroPoint, output.codes)
-                 : qopt::quantize(bound, params, output.codes);
-    };
-    return toCode(bounds->min) == output.codes.min &&
-           toCode(bounds->max) == output.codes.max;
-  }
-
   /// Appends `rest` and the quantize, as they are.
   Value finishLiterally(TailBuilder &tail, ArrayRef<Operation *> rest) {
     for (Operation *op : rest)

@@ -166,8 +166,7 @@ LogicalResult recognizePaddedMean(ElementwiseOp op, PatternRewriter &rewriter) {
   auto pad = pool ? matchSpatialPad(pool.getInput()) : std::nullopt;
   if (!pad || pad->getValue() != 0 || pool.getCombiner() != Combiner::Sum ||
       !pool.getTail().empty() || pool.getType() != op.getType() ||
-      !isConstant(counts) ||
-      llvm::count(pool.getPadding(), 0) != std::ssize(pool.getPadding()))
+      !isConstant(counts) || hasPadding(pool))
     return rewriter.notifyMatchFailure(op,
                                        "not a sum with zeros over a constant");
   Window window = getWindow(pool);

@@ -28,6 +28,10 @@ void populatePaddingPatterns(mlir::RewritePatternSet &patterns);
 /// Finds means, softmax and layer norm that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 
+/// Rewrites the size of an op's result in terms of the sizes of its operands,
+/// so that asking for a size never keeps a tensor from being fused away.
+void populateSizePatterns(mlir::RewritePatternSet &patterns);
+
 /// Picks one spelling where exporters have several.
 void populateSimplificationPatterns(mlir::RewritePatternSet &patterns);
 
@@ -40,6 +44,10 @@ inline ElementwiseOp matchFunction(mlir::Value value, Function function) {
 /// Whether `op` computes tensors, as opposed to standing inside a tail.
 inline bool isOnTensors(ElementwiseOp op) {
   return llvm::isa<mlir::TensorType>(op.getType());
+}
+
+inline bool hasPadding(PoolOp op) {
+  return llvm::count(op.getPadding(), 0) != std::ssize(op.getPadding());
 }
 
 /// Whether a constant of this shape varies along no axis but the last.

@@ -37,7 +37,7 @@ static LogicalResult prepareFunction(func::FuncOp function) {
     populateConstantPatterns(patterns);
     populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
-    populateResolveSizePatterns(patterns);
+    populateSizePatterns(patterns);
     populateSimplificationPatterns(patterns);
     if (phase >= Phase::Move)
       populateLayoutPatterns(patterns);

@@ -54,7 +54,7 @@ std::optional<int64_t> countSummed(Value sum) {
             .slice(reduce.getAxes()[0], reduce.getAxes().size()));
   auto pool = sum.getDefiningOp<PoolOp>();
   if (pool && pool.getCombiner() == Combiner::Sum && pool.getTail().empty() &&
-      llvm::count(pool.getPadding(), 0) == std::ssize(pool.getPadding()))
+      !hasPadding(pool))
     return countElements(pool.getWindow());
   return std::nullopt;
 }

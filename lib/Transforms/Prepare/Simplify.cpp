@@ -7,8 +7,7 @@ namespace {
 
 LogicalResult replaceGlobalPool(PoolOp op, PatternRewriter &rewriter) {
   ArrayRef<int64_t> spatial = getShape(op.getInput()).drop_front().drop_back();
-  if (!op.getTail().empty() || op.getWindow() != spatial ||
-      llvm::count(op.getPadding(), 0) != std::ssize(op.getPadding()))
+  if (!op.getTail().empty() || op.getWindow() != spatial || hasPadding(op))
     return rewriter.notifyMatchFailure(op, "the window is not the whole image");
   Shape axes = llvm::to_vector(llvm::seq<int64_t>(1, 1 + std::ssize(spatial)));
   GraphBuilder graph(rewriter, op.getLoc());

@@ -1,23 +1,21 @@
-// Decides which sites get a spec. docs/patterns.md gives the rules in words.
+#include "Transforms/Annotate/Annotator.h"
 
 #include "Analysis/PatternMatcher.h"
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
-#include "Recipe/Recipe.h"
-#include "qopt/Analysis/FusionPatterns.h"
-#include "qopt/Transforms/Passes.h"
+#include "Transforms/Annotate/SpecMaker.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Remarks.h"
 
 using namespace mlir;
 
 namespace qopt {
 
-#define GEN_PASS_DEF_ANNOTATEPASS
-#include "qopt/Transforms/Passes.h.inc"
+bool hasWrittenSpec(Operation *op) {
+  return op->hasAttr(attr::operands) || op->hasAttr(attr::result);
+}
 
 namespace {
 
@@ -26,35 +24,20 @@ constexpr int64_t maxDepthOfAnyCodes = INT32_MAX / (255 * 255);
 /// The same, when one factor is symmetric.
 constexpr int64_t maxDepthOfWeights = INT32_MAX / (255 * 128);
 
-bool hasWrittenSpec(Operation *op) {
-  return op->hasAttr(attr::operands) || op->hasAttr(attr::result);
-}
-
 /// Whether the user put a spec on `value` or on a use of it.
-bool hasWrittenSpec(Value value) {
+bool hasSpecOnSite(Value value) {
   return getResultSpec(value.getDefiningOp()) ||
          llvm::any_of(value.getUses(), [](OpOperand &use) {
            return getOperandSpec(use.getOwner(), use.getOperandNumber());
          });
 }
 
-/// The spec for a result that never leaves `range`. As in other frameworks, the
-/// top of the range is given up so that the scale is a power of two.
-Attribute makeFixedSpec(CodesAttr codes, Range range) {
-  double scale =
-      (range.max - range.min) / (codes.getMax() - codes.getMin() + 1);
-  return FixedSpecAttr::get(codes.getContext(), codes,
-                            Builder(codes.getContext()).getF64FloatAttr(scale),
-                            codes.getMin() -
-                                static_cast<int32_t>(range.min / scale));
-}
-
 class Annotator {
 public:
   Annotator(func::FuncOp function, const Recipe &recipe)
-      : block(function.front()), recipe(recipe), constants(function) {}
+      : block(function.front()), recipe(recipe), constants(function),
+        specs(recipe, function.getContext()) {}
 
-  /// Adds the names of the patterns that matched to `usedPatterns`.
   LogicalResult run(const PatternTable &table,
                     DenseSet<StringRef> &usedPatterns) {
     applyOpFlags();
@@ -63,7 +46,7 @@ public:
     SmallVector<Match, 0> matches = findMatches(
         block, table, constants,
         [](Operation *op) { return !op->hasAttr(attr::floatReason); },
-        [](Value value) { return hasWrittenSpec(value); });
+        hasSpecOnSite);
     DenseMap<Operation *, const Match *> matchOf;
     for (const Match &match : matches) {
       usedPatterns.insert(match.pattern);
@@ -81,7 +64,7 @@ public:
       if (Attribute spec = getResultSpec(&op))
         integerValues.try_emplace(op.getResult(0), spec);
     }
-    return failure(hasFailed);
+    return failure(specs.hasFailed());
   }
 
 private:
@@ -177,8 +160,7 @@ private:
           return input->get().getDefiningOp<DequantizeOp>();
         }))
       return;
-    if (llvm::none_of(match.ops,
-                      [](Operation *op) { return hasWrittenSpec(op); }))
+    if (llvm::none_of(match.ops, hasWrittenSpec))
       if (std::optional<std::string> reason = findReasonToStayFloat(match)) {
         for (Operation *op : match.ops)
           keepInFloat(op, *reason);
@@ -209,38 +191,28 @@ private:
   void annotateInputs(const Match &match, bool givesFloats) {
     Operation *anchor = match.getAnchor();
     bool contracts = getRole(anchor) == Role::Contraction;
-    SmallVector<std::pair<OpOperand *, Attribute>> specs;
+    SmallVector<std::pair<OpOperand *, Attribute>> chosen;
     for (OpOperand *input : match.getInputs()) {
       Value value = input->get();
       if (input->getOwner()->hasAttr(attr::operands) || !isFloatTensor(value))
         continue;
       bool isFactor = contracts && input->getOwner() == anchor;
       if (input == findWeight(anchor))
-        specs.emplace_back(input, makeWeightSpec(anchor));
+        chosen.emplace_back(input, specs.forWeight(anchor));
       else if (isFactor && precision.dynamicUses.contains(input))
-        specs.emplace_back(input, makeDynamicSpec(*input));
+        chosen.emplace_back(input, makeDynamicSpec(*input));
       else if (isFactor || (!givesFloats && isAvailableAsInteger(value, true)))
-        specs.emplace_back(input, makeUseSpec(*input));
+        chosen.emplace_back(input, makeUseSpec(*input));
     }
-    for (auto [input, spec] : specs)
+    for (auto [input, spec] : chosen)
       setSpec(*input, spec);
   }
 
   void annotateResult(const Match &match) {
     Operation *last = match.ops.back();
-    SpecSettings asked = recipe.applyRules(match.ops).activations;
-    Attribute spec = makeActivationSpec(asked, match.getResult());
-    if (!spec)
-      return;
-    std::optional<Range> range =
-        cast<QuantizableOpInterface>(last).getFixedRange();
-    auto plain = dyn_cast<PlainSpecAttr>(spec);
-    if (range && plain && !asked.method) {
-      if (plain.getScheme() == Scheme::Symmetric)
-        range->min = -range->max;
-      spec = makeFixedSpec(plain.getCodes(), *range);
-    }
-    setResultSpec(last, spec);
+    if (Attribute spec =
+            specs.forResult(recipe.applyRules(match.ops).activations, last))
+      setResultSpec(last, spec);
   }
 
   void visitLoneOp(Operation *op) {
@@ -270,7 +242,7 @@ private:
   void annotateTable(Operation *op, OpOperand &table) {
     Rowwise rowwise = recipe.applyRules(op).rowwise.value_or(Rowwise::No);
     if (rowwise == Rowwise::No)
-      return setSpec(table, makeWeightSpec(op));
+      return setSpec(table, specs.forWeight(op));
     op->setAttr(attr::rowwise, Builder(op).getI64IntegerAttr(
                                    rowwise == Rowwise::Int8 ? 8 : 4));
   }
@@ -299,14 +271,14 @@ private:
   /// The spec that all of `inputs` already have, so that nothing is rounded
   /// twice, unless a rule asks for another.
   Attribute makePassedSpec(Operation *op, ArrayRef<OpOperand *> inputs) {
-    auto specs = llvm::map_to_vector(inputs, [&](OpOperand *input) {
+    auto produced = llvm::map_to_vector(inputs, [&](OpOperand *input) {
       return integerValues.lookup(input->get());
     });
     SpecSettings asked = recipe.applyRules(op).activations;
-    if (!asked.location && llvm::all_equal(specs) &&
-        isa_and_nonnull<PlainSpecAttr, FixedSpecAttr>(specs.front()))
-      return specs.front();
-    return makeActivationSpec(asked, inputs.front()->get());
+    if (!asked.location && llvm::all_equal(produced) &&
+        isa_and_nonnull<PlainSpecAttr, FixedSpecAttr>(produced.front()))
+      return produced.front();
+    return specs.forActivation(asked, inputs.front()->get());
   }
 
   Attribute makeUseSpec(OpOperand &use) {
@@ -314,44 +286,15 @@ private:
     Attribute produced = integerValues.lookup(use.get());
     if (!asked.location && isa_and_nonnull<FixedSpecAttr>(produced))
       return produced;
-    return makeActivationSpec(asked, use.get());
+    return specs.forActivation(asked, use.get());
   }
 
   Attribute makeDynamicSpec(OpOperand &use) {
     Operation *op = use.getOwner();
-    Attribute spec =
-        makeActivationSpec(recipe.applyRules(op).activations, use.get());
-    if (!spec)
-      return {};
     op->setAttr(
         attr::dynamicReason,
         StringAttr::get(op->getContext(), precision.dynamicUses.lookup(&use)));
-    auto dynamic = DynamicSpecAttr::getChecked(
-        [&] { return emitError(op->getLoc()); }, op->getContext(),
-        getSpecCodes(spec), ArrayRef(getScaleAxes(use)));
-    hasFailed |= !dynamic;
-    return dynamic;
-  }
-
-  Attribute makeActivationSpec(const SpecSettings &asked, Value value) {
-    return makeSpec(recipe.activations, asked, getRank(value) - 1);
-  }
-
-  Attribute makeWeightSpec(Operation *op) {
-    return makeSpec(
-        recipe.weights, recipe.applyRules(op).weights,
-        cast<QuantizableOpInterface>(op).getWeightOperand()->channelAxis);
-  }
-
-  Attribute makeSpec(SpecSettings settings, const SpecSettings &asked,
-                     int64_t channelAxis) {
-    if (hasFailed)
-      return {};
-    settings.override(asked);
-    Attribute spec =
-        settings.makeSpec(block.getParentOp()->getContext(), channelAxis);
-    hasFailed = !spec;
-    return spec;
+    return specs.forDynamicUse(use);
   }
 
   static void setSpec(OpOperand &use, Attribute spec) {
@@ -370,74 +313,18 @@ private:
   Block &block;
   const Recipe &recipe;
   ConstantValues constants;
+  SpecMaker specs;
   /// The values that an integer op gives, with their spec if they have one.
   DenseMap<Value, Attribute> integerValues;
   PrecisionNeeds precision;
-  bool hasFailed = false;
-};
-
-struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    if (failed(annotate(getOperation())))
-      signalPassFailure();
-  }
-
-  FailureOr<Recipe> loadRecipe(Location location) {
-    FailureOr<Recipe> loaded =
-        recipe.empty() ? Recipe() : readRecipe(recipe, &getContext());
-    if (succeeded(loaded) && dynamic)
-      loaded->activations.dynamic = true;
-    if (!effort.empty() && effort != "normal" && effort != "high")
-      return emitError(location, "there is no effort '") << effort << "'";
-    if (succeeded(loaded) && effort == "high")
-      loaded->raiseEffort();
-    if (failed(loaded) || method.empty())
-      return loaded;
-    loaded->activations.method = symbolizeMethod(method);
-    if (!loaded->activations.method)
-      return emitError(location, "there is no method '") << method << "'";
-    return loaded;
-  }
-
-  LogicalResult annotate(ModuleOp module) {
-    if (module->hasAttr(attr::target) || !module.getOps<ObserverOp>().empty())
-      return emitError(module.getLoc(), "cannot annotate a model that is "
-                                        "already observed or fused");
-    FailureOr<Recipe> loaded = loadRecipe(module.getLoc());
-    if (failed(loaded))
-      return failure();
-    for (const RecipePattern &pattern : loaded->patterns)
-      if (failed(addFusionPattern(module, pattern.name, pattern.steps)))
-        return failure();
-    FailureOr<PatternTable> table = getPatternTable(module);
-    if (failed(table))
-      return failure();
-    loaded->warnOfIdleRules(module);
-    if (module.walk([](DequantizeOp) { return WalkResult::interrupt(); })
-            .wasInterrupted())
-      emitWarning(UnknownLoc::get(&getContext()),
-                  "the model is already quantized; ops that read codes keep "
-                  "their scales");
-
-    bool hasSpecs = false;
-    module.walk([&](Operation *op) { hasSpecs |= hasWrittenSpec(op); });
-    loaded->chooseRefinements(hasSpecs).record(module);
-
-    DenseSet<StringRef> usedPatterns;
-    for (auto function : module.getOps<func::FuncOp>())
-      if (!function.isExternal() &&
-          failed(Annotator(function, *loaded).run(*table, usedPatterns)))
-        return failure();
-    for (const RecipePattern &pattern : loaded->patterns)
-      if (!usedPatterns.contains(pattern.name))
-        emitWarning(pattern.location, "the pattern '")
-            << pattern.name << "' fuses nothing that the others do not";
-    recordNamesAndVersion(module);
-    return success();
-  }
 };
 
 } // namespace
+
+LogicalResult annotateFunction(func::FuncOp function, const Recipe &recipe,
+                               const PatternTable &table,
+                               DenseSet<StringRef> &usedPatterns) {
+  return Annotator(function, recipe).run(table, usedPatterns);
+}
+
 } // namespace qopt
