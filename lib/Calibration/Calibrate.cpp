@@ -4,7 +4,6 @@
 #include "Calibration/Statistics.h"
 #include "Codegen/Codegen.h"
 #include "Dialect/Annotations.h"
-#include "Dialect/RefineAttributes.h"
 #include "Support/OutputFile.h"
 
 #include "llvm/ADT/MapVector.h"

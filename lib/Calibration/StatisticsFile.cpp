@@ -7,7 +7,6 @@
 
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <bit>
 #include <cmath>
@@ -147,7 +146,7 @@ static bool fromJSON(const json::Value &object, ValueStatistics &value,
 }
 
 static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
-  if (llvm::Error error = checkText(text).moveInto(text))
+  if (llvm::Error error = checkBrackets(text))
     return error;
   llvm::Expected<json::Value> root = json::parse(text);
   if (!root)
@@ -156,13 +155,11 @@ static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
   const json::Object *object = root->getAsObject();
   if (!object || object->getString("format") != formatName)
     return makeError("it is not a statistics file");
-  int64_t version = object->getInteger("version").value_or(0);
-  if (version < 1)
+  std::optional<int64_t> version = object->getInteger("version");
+  if (!version)
     return makeError("its version is not a positive integer");
-  if (version > statisticsVersion)
-    return makeError(
-        "it has version {0}, and this qopt reads up to version {1}", version,
-        statisticsVersion);
+  if (llvm::Error error = checkVersion("it", *version, statisticsVersion))
+    return error;
   StatisticsTable table;
   json::Path::Root path("statistics");
   if (!json::ObjectMapper(*root, path).map("values", table))
@@ -171,10 +168,9 @@ static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
 }
 
 llvm::Expected<StatisticsTable> readStatistics(llvm::StringRef path) {
-  auto file = llvm::MemoryBuffer::getFile(path);
+  llvm::Expected<std::string> text = readText(path);
   llvm::Expected<StatisticsTable> table =
-      file ? parseStatistics((*file)->getBuffer())
-           : llvm::errorCodeToError(file.getError());
+      text ? parseStatistics(*text) : text.takeError();
   if (!table)
     return makeError("cannot read '{0}': {1}", path,
                      llvm::toString(table.takeError()));

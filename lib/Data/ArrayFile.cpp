@@ -125,9 +125,11 @@ openMember(const Archive &archive, uint64_t archiveBytes, uint64_t index) {
     return damaged(zip_strerror(archive.get()));
   // Otherwise a few bytes could claim a size that is then allocated.
   constexpr uint64_t bestDeflateRatio = 1032;
-  if ((status.comp_method == ZIP_CM_STORE && status.size > archiveBytes) ||
-      (status.comp_method == ZIP_CM_DEFLATE &&
-       status.size / bestDeflateRatio > archiveBytes))
+  bool isStored = status.comp_method == ZIP_CM_STORE;
+  if (!isStored && status.comp_method != ZIP_CM_DEFLATE)
+    return makeError("it is compressed, but not by deflate; write it with "
+                     "np.savez or np.savez_compressed");
+  if (status.size / (isStored ? 1 : bestDeflateRatio) > archiveBytes)
     return damaged("a member is larger than the file could hold");
   zip_file_t *member = zip_fopen_index(archive.get(), index, 0);
   if (!member)
@@ -172,7 +174,7 @@ static llvm::Expected<std::vector<StoredArray>> listByContents(StringRef path) {
   if (llvm::Error error = openFile(path).moveInto(file))
     return error;
   uint64_t bytes = file->getRemaining();
-  std::vector<char> buffer(std::min<uint64_t>(bytes, 32));
+  std::vector<char> buffer(std::min<uint64_t>(bytes, telltaleBytes));
   if (llvm::Error error = file->read(buffer))
     return error;
 

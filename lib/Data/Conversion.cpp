@@ -1,7 +1,6 @@
 #include "Data/Conversion.h"
 
 #include "Support/Error.h"
-#include "qopt/Codec.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MathExtras.h"
@@ -41,20 +40,20 @@ static uint64_t loadBits(StoredType type, const char *source) {
   }
 }
 
-static llvm::Error widenHalves(StoredType from, llvm::ArrayRef<char> source,
-                               char *target) {
-  std::vector<uint8_t> halves(source.begin(), source.end());
-  for (size_t i = 0; from.isBigEndian && i < halves.size(); i += 2)
-    std::swap(halves[i], halves[i + 1]);
-  codec::Status status =
-      codec::decode(codec::Format::Fp16, 1, halves,
-                    {reinterpret_cast<float *>(target), halves.size() / 2});
-  return status.isOk() ? llvm::Error::success()
-                       : llvm::createStringError(status.message);
+static uint32_t widenHalf(uint32_t half) {
+  uint32_t sign = (half & 0x8000) << 16;
+  uint32_t magnitude = half & 0x7FFF;
+  if (magnitude < 0x400) // Subnormal, so a multiple of 2^-24.
+    return sign |
+           std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+  uint32_t addedBias = magnitude < 0x7C00 ? 127 - 15 : 255 - 31;
+  return sign | ((magnitude << 13) + (addedBias << 23));
 }
 
 /// Both conversions replace `bits` if the value fits, and say whether it did.
 static bool convertFloat(StoredType from, uint64_t &bits) {
+  if (from.byteWidth == 2)
+    bits = widenHalf(bits);
   if (from.byteWidth != 8)
     return true;
   auto wide = std::bit_cast<double>(bits);
@@ -93,8 +92,6 @@ llvm::Error convert(StoredType from, llvm::ArrayRef<char> source,
     llvm::copy(source, target);
     return llvm::Error::success();
   }
-  if (from.kind == StoredType::Float && from.byteWidth == 2)
-    return widenHalves(from, source, target);
   for (size_t offset = 0; offset < source.size(); offset += from.byteWidth) {
     uint64_t bits = loadBits(from, &source[offset]);
     if (!(to == ElementType::F32 ? convertFloat(from, bits)

@@ -1,8 +1,8 @@
 #include "Data/Labels.h"
 
 #include "Data/ArrayReader.h"
-#include "Data/Limits.h"
 #include "Support/Error.h"
+#include "Support/Limits.h"
 
 namespace qopt {
 

@@ -1,7 +1,7 @@
 #include "Data/NpyHeader.h"
 
-#include "Data/Limits.h"
 #include "Support/Error.h"
+#include "Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
@@ -81,8 +81,8 @@ static llvm::Error parseShape(StringRef &text, Shape &shape) {
     if (text.consumeInteger(10, size) || size > maxArrayElements / elements)
       return makeError("the shape is over the limit of {0} elements",
                        maxArrayElements);
-    if (shape.size() == maxArrayRank)
-      return makeError("the shape is over the limit of {0} axes", maxArrayRank);
+    if (shape.size() == maxRank)
+      return makeError("the shape is over the limit of {0} axes", maxRank);
     elements *= std::max<uint64_t>(size, 1);
     shape.push_back(size);
     text.consume_front("L"); // Python 2 marked its long integers.

@@ -1,7 +1,7 @@
 #include "Data/RunPlan.h"
 
-#include "Data/Limits.h"
 #include "Support/Error.h"
+#include "Support/Limits.h"
 
 using llvm::ArrayRef;
 

@@ -91,25 +91,27 @@ llvm::Error SampleReader::findPhotos(StringRef folder) {
   return found.takeError();
 }
 
-static bool holdsLabels(StringRef path) {
-  return llvm::sys::path::stem(path) == "labels";
-}
-
 llvm::Error SampleReader::findSources(StringRef path) {
   bool wantsPhotos = options.photos != PhotoOptions();
   std::vector<std::string> files = {path.str()};
   if (fs::is_directory(path)) {
     if (llvm::Error error = listFolder(path).moveInto(files))
       return cannotRead(quote(path), std::move(error));
-    if (wantsPhotos || llvm::all_of(files, holdsLabels))
+    if (llvm::none_of(inputs,
+                      [](const Port &input) { return input.name == "labels"; }))
+      llvm::erase_if(files, [](StringRef file) {
+        return llvm::sys::path::stem(file) == "labels";
+      });
+    if (wantsPhotos || files.empty())
       if (llvm::Error error = findPhotos(path))
         return error;
     if (photos)
       files = {path.str()};
     else if (files.empty())
-      return cannotRead(quote(path),
-                        makeError("the folder holds no .npy or .npz files, "
-                                  "and no JPEG or PNG files"));
+      return cannotRead(
+          quote(path),
+          makeError("the folder holds no .npy or .npz files of samples, "
+                    "and no JPEG or PNG files"));
     else if (!wantsPhotos && inputs.size() > 1 && llvm::all_of(files, isNpy)) {
       sources.push_back({path.str(), std::move(files)});
       return llvm::Error::success();

@@ -1,5 +1,7 @@
 #include "Data/Spool.h"
 
+#include "Support/InputFile.h"
+
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -47,17 +49,7 @@ llvm::Error Spool::append(llvm::StringRef bytes) {
 
 llvm::Error Spool::read(uint64_t offset,
                         llvm::MutableArrayRef<char> buffer) const {
-  while (!buffer.empty()) {
-    llvm::Expected<size_t> count =
-        fs::readNativeFileSlice(file, buffer, offset);
-    if (!count)
-      return count.takeError();
-    if (*count == 0)
-      return llvm::createStringError("the file ends early");
-    buffer = buffer.drop_front(*count);
-    offset += *count;
-  }
-  return llvm::Error::success();
+  return readSlice(file, offset, buffer);
 }
 
 llvm::Error

@@ -1,8 +1,7 @@
 #include "Dialect/Annotations.h"
 
-#include "Dialect/RefineAttributes.h"
-#include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
+#include "Support/InputFile.h"
 
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -123,6 +122,11 @@ void keepInFloat(Operation *op, const Twine &reason) {
       << remark::reason("{0}", text.getValue());
 }
 
+void dropRefineAttributes(ModuleOp module) {
+  module->removeDiscardableAttr(attr::refine);
+  module.walk([](Operation *op) { op->removeDiscardableAttr(attr::seen); });
+}
+
 static LogicalResult verifySpec(Operation *op, Attribute spec, Value value) {
   if (!isa<PlainSpecAttr, FixedSpecAttr, DynamicSpecAttr, SharedSpecAttr,
            DerivedSpecAttr>(spec))
@@ -201,10 +205,9 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
   if (failed(expect(version && version.getType().isSignlessInteger(64),
                     "an integer")))
     return failure();
-  if (version.getInt() > QoptDialect::version)
-    return emitError(op->getLoc(), "the model has version ")
-           << version.getInt() << ", and this qopt reads up to version "
-           << QoptDialect::version << "; upgrade qopt";
+  if (llvm::Error error =
+          checkVersion("the model", version.getInt(), QoptDialect::version))
+    return emitError(op->getLoc(), llvm::toString(std::move(error)));
   return success();
 }
 

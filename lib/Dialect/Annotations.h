@@ -9,6 +9,7 @@
 
 namespace qopt {
 
+/// The dialect's description in Base.td says what each means.
 namespace attr {
 inline constexpr llvm::StringLiteral name = "qopt.name";
 inline constexpr llvm::StringLiteral operands = "qopt.operands";
@@ -18,8 +19,11 @@ inline constexpr llvm::StringLiteral allowImplicitSharing =
 inline constexpr llvm::StringLiteral floatReason = "qopt.float";
 inline constexpr llvm::StringLiteral requested = "qopt.requested";
 inline constexpr llvm::StringLiteral dynamicReason = "qopt.dynamic";
+inline constexpr llvm::StringLiteral rowwise = "qopt.rowwise";
+inline constexpr llvm::StringLiteral seen = "qopt.seen";
 inline constexpr llvm::StringLiteral sharing = "qopt.sharing";
 inline constexpr llvm::StringLiteral patterns = "qopt.patterns";
+inline constexpr llvm::StringLiteral refine = "qopt.refine";
 inline constexpr llvm::StringLiteral target = "qopt.target";
 inline constexpr llvm::StringLiteral version = "qopt.version";
 } // namespace attr
@@ -58,6 +62,9 @@ bool allowsImplicitSharing(mlir::Operation *op);
 
 /// Records why `op` stays in float, and says so in a remark.
 void keepInFloat(mlir::Operation *op, const llvm::Twine &reason);
+
+/// Removes what exists only between annotation and the refinements.
+void dropRefineAttributes(mlir::ModuleOp module);
 
 /// Checks one of the attributes above.
 mlir::LogicalResult verifyAnnotation(mlir::Operation *op,

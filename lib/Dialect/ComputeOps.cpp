@@ -1,5 +1,6 @@
 #include "Dialect/Constants.h"
 #include "Dialect/Shapes.h"
+#include "Support/Limits.h"
 
 using namespace mlir;
 
@@ -31,9 +32,6 @@ FailureOr<Shape> MapOp::inferShape() {
 //===----------------------------------------------------------------------===//
 // Sliding windows
 //===----------------------------------------------------------------------===//
-
-/// Keeps the window arithmetic far from overflow.
-static constexpr int64_t maxWindowStep = 1 << 24;
 
 static bool areSteps(ArrayRef<int64_t> values, size_t count) {
   return values.size() == count && llvm::all_of(values, [](int64_t value) {

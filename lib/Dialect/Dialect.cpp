@@ -1,6 +1,8 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
+#include "Support/InputFile.h"
 
+#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
@@ -70,6 +72,30 @@ struct AsmInterface : OpAsmDialectInterface {
   }
 };
 
+/// Bytecode states the version ahead of the ops, so a newer file is refused for
+/// that, and not for an op that it added.
+struct BytecodeInterface : BytecodeDialectInterface {
+  explicit BytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  void writeVersion(DialectBytecodeWriter &writer) const override {
+    writer.writeVarInt(QoptDialect::version);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const override {
+    uint64_t version = 0;
+    if (failed(reader.readVarInt(version)))
+      return nullptr;
+    if (llvm::Error error =
+            checkVersion("the model", version, QoptDialect::version)) {
+      reader.emitError(llvm::toString(std::move(error)));
+      return nullptr;
+    }
+    return std::make_unique<DialectVersion>();
+  }
+};
+
 } // namespace
 
 void QoptDialect::initialize() {
@@ -78,7 +104,7 @@ void QoptDialect::initialize() {
 #include "qopt/Dialect/Ops.cpp.inc"
       >();
   registerAttributes();
-  addInterfaces<AsmInterface>();
+  addInterfaces<AsmInterface, BytecodeInterface>();
 }
 
 Operation *QoptDialect::materializeConstant(OpBuilder &builder, Attribute value,

@@ -2,6 +2,7 @@
 
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
+#include "Support/Limits.h"
 
 using namespace mlir;
 
@@ -50,6 +51,9 @@ FailureOr<Signature> getSignature(func::FuncOp function) {
       return emitError(function.getLoc(), "the ")
              << role << " '" << name << "' is " << type
              << "; expected a ranked tensor of f32, i8, ui8, i32, i64 or i1";
+    if (llvm::Error error = checkShape(tensor.getShape()))
+      return emitError(function.getLoc(), role)
+             << " '" << name << "': " << llvm::toString(std::move(error));
     ports.push_back({std::move(name), *element, Shape(tensor.getShape())});
     return success();
   };

@@ -76,8 +76,11 @@ Value GraphBuilder::scalar(double value, Type elementType) {
   if (!elementType || elementType.isF32())
     return createFloatConstant(builder, location, {},
                                static_cast<float>(value));
-  Attribute element =
-      builder.getIntegerAttr(elementType, static_cast<int64_t>(value));
+  APSInt integer(64, /*isUnsigned=*/false);
+  bool isExact = false;
+  // A cast would be undefined for NaN and for numbers out of range.
+  APFloat(value).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
+  APInt element = APInt(integer).trunc(elementType.getIntOrFloatBitWidth());
   return ConstantOp::create(
       builder, location,
       DenseElementsAttr::get(RankedTensorType::get({}, elementType), element));

@@ -154,7 +154,8 @@ FailureOr<Shape> SliceOp::inferShape() {
   if (first == anySize || size == anySize || count <= 0)
     return shape;
   auto isInside = [&](int64_t index) { return 0 <= index && index < size; };
-  if (!isInside(first) || count > size ||
+  int64_t distance = multiplySizes({count - 1, std::abs(getStep())});
+  if (!isInside(first) || count > size || distance > size ||
       !isInside(first + (count - 1) * getStep()))
     return emitOpError("(C2) cannot take ")
            << count << " indices from " << first << " along an axis of "

@@ -67,7 +67,7 @@ FailureOr<Shape> DequantizeOp::inferShape() {
 static LogicalResult verifyScaleCount(Operation *op, Value codes) {
   Quantization quantization = Quantization::of(codes);
   std::optional<int64_t> axis = quantization.axis;
-  if (axis && (*axis >= getRank(codes) ||
+  if (axis && (*axis < 0 || *axis >= getRank(codes) ||
                getShape(codes)[*axis] != std::ssize(quantization.params)))
     return op->emitOpError("(C1) has ")
            << quantization.params.size() << " scales for axis " << *axis

@@ -1,11 +1,10 @@
 #include "Dialect/Shapes.h"
 
+#include "Support/Limits.h"
+
 using namespace mlir;
 
 namespace qopt {
-
-/// Well above any real model, and low enough that byte counts never overflow.
-static constexpr int64_t maxElements = int64_t{1} << 36;
 
 int64_t multiplySizes(ArrayRef<int64_t> sizes) {
   if (llvm::is_contained(sizes, 0))
@@ -90,13 +89,23 @@ Window getWindow(ConvWeightGradOp op) {
 }
 Window getWindow(PoolGradOp op) { return getWindow(op, op.getWindow()); }
 
+static LogicalResult checkLimits(Operation *op, StringRef role,
+                                 ArrayRef<int64_t> shape) {
+  if (llvm::Error error = checkShape(shape))
+    return op->emitOpError("cannot have this ")
+           << role << ": " << llvm::toString(std::move(error));
+  return success();
+}
+
 LogicalResult detail::verifyResultShape(Operation *op) {
+  // The rules count on sizes that cannot overflow.
+  for (Type type : op->getOperandTypes())
+    if (auto tensor = dyn_cast<RankedTensorType>(type);
+        tensor && failed(checkLimits(op, "operand", tensor.getShape())))
+      return failure();
   FailureOr<Shape> inferred = cast<GraphOpInterface>(op).inferShape();
-  if (failed(inferred))
+  if (failed(inferred) || failed(checkLimits(op, "result", *inferred)))
     return failure();
-  if (multiplySizes(*inferred) > maxElements)
-    return op->emitOpError("would make a tensor of ")
-           << formatShape(*inferred) << ", past the limit of 2^36 elements";
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
   if (type && !llvm::equal(type.getShape(), *inferred, mayEqual))
     return op->emitOpError("has a result of shape ")

@@ -26,7 +26,8 @@ FailureOr<Shape> AllReduceOp::inferShape() {
 FailureOr<Shape> GatherGradOp::inferShape() {
   ArrayRef<int64_t> gradient = getShape(getGradient());
   ArrayRef<int64_t> indices = getShape(getIndices());
-  if (getAxis() + indices.size() > gradient.size() ||
+  if (getAxis() > gradient.size() ||
+      getAxis() + indices.size() > gradient.size() ||
       gradient.slice(getAxis(), indices.size()) != indices)
     return emitOpError("(C1) does not find ")
            << formatShape(indices) << " at axis " << getAxis() << " of "

@@ -1,6 +1,7 @@
 // Inlines the functions that a model defines for itself.
 
 #include "Onnx/Model.h"
+#include "Support/Limits.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -14,10 +15,6 @@ namespace qopt::onnx_import {
 static constexpr int nodeOverloadField = 8;
 static constexpr int functionDefaultsField = 11;
 static constexpr int functionOverloadField = 13;
-
-// Calls that nest can make a small file expand without end.
-static constexpr int maxDepth = 64;
-static constexpr int maxNodes = 1 << 20;
 
 /// The serialized values of a field, whether or not the schema knows it.
 static std::vector<std::string>
@@ -53,21 +50,6 @@ bindAttributes(const onnx::FunctionProto &function,
   return bound;
 }
 
-static void resolveAttributes(onnx::NodeProto &node,
-                              const StringMap<onnx::AttributeProto> &bound) {
-  google::protobuf::RepeatedPtrField<onnx::AttributeProto> written;
-  written.Swap(node.mutable_attribute());
-  for (onnx::AttributeProto &attribute : written) {
-    if (attribute.ref_attr_name().empty()) {
-      *node.add_attribute() = std::move(attribute);
-    } else if (auto found = bound.find(attribute.ref_attr_name());
-               found != bound.end()) {
-      onnx::AttributeProto &copy = *node.add_attribute() = found->second;
-      copy.set_name(attribute.name());
-    }
-  }
-}
-
 namespace {
 
 class Inliner {
@@ -86,15 +68,48 @@ public:
       *graph.add_node() = std::move(node);
       return Error::success();
     }
-    if (depth > maxDepth || ++calls + graph.node_size() > maxNodes)
+    if (depth > maxNesting)
       return makeError("the function '{0}' is recursive, or nested too deeply",
                        node.op_type());
     return appendBody(*callee->second, node, depth);
   }
 
 private:
+  /// Calls that nest can make a small file expand without end.
+  Error charge(size_t bytes) {
+    inlinedBytes += bytes;
+    if (inlinedNodes <= maxInlinedNodes && inlinedBytes <= maxInlinedMiB << 20)
+      return Error::success();
+    return makeError(
+        "its functions expand past the limit of {0} nodes or {1} MiB",
+        maxInlinedNodes, maxInlinedMiB);
+  }
+
+  Error resolveAttributes(onnx::NodeProto &node,
+                          const StringMap<onnx::AttributeProto> &bound) {
+    google::protobuf::RepeatedPtrField<onnx::AttributeProto> written;
+    written.Swap(node.mutable_attribute());
+    for (onnx::AttributeProto &attribute : written) {
+      if (attribute.ref_attr_name().empty()) {
+        *node.add_attribute() = std::move(attribute);
+      } else if (auto found = bound.find(attribute.ref_attr_name());
+                 found != bound.end()) {
+        if (Error error = charge(found->second.ByteSizeLong()))
+          return error;
+        onnx::AttributeProto &copy = *node.add_attribute() = found->second;
+        copy.set_name(attribute.name());
+      }
+    }
+    return Error::success();
+  }
+
   Error appendBody(const onnx::FunctionProto &function,
                    const onnx::NodeProto &call, int depth) {
+    // Each node of the body gets the call's name before its own.
+    inlinedNodes += function.node_size();
+    if (Error error = charge(function.ByteSizeLong() +
+                             (getNodeName(call).size() * function.node_size())))
+      return error;
     // An empty name is an input that was left out.
     StringMap<std::string> names = {{"", ""}};
     for (auto [number, input] : enumerate(function.input()))
@@ -104,7 +119,7 @@ private:
     for (auto [inner, outer] : zip(function.output(), call.output()))
       if (!outer.empty())
         names.try_emplace(inner, outer);
-    std::string suffix = "#" + std::to_string(calls);
+    std::string suffix = "#" + std::to_string(++calls);
     auto rename = [&](std::string &name) {
       name = names.try_emplace(name, name + suffix).first->second;
     };
@@ -114,7 +129,8 @@ private:
       node.set_name((getNodeName(call) + "/" + getNodeName(node)).str());
       for_each(*node.mutable_input(), rename);
       for_each(*node.mutable_output(), rename);
-      resolveAttributes(node, attributes);
+      if (Error error = resolveAttributes(node, attributes))
+        return error;
       if (Error error = append(std::move(node), depth + 1))
         return error;
     }
@@ -125,6 +141,8 @@ private:
   /// By domain, name and overload.
   std::map<std::array<std::string, 3>, const onnx::FunctionProto *> functions;
   int calls = 0;
+  int64_t inlinedNodes = 0;
+  int64_t inlinedBytes = 0;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "Onnx/Model.h"
 #include "Onnx/Operators.h"
 #include "Onnx/Tensors.h"
+#include "Support/Limits.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -72,14 +73,12 @@ static Expected<RankedTensorType> convertType(const onnx::TypeProto &proto,
   if (!proto.tensor_type().has_shape())
     return makeError("the rank is unknown; export the model with input shapes");
   Shape shape;
-  Shape known;
   // Some converters write -1 for a symbolic size.
-  for (const auto &axis : proto.tensor_type().shape().dim()) {
-    bool isKnown = axis.has_dim_value() && axis.dim_value() >= 0;
-    shape.push_back(isKnown ? axis.dim_value() : anySize);
-    known.push_back(isKnown ? axis.dim_value() : 1);
-  }
-  if (Error error = checkShape(known))
+  for (const auto &axis : proto.tensor_type().shape().dim())
+    shape.push_back(axis.has_dim_value() && axis.dim_value() >= 0
+                        ? axis.dim_value()
+                        : anySize);
+  if (Error error = checkShape(shape))
     return error;
   return RankedTensorType::get(shape, getMlirType(context, *element));
 }

@@ -14,9 +14,6 @@ namespace qopt {
 mlir::OwningOpRef<mlir::ModuleOp> importOnnx(llvm::MemoryBufferRef file,
                                              mlir::MLIRContext *context);
 
-/// Writes docs/reference/onnx.md.
-void printOnnxOperators(llvm::raw_ostream &out);
-
 } // namespace qopt
 
 #endif // QOPT_ONNX_IMPORT_H

@@ -1,23 +1,8 @@
 #include "Onnx/Operators.h"
 
-#include "Onnx/Import.h"
+namespace qopt::onnx_import {
 
-using namespace llvm;
-
-namespace qopt {
-
-using namespace onnx_import;
-
-namespace {
-
-struct Group {
-  StringLiteral title;
-  ArrayRef<Operator> (*getOperators)();
-};
-
-} // namespace
-
-static constexpr Group groups[] = {
+static constexpr OperatorGroup groups[] = {
     {"Arithmetic and logic", getArithmeticOperators},
     {"Activations", getActivationOperators},
     {"Convolutions and matrix products", getContractionOperators},
@@ -30,47 +15,14 @@ static constexpr Group groups[] = {
     {"Resizing", getResizeOperators},
     {"Quantization", getQuantizationOperators}};
 
-const Operator *onnx_import::findOperator(StringRef name) {
-  for (const Group &group : groups)
+llvm::ArrayRef<OperatorGroup> getOperatorGroups() { return groups; }
+
+const Operator *findOperator(llvm::StringRef name) {
+  for (const OperatorGroup &group : groups)
     for (const Operator &candidate : group.getOperators())
       if (candidate.name == name)
         return &candidate;
   return nullptr;
 }
 
-static constexpr StringLiteral introduction = R"(# ONNX operators
-
-<!-- Generated from the tables in lib/Onnx. Do not edit. -->
-
-qopt reads the operators below, from the opset in the table to the current one.
-One error lists all the operators of a model that it does not read. An attribute
-that it does not know is an error too, so a newer opset cannot change a result
-unnoticed.
-
-- **Types** are float32, int8, uint8, int32, int64 and bool. Integer division
-  truncates, and gives 0 for a divisor of 0. A cast from float to an integer
-  truncates and saturates.
-- **Inputs** need a rank, and their sizes may be symbolic. Sizes with the same
-  name must be equal. An input that has an initializer is a constant.
-- **A constant** may be computed from other constants and from static shapes.
-- **Shape arithmetic** is integer arithmetic, comparison and indexing on
-  constants and on the results of `Shape` and `Size`. It may be symbolic.
-- **External data** may have any size. It must be in the model's folder or below
-  it, also after symbolic links are followed. If the model is itself a link, the
-  folder that it points into counts too.
-- **Functions** that the model defines are inlined. Nodes that no output depends
-  on are skipped.
-)";
-
-void printOnnxOperators(raw_ostream &out) {
-  out << introduction;
-  for (const Group &group : groups) {
-    out << "\n## " << group.title << "\n\n"
-        << "| Operator | From opset | Limits |\n| --- | --- | --- |\n";
-    for (const Operator &row : group.getOperators())
-      out << formatv("| `{0}` | {1} | {2} |\n", row.name, row.since,
-                     row.limits);
-  }
-}
-
-} // namespace qopt
+} // namespace qopt::onnx_import

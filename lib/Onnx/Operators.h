@@ -26,6 +26,13 @@ struct Operator {
   llvm::StringLiteral limits = "";
 };
 
+struct OperatorGroup {
+  llvm::StringLiteral title;
+  llvm::ArrayRef<Operator> (*getOperators)();
+};
+
+llvm::ArrayRef<OperatorGroup> getOperatorGroups();
+
 /// Null if the operator is not supported.
 const Operator *findOperator(llvm::StringRef name);
 

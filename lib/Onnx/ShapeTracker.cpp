@@ -1,5 +1,6 @@
 #include "Onnx/ShapeTracker.h"
 
+#include "Dialect/Shapes.h"
 #include "Reference/Interpreter.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -11,24 +12,39 @@ namespace qopt::onnx_import {
 
 /// Lists describe axes, so they are short. `Split` has the longest.
 static constexpr int64_t maxListLength = 1024;
-/// Larger tensors are weights, which are not worth computing here.
-static constexpr int64_t maxEvaluatedElements = 1 << 24;
-
-static bool hasAtMost(Value tensor, int64_t count) {
-  RankedTensorType type = getTensorType(tensor);
-  return type.hasStaticShape() && type.getNumElements() <= count;
-}
+/// What takes more steps to compute is a weight, and not worth computing here.
+static constexpr uint64_t maxEvaluationSteps = 1 << 25;
 
 /// Bytes are left out, because `index` arithmetic would not wrap as they do.
 static bool isList(Value tensor) {
-  Type element = getElementType(tensor);
-  return getRank(tensor) <= 1 && hasAtMost(tensor, maxListLength) &&
-         element.isInteger() && !element.isInteger(8);
+  RankedTensorType type = getTensorType(tensor);
+  Type element = type.getElementType();
+  return type.getRank() <= 1 && type.hasStaticShape() &&
+         type.getNumElements() <= maxListLength && element.isInteger() &&
+         !element.isInteger(8);
 }
 
 template <typename Op>
 static Sizes getSizeOperands(Op op) {
   return getMixedValues(op.getStaticSizes(), op.getSizes(), op.getContext());
+}
+
+/// About how long the interpreter takes for `op` alone.
+static uint64_t countSteps(Operation *op) {
+  RankedTensorType type = getTensorType(op->getResult(0));
+  if (!type.hasStaticShape())
+    return UINT64_MAX;
+  int64_t each = 1;
+  if (auto pool = dyn_cast<PoolOp>(op))
+    each = multiplySizes(pool.getWindow());
+  else if (isa<ConvOp, MatMulOp>(op))
+    each = cast<QuantizableOpInterface>(op).getReductionDepth();
+  // An empty tensor's other axes are looped over all the same.
+  uint64_t steps = std::max<int64_t>(each, 1);
+  for (int64_t size : type.getShape())
+    steps =
+        llvm::SaturatingMultiply<uint64_t>(steps, std::max<int64_t>(size, 1));
+  return steps;
 }
 
 void ShapeTracker::notifyOperationInserted(Operation *op,
@@ -38,8 +54,11 @@ void ShapeTracker::notifyOperationInserted(Operation *op,
   Value result = op->getResult(0);
   auto isKnown = [&](Value operand) { return constants.contains(operand); };
   if (llvm::all_of(op->getOperands(), isKnown)) {
-    if (hasAtMost(result, maxEvaluatedElements))
-      constants.insert(result);
+    uint64_t steps = countSteps(op);
+    for (Value operand : op->getOperands())
+      steps = llvm::SaturatingAdd(steps, constants[operand]);
+    if (steps <= maxEvaluationSteps)
+      constants[result] = steps;
     return;
   }
   for (auto [axis, size] : llvm::enumerate(getShape(result)))

@@ -47,7 +47,8 @@ private:
   llvm::StringMap<Size> namedSizes;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, Size> symbolicSizes;
   llvm::DenseMap<mlir::Value, Sizes> lists;
-  llvm::DenseSet<mlir::Value> constants;
+  /// Those that `evaluate` will compute, each with the steps that it takes.
+  llvm::DenseMap<mlir::Value, uint64_t> constants;
 };
 
 /// The elements of a tensor of integers or bools.

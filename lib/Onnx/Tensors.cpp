@@ -1,6 +1,8 @@
 #include "Onnx/Tensors.h"
 
 #include "Onnx/Schema.h"
+#include "Support/InputFile.h"
+#include "Support/Limits.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -33,19 +35,6 @@ Expected<ElementType> convertElementType(int64_t dataType) {
   return makeError("the element type {0} is not supported; expected float32, "
                    "int8, uint8, int32, int64 or bool",
                    name);
-}
-
-Error checkShape(ArrayRef<int64_t> shape) {
-  uint64_t count = 1;
-  for (int64_t size : shape) {
-    if (size < 0)
-      return makeError("a size of {0} is negative", size);
-    count = SaturatingMultiply<uint64_t>(count, std::max<int64_t>(size, 1));
-  }
-  if (count > uint64_t{1} << 36)
-    return makeError("the shape {0} is past the limit of 2^36 elements",
-                     formatShape(shape));
-  return Error::success();
 }
 
 namespace {
@@ -117,21 +106,14 @@ static Expected<std::string> resolveLocation(StringRef model,
   return path.str().str();
 }
 
-static Error readSlice(StringRef path, uint64_t offset,
-                       MutableArrayRef<char> bytes) {
+static Error readFrom(StringRef path, uint64_t offset,
+                      MutableArrayRef<char> bytes) {
   Expected<sys::fs::file_t> file = sys::fs::openNativeFileForRead(path);
   if (!file)
     return createFileError(path, file.takeError());
   scope_exit close([&] { std::ignore = sys::fs::closeFile(*file); });
-  while (!bytes.empty()) {
-    Expected<size_t> count = sys::fs::readNativeFileSlice(*file, bytes, offset);
-    if (!count)
-      return createFileError(path, count.takeError());
-    if (*count == 0)
-      return makeError("'{0}' shrank while it was read", path);
-    bytes = bytes.drop_front(*count);
-    offset += *count;
-  }
+  if (Error error = readSlice(*file, offset, bytes))
+    return createFileError(path, std::move(error));
   return Error::success();
 }
 
@@ -156,24 +138,22 @@ static Expected<Tensor> readExternal(const onnx::TensorProto &proto,
     return error;
 
   // A pointer could pass for a small tensor, so every file is looked at.
-  constexpr StringLiteral pointer = "version https://git-lfs";
   uint64_t size = 0;
   if (std::error_code error = sys::fs::file_size(*path, size))
     return createFileError(*path, error);
-  std::string start(std::min<uint64_t>(size, pointer.size()), '\0');
-  if (Error error = readSlice(*path, 0, {start.data(), start.size()}))
+  std::string start(std::min<uint64_t>(size, telltaleBytes), '\0');
+  if (Error error = readFrom(*path, 0, {start.data(), start.size()}))
     return error;
-  if (start == pointer)
-    return makeError("the external data '{0}' is a Git LFS pointer; fetch it "
-                     "with 'git lfs pull'",
-                     data->location);
+  if (Error error = checkFetched(start))
+    return makeError("cannot read the external data '{0}': {1}", data->location,
+                     toString(std::move(error)));
   if (data->offset > size || length > size - data->offset)
     return makeError("the external data '{0}' is cut short: it has {1} bytes, "
                      "and {2} are needed from offset {3}",
                      data->location, size, length, data->offset);
 
   Tensor tensor(type, shape);
-  if (Error error = readSlice(*path, data->offset, tensor.getBytes()))
+  if (Error error = readFrom(*path, data->offset, tensor.getBytes()))
     return error;
   return tensor;
 }
@@ -210,6 +190,8 @@ Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
   if (!type)
     return type.takeError();
   Shape shape(proto.dims().begin(), proto.dims().end());
+  if (is_contained(shape, anySize))
+    return makeError("a size of {0} is negative", anySize);
   if (Error error = checkShape(shape))
     return error;
   Expected<Tensor> tensor = readData(proto, model, *type, shape);

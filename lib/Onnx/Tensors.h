@@ -15,9 +15,6 @@ namespace qopt::onnx_import {
 /// The element type that ONNX gives this number, if it is supported.
 llvm::Expected<ElementType> convertElementType(int64_t dataType);
 
-/// Fails if a size is negative, or if together they are too large.
-llvm::Error checkShape(llvm::ArrayRef<int64_t> shape);
-
 /// `model` is the path of the file that holds `proto`.
 llvm::Expected<Tensor> readTensor(const onnx::TensorProto &proto,
                                   llvm::StringRef model);

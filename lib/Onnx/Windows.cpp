@@ -1,5 +1,7 @@
 #include "Onnx/Windows.h"
 
+#include "Support/Limits.h"
+
 using namespace mlir;
 
 namespace qopt::onnx_import {
@@ -14,15 +16,14 @@ Value toChannelsFirst(Node &node, Value x) {
 
 std::optional<Shape> getWindowList(Node &node, StringRef name, size_t count,
                                    int64_t least) {
-  // Keeps the window arithmetic far from overflow.
-  constexpr int64_t most = 1 << 24;
   Shape values = node.getInts(name, Shape(count, least));
   if (values.size() == count && llvm::all_of(values, [&](int64_t value) {
-        return least <= value && value <= most;
+        return least <= value && value <= maxWindowStep;
       }))
     return values;
-  node.fail("'{0}' is [{1:$[, ]}], expected {2} numbers from {3} to 2^24", name,
-            llvm::iterator_range(values), count, least);
+  node.fail("'{0}' is [{1:$[, ]}], expected {2} numbers from {3} to 2^{4}",
+            name, llvm::iterator_range(values), count, least,
+            llvm::Log2_64(maxWindowStep));
   return std::nullopt;
 }
 

@@ -1,3 +1,3 @@
 qopt_add_library(Pipelines MLIR
-  SOURCES ModelFile.cpp PinShape.cpp Pipelines.cpp
+  SOURCES ModelFile.cpp ModelLimits.cpp PinShape.cpp Pipelines.cpp
   LINKS QoptCalibration QoptExport QoptLowering QoptOnnx QoptTraining)

@@ -4,6 +4,7 @@
 #include "Dialect/Constants.h"
 #include "Dialect/Entry.h"
 #include "Onnx/Import.h"
+#include "Pipelines/ModelLimits.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
 #include "Support/OutputFile.h"
@@ -11,10 +12,7 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Regex.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 
@@ -34,13 +32,12 @@ static std::optional<StringRef> findFileProblem(StringRef contents) {
 static std::optional<StringRef> findParseAdvice(StringRef contents) {
   if (contents.contains("tm_tensor"))
     return "it holds tm_tensor ops, which are torch-mlir's own; decompose "
-           "attention, scans and scatters "
-           "before exporting, or export to ONNX";
+           "attention, scans and scatters before exporting, or export to ONNX";
   if (contents.contains("torch.aten") || contents.contains("!torch."))
     return "it is in the torch dialect; export it with the output type "
            "'linalg-on-tensors' or 'tosa'";
   if (contents.starts_with("ML\xEFR"))
-    return "it is cut short, or bytecode from a newer MLIR, which must be "
+    return "it is cut short, or too new; bytecode from a newer MLIR must be "
            "saved as text";
   if (contents.contains("tosa.") &&
       (contents.contains("tosa.const\"() <{value =") ||
@@ -48,10 +45,20 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
        contents.contains("max_fp =") || contents.contains("new_shape =")))
     return "it is TOSA from before version 1.0; export it again with a current "
            "converter";
-  if (llvm::Regex("qopt\\.version = ([2-9]|[1-9][0-9])")
-          .match(contents.take_front(1 << 24)))
-    return "a newer qopt wrote it; upgrade qopt";
   return std::nullopt;
+}
+
+/// The version that a model states, even if it is text that did not parse.
+static std::optional<int64_t> findVersion(ModuleOp module, StringRef contents) {
+  if (module) {
+    auto version = module->getAttrOfType<IntegerAttr>(attr::version);
+    return version ? version.getValue().trySExtValue() : std::nullopt;
+  }
+  int64_t version = 0;
+  if (contents.split((attr::version + " = ").str())
+          .second.consumeInteger(10, version))
+    return std::nullopt;
+  return version;
 }
 
 /// Checks that each resource has its data. One of a single element becomes a
@@ -97,17 +104,16 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   if (!isBytecode(**file))
     if (llvm::Error error = checkText(contents).moveInto(contents))
       return refuse(llvm::toString(std::move(error)));
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(contents, path),
-                             SMLoc());
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
-      sources, ParserConfig(context, /*verifyAfterParse=*/false));
+  OwningOpRef<ModuleOp> module;
+  if (llvm::Error error =
+          parseShallowModule({contents, path}, context).moveInto(module))
+    return refuse(llvm::toString(std::move(error)));
   // A newer model is refused for its version, not for what that brought.
-  if (Attribute version =
-          module ? (*module)->getAttr(attr::version) : Attribute();
-      version && failed(verifyAnnotation(*module, {attr::version, version})))
-    return refuse("this qopt cannot read its version");
-  if (module && failed(checkResources(*module)))
+  if (std::optional<int64_t> version = findVersion(*module, contents))
+    if (llvm::Error error = checkVersion("it", *version, QoptDialect::version))
+      return refuse(llvm::toString(std::move(error)));
+  if (module &&
+      (failed(checkSizes(*module)) || failed(checkResources(*module))))
     return nullptr;
   if (!module || failed(verify(*module)))
     return refuse(findParseAdvice(contents).value_or(

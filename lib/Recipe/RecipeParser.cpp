@@ -1,160 +1,42 @@
+// The keys of a recipe, as docs/recipe.md lists them.
+
 #include "Analysis/PatternTable.h"
 #include "Recipe/Recipe.h"
-
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/YAMLParser.h"
+#include "Recipe/YamlReader.h"
+#include "Support/InputFile.h"
 
 using namespace mlir;
-namespace yaml = llvm::yaml;
 
 namespace qopt {
 namespace {
 
-/// A key of a mapping, and what reads its value.
-struct Field {
-  StringRef key;
-  std::function<LogicalResult(yaml::Node *)> parse;
-};
-
-class RecipeParser {
+class RecipeParser : YamlReader {
 public:
   RecipeParser(StringRef path, MLIRContext *context)
-      : path(StringAttr::get(context, path)), context(context) {
-    sources.setDiagHandler(
-        [](const llvm::SMDiagnostic &diagnostic, void *opaque) {
-          auto *parser = static_cast<RecipeParser *>(opaque);
-          parser->emitError(parser->locate(diagnostic.getLoc()))
-              << "the recipe is not valid YAML: " << diagnostic.getMessage();
-        },
-        this);
-  }
+      : YamlReader(path, context) {}
 
   FailureOr<Recipe> parse(StringRef text) {
-    text.consume_front("\xEF\xBB\xBF");
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-      return emitError(locateStart())
-             << "the recipe is UTF-16; save it as UTF-8";
     // The version is read on its own first, so that a newer file is refused for
     // that and not for a key that it added.
-    if (failed(parseDocument(text, &RecipeParser::parseVersion)) ||
-        failed(parseDocument(text, &RecipeParser::parseRoot)))
+    if (failed(parseDocument(text,
+                             [&](Node *root) { return parseVersion(root); })) ||
+        failed(
+            parseDocument(text, [&](Node *root) { return parseRoot(root); })))
       return failure();
     return std::move(recipe);
   }
 
 private:
-  LogicalResult
-  parseDocument(StringRef text,
-                LogicalResult (RecipeParser::*parseNode)(yaml::Node *)) {
-    yaml::Stream stream(text, sources);
-    yaml::document_iterator document = stream.begin();
-    yaml::Node *root = document->getRoot();
-    if (!root || failed((this->*parseNode)(root)))
-      return failure();
-    if (++document != stream.end() && !hasFailed)
-      return emitError(document->getRoot()) << "a recipe is one YAML document";
-    return failure(hasFailed);
-  }
-
-  Location locateStart() { return FileLineColLoc::get(path, 1, 1); }
-
-  Location locate(SMLoc place) {
-    if (!sources.FindBufferContainingLoc(place))
-      return locateStart();
-    auto [line, column] = sources.getLineAndColumn(place);
-    return FileLineColLoc::get(path, line, column);
-  }
-
-  Location locate(yaml::Node *node) {
-    return node ? locate(node->getSourceRange().Start) : locateStart();
-  }
-
-  /// Only the first error is shown; the others follow from it.
-  InFlightDiagnostic emitError(Location location) {
-    InFlightDiagnostic error = mlir::emitError(location);
-    if (std::exchange(hasFailed, true))
-      error.abandon();
-    return error;
-  }
-  InFlightDiagnostic emitError(yaml::Node *node) {
-    return emitError(locate(node));
-  }
-
-  /// The text of a scalar, in the context's storage.
-  FailureOr<StringRef> parseText(yaml::Node *node) {
-    if (isa_and_nonnull<yaml::AliasNode>(node))
-      return emitError(node) << "a value that starts with '*' needs quotes";
-    auto *scalar = dyn_cast_or_null<yaml::ScalarNode>(node);
-    SmallString<32> storage;
-    StringRef text = scalar ? scalar->getValue(storage) : "";
-    if (text.empty())
-      return emitError(node) << "expected a single value";
-    return StringAttr::get(context, text).getValue();
-  }
-
-  LogicalResult parseValue(yaml::Node *node, StringRef &value) {
-    FailureOr<StringRef> text = parseText(node);
-    value = text.value_or("");
-    return text;
-  }
-
-  template <typename Number>
-  LogicalResult parseValue(yaml::Node *node, std::optional<Number> &value) {
-    FailureOr<StringRef> text = parseText(node);
-    if (failed(text))
-      return failure();
-    if constexpr (std::is_integral_v<Number>) {
-      if (text->getAsInteger(10, value.emplace()))
-        return emitError(node)
-               << "expected an integer, found '" << *text << "'";
-    } else if (text->getAsDouble(value.emplace())) {
-      return emitError(node) << "expected a number, found '" << *text << "'";
-    }
-    return success();
-  }
-
-  LogicalResult parseValue(yaml::Node *node, std::optional<bool> &value) {
-    FailureOr<StringRef> text = parseText(node);
-    if (failed(text))
-      return failure();
-    value = yaml::parseBool(*text);
-    if (!value)
-      return emitError(node)
-             << "expected true or false, found '" << *text << "'";
-    return success();
-  }
-
-  LogicalResult parseValue(yaml::Node *node, std::optional<CodeRange> &range) {
-    SmallVector<std::optional<int32_t>, 2> ends;
-    if (failed(parseList(node, [&](yaml::Node *end) {
-          return parseValue(end, ends.emplace_back());
-        })))
-      return failure();
-    if (ends.size() != 2)
-      return emitError(node) << "expected [lowest, highest]";
-    range = CodeRange{*ends[0], *ends[1]};
-    return success();
-  }
-
-  template <typename T>
-  Field field(StringRef key, T &value) {
-    return {key, [&](yaml::Node *node) { return parseValue(node, value); }};
-  }
-
-  template <typename Enum>
-  Field choice(StringRef key, std::optional<Enum> &value,
-               const SmallVector<StringRef> &names) {
-    return {key, [&, key, names](yaml::Node *node) -> LogicalResult {
-              FailureOr<StringRef> text = parseText(node);
-              if (failed(text))
+  Field rangeField(std::optional<CodeRange> &range) {
+    return {"range", [&](Node *node) -> LogicalResult {
+              SmallVector<std::optional<int32_t>, 2> ends;
+              if (failed(parseList(node, [&](Node *end) {
+                    return parseValue(end, ends.emplace_back());
+                  })))
                 return failure();
-              const StringRef *found = llvm::find(names, *text);
-              if (found == names.end())
-                return emitError(node)
-                       << "'" << *text << "' is no " << key << "; expected "
-                       << llvm::join(names, ", ");
-              value = static_cast<Enum>(found - names.begin());
+              if (ends.size() != 2)
+                return emitError(node) << "expected [lowest, highest]";
+              range = CodeRange{*ends[0], *ends[1]};
               return success();
             }};
   }
@@ -167,54 +49,14 @@ private:
         [&](int number) { return name(static_cast<Enum>(number)); });
   }
 
-  LogicalResult parseList(yaml::Node *node,
-                          function_ref<LogicalResult(yaml::Node *)> parseItem) {
-    auto *list = dyn_cast_or_null<yaml::SequenceNode>(node);
-    if (!list)
-      return isa_and_nonnull<yaml::NullNode>(node)
-                 ? success()
-                 : emitError(node) << "expected a list";
-    for (yaml::Node &item : *list)
-      if (failed(parseItem(&item)))
-        return failure();
-    return failure(hasFailed);
-  }
-
-  LogicalResult parseMapping(yaml::Node *node, ArrayRef<Field> fields,
-                             bool skipUnknown = false) {
-    auto keys = llvm::map_to_vector(
-        fields, [](const Field &known) { return known.key; });
-    auto *mapping = dyn_cast_or_null<yaml::MappingNode>(node);
-    if (!mapping)
-      return emitError(node)
-             << "expected a mapping with keys from: " << llvm::join(keys, ", ");
-    SmallVector<StringRef> seen;
-    for (yaml::KeyValueNode &entry : *mapping) {
-      FailureOr<StringRef> key = parseText(entry.getKey());
-      if (failed(key))
-        return failure();
-      if (llvm::is_contained(seen, *key))
-        return emitError(entry.getKey()) << "'" << *key << "' is given twice";
-      seen.push_back(*key);
-      const StringRef *known = llvm::find(keys, *key);
-      if (known == keys.end() && !skipUnknown)
-        return emitError(entry.getKey())
-               << "unknown key '" << *key << "'" << suggestNearest(*key, keys);
-      if (known != keys.end() &&
-          failed(fields[known - keys.begin()].parse(entry.getValue())))
-        return failure();
-    }
-    return failure(hasFailed);
-  }
-
   Field specField(StringRef key, SpecSettings &spec) {
-    return {key, [&, key](yaml::Node *node) {
+    return {key, [&, key](Node *node) {
               SpecSettings written;
               written.location = locate(node);
               LogicalResult result = parseMapping(
                   node, {choice("type", written.type,
                                 namesUpTo(CodeType::I8, stringifyCodeType)),
-                         field("range", written.range),
+                         rangeField(written.range),
                          choice("scheme", written.scheme,
                                 namesUpTo(Scheme::Symmetric, stringifyScheme)),
                          choice("granularity", written.granularity,
@@ -234,10 +76,10 @@ private:
             }};
   }
 
-  LogicalResult parseRule(yaml::Node *node) {
+  LogicalResult parseRule(Node *node) {
     Rule rule(locate(node));
     bool hasMatch = false;
-    Field match{"match", [&](yaml::Node *value) {
+    Field match{"match", [&](Node *value) {
                   hasMatch = true;
                   rule.location = locate(value);
                   return parseMapping(value, {field("name", rule.name),
@@ -262,10 +104,10 @@ private:
     return success();
   }
 
-  LogicalResult parsePatternEntry(yaml::Node *node) {
+  LogicalResult parsePatternEntry(Node *node) {
     RecipePattern pattern{locate(node), {}, {}};
-    Field steps{"ops", [&](yaml::Node *list) {
-                  return parseList(list, [&](yaml::Node *step) {
+    Field steps{"ops", [&](Node *list) {
+                  return parseList(list, [&](Node *step) {
                     return parseValue(step, pattern.steps.emplace_back());
                   });
                 }};
@@ -282,7 +124,7 @@ private:
     return success();
   }
 
-  LogicalResult parseFlagChange(yaml::Node *node) {
+  LogicalResult parseFlagChange(Node *node) {
     FlagChange change{locate(node)};
     if (failed(parseMapping(
             node,
@@ -300,8 +142,8 @@ private:
   }
 
   /// A mapping of refinements, or one value for all of them.
-  LogicalResult parseRefinements(yaml::Node *node) {
-    if (isa_and_nonnull<yaml::ScalarNode>(node)) {
+  LogicalResult parseRefinements(Node *node) {
+    if (isa_and_nonnull<llvm::yaml::ScalarNode>(node)) {
       LogicalResult result = parseValue(node, recipe.refine[0]);
       recipe.refine.fill(recipe.refine[0]);
       return result;
@@ -312,31 +154,30 @@ private:
     return parseMapping(node, fields);
   }
 
-  LogicalResult parseVersion(yaml::Node *root) {
+  LogicalResult parseVersion(Node *root) {
     std::optional<int64_t> version;
-    Field check{"version", [&](yaml::Node *node) -> LogicalResult {
+    Field check{"version", [&](Node *node) -> LogicalResult {
                   if (failed(parseValue(node, version)))
                     return failure();
-                  if (*version >= 1 && *version <= Recipe::version)
-                    return success();
-                  return emitError(node)
-                         << "the recipe has version " << *version
-                         << ", and this qopt reads up to version "
-                         << Recipe::version;
+                  if (llvm::Error error =
+                          checkVersion("the recipe", *version, Recipe::version))
+                    return emitError(node) << llvm::toString(std::move(error));
+                  return success();
                 }};
-    if (isa<yaml::MappingNode>(root) &&
-        failed(parseMapping(root, check, /*skipUnknown=*/true)))
+    if (isa<llvm::yaml::MappingNode>(root) &&
+        failed(
+            parseMapping(root, check, [&](Node *node) { return skip(node); })))
       return failure();
     if (!version)
-      return emitError(locateStart())
+      return emitError(locate(nullptr))
              << "a recipe starts with 'version: " << Recipe::version << "'";
     return success();
   }
 
-  LogicalResult parseRoot(yaml::Node *root) {
+  LogicalResult parseRoot(Node *root) {
     auto list = [&](StringRef key,
-                    LogicalResult (RecipeParser::*parseItem)(yaml::Node *)) {
-      return Field{key, [this, parseItem](yaml::Node *node) {
+                    LogicalResult (RecipeParser::*parseItem)(Node *)) {
+      return Field{key, [this, parseItem](Node *node) {
                      return parseList(node, std::bind_front(parseItem, this));
                    }};
     };
@@ -357,22 +198,17 @@ private:
     return result;
   }
 
-  StringAttr path;
-  MLIRContext *context;
-  llvm::SourceMgr sources;
   Recipe recipe;
-  bool hasFailed = false;
 };
 
 } // namespace
 
 FailureOr<Recipe> readRecipe(StringRef path, MLIRContext *context) {
-  auto file = llvm::MemoryBuffer::getFile(path);
-  if (!file)
+  llvm::Expected<std::string> text = readText(path);
+  if (!text)
     return emitError(UnknownLoc::get(context), "cannot read the recipe '")
-           << path << "': " << file.getError().message();
-  FailureOr<Recipe> recipe =
-      RecipeParser(path, context).parse((*file)->getBuffer());
+           << path << "': " << llvm::toString(text.takeError());
+  FailureOr<Recipe> recipe = RecipeParser(path, context).parse(*text);
   if (failed(recipe) || !recipe->activations.makeSpec(context, 0) ||
       !recipe->weights.makeSpec(context, 0))
     return failure();

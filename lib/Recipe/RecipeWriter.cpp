@@ -5,10 +5,10 @@
 
 #include "Recipe/Recipe.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/YAMLParser.h"
 
@@ -81,7 +81,6 @@ std::string toGlob(StringRef name) {
 
 struct Document {
   void read(StringRef text) {
-    text.consume_front("\xEF\xBB\xBF");
     llvm::SourceMgr sources;
     yaml::Stream stream(text, sources);
     auto *root =
@@ -111,11 +110,11 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
   Document document;
   document.others["version"] = std::to_string(Recipe::version);
   if (!path.empty()) {
-    auto file = llvm::MemoryBuffer::getFile(path);
-    if (!file)
+    llvm::Expected<std::string> old = readText(path);
+    if (!old)
       return makeError("cannot read the recipe '{0}': {1}", path,
-                       file.getError().message());
-    document.read((*file)->getBuffer());
+                       llvm::toString(old.takeError()));
+    document.read(*old);
   }
   if (!edit.method.empty())
     document.activations["method"] = edit.method;

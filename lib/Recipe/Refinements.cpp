@@ -1,6 +1,6 @@
 #include "Recipe/Refinements.h"
 
-#include "Dialect/RefineAttributes.h"
+#include "Dialect/Annotations.h"
 #include "Recipe/Recipe.h"
 
 using namespace mlir;

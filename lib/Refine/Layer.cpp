@@ -1,7 +1,7 @@
 #include "Refine/Layer.h"
 
+#include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
-#include "Dialect/RefineAttributes.h"
 
 #include "llvm/Support/Parallel.h"
 

@@ -1,6 +1,6 @@
 #include "Refine/Refine.h"
 
-#include "Dialect/RefineAttributes.h"
+#include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
 #include "qopt/Transforms/Passes.h"
 

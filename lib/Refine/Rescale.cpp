@@ -5,7 +5,6 @@
 
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
-#include "Dialect/RefineAttributes.h"
 #include "Numerics/RangeSearch.h"
 #include "Refine/ChannelWeb.h"
 #include "qopt/Transforms/Passes.h"

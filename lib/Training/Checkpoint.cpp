@@ -1,10 +1,13 @@
 #include "Training/Checkpoint.h"
 
 #include "Data/ArrayReader.h"
-#include "Data/Limits.h"
 #include "Data/ZipWriter.h"
 #include "Support/Error.h"
+#include "Support/InputFile.h"
+#include "Support/Limits.h"
 #include "Support/OutputFile.h"
+
+#include <cmath>
 
 using llvm::Error;
 using llvm::StringRef;
@@ -54,14 +57,21 @@ static Error load(llvm::ArrayRef<StoredArray> stored, StringRef name,
   if (!reader)
     return reader.takeError();
   const NpyHeader &header = reader->getHeader();
-  if (tensor.size() == 0 && header.countBytes() <= maxLoadedBytes)
+  bool isSameType = header.type == StoredType::get(tensor.getType());
+  if (isSameType && tensor.size() == 0 && header.countBytes() <= maxLoadedBytes)
     tensor = Tensor(tensor.getType(), header.shape);
-  if (header.type != StoredType::get(tensor.getType()) ||
-      llvm::ArrayRef(header.shape) != tensor.getShape())
+  if (!isSameType || llvm::ArrayRef(header.shape) != tensor.getShape())
     return makeError("its array '{0}' is {1} {2}, expected {3} {4}", name,
                      header.type.getName(), formatShape(header.shape),
                      getName(tensor.getType()), formatShape(tensor.getShape()));
-  return reader->read(tensor);
+  if (Error error = reader->read(tensor))
+    return error;
+  // Training stops before it would save one.
+  if (tensor.getType() == ElementType::F32 &&
+      llvm::any_of(tensor.getValues<float>(),
+                   [](float value) { return std::isnan(value); }))
+    return makeError("its array '{0}' holds NaN", name);
+  return Error::success();
 }
 
 static Error loadAll(const Checkpoint &checkpoint,
@@ -69,11 +79,9 @@ static Error loadAll(const Checkpoint &checkpoint,
   Tensor number = makeNumber(0);
   if (Error error = load(stored, versionName, number))
     return error;
-  if (int64_t found = number.getValues<int64_t>()[0];
-      found < 1 || found > Checkpoint::version)
-    return makeError(
-        "it has version {0}, and this qopt reads up to version {1}", found,
-        Checkpoint::version);
+  if (Error error = checkVersion("it", number.getValues<int64_t>()[0],
+                                 Checkpoint::version))
+    return error;
   for (const Checkpoint::Setting &setting : checkpoint.settings) {
     if (Error error = load(stored, setting.name, number))
       return error;

@@ -1,6 +1,5 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
-#include "Dialect/RefineAttributes.h"
 #include "Numerics/ModelScales.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/FakeQuant.h"

@@ -4,7 +4,6 @@
 
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
-#include "Dialect/Rowwise.h"
 #include "Reference/Interpreter.h"
 #include "Support/Error.h"
 #include "qopt/Codec.h"

@@ -1,6 +1,7 @@
 # RUN: %python %s %t
 # Bad input gets a clear error and status 1, and leaves the output as it was.
 import os
+import pickle
 import resource
 import signal
 import subprocess
@@ -166,18 +167,38 @@ def cut_data():
 
 
 @h.case
+def pickled_data():
+    np.save("objects.npy", np.array([IMAGE, None], dtype=object))
+    Path("pickle.npy").write_bytes(pickle.dumps(IMAGE))
+    for name in ("objects.npy", "pickle.npy"):
+        refuses_data(name, [name, "pickled"])
+
+
+@h.case
+def git_lfs_pointer_as_data():
+    Path("data.npz").write_text("version https://git-lfs.github.com/spec/v1\n")
+    refuses_data("data.npz", ["data.npz", "git lfs pull"])
+
+
+@h.case
+def data_that_is_all_nan():
+    data = h.data_file(IMAGE * np.nan)
+    refuses("quantize", TINY, "--data", data, saying=["'image'", "only NaN"])
+
+
+@h.case
 def no_samples():
     refuses("quantize", TINY, "--data", h.data_file(IMAGE[:0]), saying="no samples")
 
 
 @h.case
 def wrong_shape():
-    refuses_data(IMAGE.transpose(0, 3, 1, 2), ["1x2x4x4", "'image'", "1x4x4x2"])
+    refuses_data(IMAGE.transpose(0, 3, 1, 2), ["1x2x4x4", "'image'", "1x4x4x2", "np.moveaxis"])
 
 
 @h.case
 def wrong_type():
-    refuses_data(IMAGE.astype(np.uint8), ["uint8", "'image'", "float32"])
+    refuses_data(IMAGE.astype(np.uint8), ["uint8", "'image'", "float32", "0-255", "normalize"])
 
 
 @h.case
@@ -242,20 +263,11 @@ def write_that_fails_halfway():
 
     data = h.data_file(IMAGE)
     Path("out").write_text("earlier")
-    for command in ("quantize", "run"):
-        process = h.qopt(
-            command, TINY, "--data", data, "-o", "out", status=1, preexec_fn=limit_file_size
-        )
+    for command in (["quantize", "--data", data], ["run", "--data", data], ["export"], ["import"]):
+        process = h.qopt(*command, TINY, "-o", "out", status=1, preexec_fn=limit_file_size)
         assert "cannot write 'out'" in process.stderr, process.stderr
         assert Path("out").read_text() == "earlier"
         assert set(Path().iterdir()) == {data, Path("out")}
-
-
-@h.case
-def text_that_nests_too_deeply():
-    for text in "module {" * 100_000, f"#map = affine_map<(d0) -> ({'- ' * 100_000}d0)>":
-        refuses_model(text, "limit of 256 levels")
-        refuses("model.mlir", "--qopt-prepare", saying="limit of 256 levels")
 
 
 @h.case

@@ -36,7 +36,21 @@ def one_folder_with_every_kind_of_array():
         np.save(member, x[[0]])
     for stray in "Thumbs.db", "._half.npy", "notes.txt":
         (folder / stray).write_text("stray")
+    np.save(folder / "labels.npy", np.arange(8))
     assert h.quantize(TINY, folder).read_bytes() == h.quantize(TINY, x).read_bytes()
+
+
+def runs_as(dtype, stored):
+    type = h.tensor(stored.astype(dtype))
+    model = f"func.func @main(%x: {type}) -> {type} {{ return %x : {type} }}"
+    h.assert_same(h.run(model, stored), stored.astype(dtype))
+
+
+@h.case
+def narrower_types_hold_the_same_values():
+    runs_as(np.int64, np.int32([-(2**31), -1, 0, 2**31 - 1]))
+    halves = np.arange(1 << 16).astype(np.uint16).view(np.float16)
+    runs_as(np.float32, halves[~np.isnan(halves)])
 
 
 @h.case
@@ -47,6 +61,11 @@ def text_from_windows():
     Path("modèle 1.mlir").write_bytes(as_windows_saves(TINY.read_text()))
     expected = h.quantize(TINY, data, "--recipe", "clean.yaml").read_bytes()
     assert h.quantize("modèle 1.mlir", data, "--recipe", "ma recette.yaml").read_bytes() == expected
+    with Path("modèle 1.mlir").open() as model:
+        piped = h.qopt(
+            "quantize", "-", "--data", data, "--recipe", "clean.yaml", "-o-", stdin=model
+        )
+    assert piped.stdout.encode() == expected
     assert h.opt("modèle 1.mlir", "--qopt-prepare") == h.opt(TINY, "--qopt-prepare")
 
 

@@ -27,7 +27,8 @@ def model_as_text():
 
 @h.case
 def model_as_bytecode():
-    h.assert_same(h.run_exactly(V1 / "quantized.mlirbc", INPUT), np.load(V1 / "output.npy"))
+    for name in ("quantized.mlirbc", "stamped.mlirbc"):
+        h.assert_same(h.run_exactly(V1 / name, INPUT), np.load(V1 / "output.npy"))
 
 
 @h.case
@@ -99,6 +100,14 @@ def newer_model_as_bytecode():
     h.qopt(text, *unchecked, "--emit-bytecode", "-o", "newer.mlirbc")
     error = h.fails("bench", "newer.mlirbc", saying=["newer.mlirbc", "version 2", "upgrade qopt"])
     assert "cut short" not in error, error
+
+
+@h.case
+def newer_bytecode_with_an_unknown_op():
+    # The section of a dialect's version: its number, its length, and the version.
+    model = Path(edited("stamped.mlirbc", b"\7\3\3", b"\7\3\5"))
+    model.write_bytes(model.read_bytes().replace(b"conv\0", b"next\0"))
+    h.fails("bench", model, saying=[model.name, "version 2", "upgrade qopt"])
 
 
 @h.case

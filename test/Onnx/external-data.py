@@ -82,7 +82,7 @@ def no_location(g):
 
 
 # CHECK-LABEL: == lfs_pointer
-# CHECK: the external data 'w.bin' is a Git LFS pointer
+# CHECK: the external data 'w.bin': it is a Git LFS pointer
 @case
 def lfs_pointer(g):
     (FOLDER / "w.bin").write_text("version https://git-lfs.github.com/spec/v1\nsize 12\n")

@@ -54,3 +54,15 @@ def input_left_out(g):
 def recursion(g):
     define(g, "Forever", ["in"], helper.make_node("Forever", ["in"], ["out"], domain="local"))
     g.refuse(g.Forever(g.input("x", [2]), domain="local"))
+
+
+# CHECK-LABEL: == expansion
+# CHECK: error: {{.*}}its functions expand past the limit of 262144 nodes or 256 MiB
+@case
+def expansion(g):
+    define(g, "F0", ["in"], helper.make_node("Relu", ["in"], ["out"], doc_string=" " * 2**20))
+    for level in range(1, 16):
+        calls = [(["in"], ["half"]), (["half"], ["out"])]
+        nodes = (helper.make_node(f"F{level - 1}", *call, domain="local") for call in calls)
+        define(g, f"F{level}", ["in"], *nodes)
+    g.refuse(g.F15(g.input("x", [2]), domain="local"))

@@ -75,7 +75,18 @@ def an_axis_that_a_value_lacks_names_the_op():
 
 @h.case
 def utf_16_is_named():
-    refuse(V.encode("utf-16"), "the recipe is UTF-16; save it as UTF-8")
+    refuse(V.encode("utf-16"), "'recipe.yaml': it is UTF-16; save it as UTF-8")
+
+
+@h.case
+def latin_1_is_named():
+    recipe = V + 'rules:\n  - match: {name: "café"}'
+    refuse(recipe.encode("latin-1"), ["recipe.yaml:3:19", "save the recipe as UTF-8"])
+
+
+@h.case
+def git_lfs_pointer_is_named():
+    refuse(b"version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull")
 
 
 @h.case

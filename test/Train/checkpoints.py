@@ -73,6 +73,9 @@ def the_checkpoint_of_another_run_is_refused_and_kept():
 
     np.savez("newer.npz", **t.load("state.npz") | {"qopt_checkpoint_version": np.int64(2)})
     h.fails(*t.arguments("--checkpoint", "newer.npz"), saying="it has version 2")
+    state = t.load("state.npz")
+    np.savez("nan.npz", **state | {"parameter0": state["parameter0"] * np.nan})
+    h.fails(*t.arguments("--checkpoint", "nan.npz"), saying="'parameter0' holds NaN")
     Path("short.npz").write_bytes(before[:300])
     h.fails(*t.arguments("--checkpoint", "short.npz"), saying="short.npz")
 

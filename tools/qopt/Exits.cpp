@@ -34,6 +34,8 @@ void explainSuddenExits() {
     say("error: out of memory\n");
     _exit(Failure);
   });
+  // An exception could not leave a worker thread, or pass through MLIR.
+  llvm::install_out_of_memory_new_handler();
 }
 
 bool flushResults() {

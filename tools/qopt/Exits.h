@@ -5,7 +5,7 @@
 
 namespace qopt::driver {
 
-/// Makes Ctrl-C, and a failed allocation in LLVM, end with a message.
+/// Makes Ctrl-C, and a failed allocation, end with a message.
 void explainSuddenExits();
 
 /// Returns whether all results reached standard output, having said why not.

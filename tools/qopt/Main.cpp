@@ -337,8 +337,6 @@ int main(int argc, char **argv) {
   try {
     int status = run(argc, argv);
     return flushResults() ? status : Failure;
-  } catch (const std::bad_alloc &) {
-    std::cerr << "error: out of memory\n";
   } catch (const std::exception &error) {
     std::cerr << "error: " << error.what() << '\n';
   }

@@ -1,4 +1,5 @@
 #include "Commands.h"
+#include "Pipelines/ModelLimits.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
 #include "Support/OutputFile.h"
@@ -45,6 +46,16 @@ readInput(StringRef path) {
                                               (*file)->getBufferIdentifier());
 }
 
+/// MlirOptMain parses and verifies in one step, so this parses ahead of it, and
+/// leaves all other errors to it.
+static llvm::Error checkNesting(llvm::MemoryBufferRef file,
+                                const DialectRegistry &registry) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.allowUnregisteredDialects();
+  ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
+  return parseShallowModule(file, &context).takeError();
+}
+
 ExitStatus runPasses(int argc, char **argv) {
   DialectRegistry registry;
   registerAllDialects(registry);
@@ -67,9 +78,10 @@ ExitStatus runPasses(int argc, char **argv) {
     return toStatus(MlirOptMain(argc, argv, input, output, registry));
 
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> file = readInput(input);
-  if (!file)
+  if (llvm::Error error =
+          file ? checkNesting(**file, registry) : file.takeError())
     return report(makeError("cannot read '{0}': {1}", input.getValue(),
-                            llvm::toString(file.takeError())));
+                            llvm::toString(std::move(error))));
   auto transform = [&](raw_ostream &stream) {
     return MlirOptMain(stream, std::move(*file), registry, config);
   };

@@ -8,13 +8,10 @@ def Qopt_Dialect : Dialect {
   let cppNamespace = "::qopt";
   let summary = "Neural network graphs, in float and in 8-bit integers";
   let description = [{
-    Every model is brought to this dialect, so that the passes are written
-    once. It holds the observer and conversion ops, a few graph ops in
-    channels-last layout, and their fused integer forms. Quantized tensors have
-    upstream's `!quant.uniform` element types.
-
-    An op that lists numbered constraints names the number in the error when
-    one is broken.
+    Every model is brought to this dialect, so that the passes are written once. It
+    holds the observer and conversion ops, a few graph ops in channels-last layout,
+    and their fused integer forms. Quantized tensors have upstream's `!quant.uniform`
+    element types. An op's errors name the numbered constraint that is broken.
 
     These attributes may stand on ops of any dialect:
 
@@ -27,8 +24,11 @@ def Qopt_Dialect : Dialect {
     | `qopt.float` | op | The op stays in float, for this reason. |
     | `qopt.requested` | op | With `qopt.float`: the user asked for it. |
     | `qopt.dynamic` | op | The op finds its scales at run time, for this reason. |
+    | `qopt.rowwise` | gather | Its table is to be stored row-wise, in 8 or 4 bits. |
+    | `qopt.seen` | op | What calibration saw there, until the refinements have run. |
     | `qopt.sharing` | what an observation became | The sharing group, and what put the value there. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
+    | `qopt.refine` | module | The refinements that are still to run. |
     | `qopt.target` | module | The target that the module was fused for. |
     | `qopt.version` | module | The version of this dialect that wrote it. |
   }];

@@ -1,9 +1,9 @@
 // libjpeg and libpng report errors by longjmp. So each decoder keeps all that
 // has a destructor in its members, outside the frames that are jumped over.
 
-#include "Data/Limits.h"
 #include "Data/Photos/Image.h"
 #include "Support/Error.h"
+#include "Support/Limits.h"
 
 #include <csetjmp>
 #include <cstdio>

@@ -3,7 +3,6 @@
 #include "Analysis/PatternMatcher.h"
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
-#include "Dialect/Rowwise.h"
 #include "Dialect/Types.h"
 #include "Transforms/Annotate/SpecMaker.h"
 

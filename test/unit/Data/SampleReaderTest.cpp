@@ -162,8 +162,8 @@ TEST_F(Samples, ReadsAFolderInOrderAndSkipsStrays) {
 
 TEST_F(Samples, ReadsAFolderWithAFileForEachInput) {
   write("a.npy", npy({1}, 1));
-  write("labels.npy", npy({7}));
-  EXPECT_THAT(readAll(folder, twoInputs).error, HasSubstr("'a', 'labels'"));
+  write("other.npy", npy({7}));
+  EXPECT_THAT(readAll(folder, twoInputs).error, HasSubstr("'a', 'other'"));
   write("é b.npy", npy({1}, 2));
   EXPECT_EQ(readAll(folder, twoInputs).runs, twoValues);
 }
