@@ -1,8 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(qopt VERSION 0.1.0 LANGUAGES CXX)
+project(qopt VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "int8 quantization compiler built on MLIR")
 
 option(QOPT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(QOPT_INSTALL "Have install rules" ${PROJECT_IS_TOP_LEVEL})
 option(QOPT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,9 +23,18 @@ include(cmake/Architectures.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(tools/qopt)
-add_subdirectory(tools/benchmark)
-include(cmake/Docs.cmake)
+add_subdirectory(tools/plugin)
 
+if(QOPT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(QOPT_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
+if(QOPT_BUILD_TESTS OR PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools/benchmark)
+  include(cmake/Docs.cmake)
+endif()
 if(QOPT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

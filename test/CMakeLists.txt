@@ -17,6 +17,13 @@ add_custom_target(qopt_library_runners DEPENDS ${runners})
 
 add_subdirectory(unit EXCLUDE_FROM_ALL)
 
+# For the tests of the layers: each library's folder, archive and links.
+get_property(libraries GLOBAL PROPERTY QOPT_LIBRARIES)
+list(TRANSFORM libraries REPLACE ".+"
+  "\\0\t$<TARGET_PROPERTY:\\0,SOURCE_DIR>\t$<TARGET_FILE:\\0>\t$<TARGET_PROPERTY:\\0,LINK_LIBRARIES>\n")
+list(JOIN libraries "" libraries)
+file(GENERATE OUTPUT libraries.tsv CONTENT "${libraries}")
+
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 add_custom_target(check-qopt
@@ -26,3 +33,7 @@ add_custom_target(check-qopt
     --test-dir ${CMAKE_CURRENT_BINARY_DIR}/unit
   DEPENDS qopt qopt-reference qopt_library_runners qopt_unit_tests
   USES_TERMINAL)
+add_dependencies(check-qopt QoptPlugin)
+if(QOPT_INSTALL)
+  add_dependencies(check-qopt qopt-man)
+endif()

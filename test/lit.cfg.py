@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import lit.formats
+import lit.util
 
 source = Path(config.qopt_source_dir)
 build = Path(config.qopt_binary_dir)
@@ -20,6 +21,8 @@ config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.environment["PYTHONPATH"] = str(source / "test" / "Support")
+config.environment["QOPT_BUILD_DIR"] = str(build)
+config.environment["CMAKE_GENERATOR"] = "Ninja"
 config.environment["QOPT_LIBRARY_RUNNERS"] = str(build / "test")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
@@ -32,8 +35,11 @@ config.substitutions += [
 ]
 
 config.available_features.add(platform.machine())
-if shutil.which("chromium"):
-    config.available_features.add("chromium")
+if lit.util.pythonize_bool(config.qopt_installs):
+    config.available_features.add("install")
+for program in "chromium", "clang++-22", "dpkg-shlibdeps", "g++", "groff":
+    if shutil.which(program):
+        config.available_features.add(program)
 if shutil.which("qemu-x86_64"):
     config.available_features.add("qemu")
 if subprocess.run([config.python, "-c", "import onnx"], capture_output=True).returncode == 0:

@@ -28,6 +28,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("QOPT_BUILD_DIR", ROOT / "build"))
 FASHION = ROOT / "examples" / "fashion"
 ELEMENT_TYPES = {
     "float32": "f32",
@@ -128,6 +129,19 @@ def qopt(*arguments, status=0, **options):
         f"{process.stderr[:4000]}"
     )
     return process
+
+
+def call(*command, **options):
+    """Runs any other program, which must succeed, and returns all that it printed."""
+    words = list(map(str, command))
+    options.setdefault("stdin", subprocess.DEVNULL)
+    process = subprocess.run(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+    assert process.returncode == 0, (
+        f"{' '.join(words)}\nexited with {process.returncode}:\n{process.stdout[-4000:]}"
+    )
+    return process.stdout
 
 
 def fails(*arguments, saying, status=1):

@@ -1,3 +1,3 @@
 qopt_add_unit_test(Library MLIR
-  SOURCES LibraryTest.cpp
-  LINKS QoptPipelines)
+  SOURCES EmbeddingTest.cpp LibraryTest.cpp TwoContextsTest.cpp
+  LINKS QoptPipelines QoptStandalone GTest::gmock)
