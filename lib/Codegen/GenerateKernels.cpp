@@ -66,7 +66,8 @@ static LogicalResult checkStatic(Value value) {
            << describe(value) << ", whose shape "
            << formatShape(type.getShape()) << " is not static";
   // Windows are addressed by 32-bit offsets within an image.
-  if (llvm::any_of(value.getUsers(), llvm::IsaPred<ConvOp, PoolOp>) &&
+  if (type.getRank() > 0 &&
+      llvm::any_of(value.getUsers(), llvm::IsaPred<ConvOp, PoolOp>) &&
       countElements(type.getShape().drop_front()) > INT32_MAX)
     return emitError(value.getLoc(), describe(value))
            << " has images of over 2^31 elements";
