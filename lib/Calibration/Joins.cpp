@@ -18,7 +18,11 @@ constexpr double minShare = 1.0 / 64;
 
 /// The observation of the op's result, if the op passes `observer`'s scale on.
 ObserveOp findPassedResult(Operation *op, FlatSymbolRefAttr observer) {
-  if (!getRole(op) || getRole(op) == Role::Contraction || !op->hasOneUse())
+  // Other ops can be in the group of their input too, and still change its
+  // size.
+  bool keepsSizes = getRole(op) == Role::Movement ||
+                    (op && (getKind(op) == "relu" || getKind(op) == "clamp"));
+  if (!keepsSizes || !op->hasOneUse())
     return {};
   auto result = dyn_cast<ObserveOp>(*op->user_begin());
   return result && result.getObserverAttr() == observer ? result : ObserveOp();

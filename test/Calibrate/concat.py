@@ -82,6 +82,15 @@ def they_survive_an_add_and_its_tail():
 
 
 @h.case
+def they_survive_beside_a_multiple_of_themselves():
+    g = Graph()
+    small = g.linear(g.input(16, 8))
+    _, found, exact = run(g, g.concat([g.apply("mul", small, g.constant(np.float32(300))), small]))
+    h.assert_sqnr(found[:, :8], exact[:, :8], 30)
+    h.assert_sqnr(found[:, 8:], exact[:, 8:], 30)
+
+
+@h.case
 def they_survive_as_arguments():
     g = Graph()
     joined = g.concat([g.input(16, 8), g.input(16, 8, data=1000 * h.normal(16, 8))])
