@@ -91,7 +91,10 @@ Value derive(Backward &graph, ElementwiseOp op, unsigned operand) {
     Value isBelow = isLess(op, inputs[2]);
     if (operand == 0)
       return graph.where(graph.elementwise(And, {isAbove, isBelow}), gradient);
-    return whereNot(operand == 1 ? isAbove : isBelow);
+    // Where the bounds cross, the upper one wins.
+    if (operand == 1)
+      return graph.where(isBelow, whereNot(isAbove));
+    return whereNot(isBelow);
   }
   case Select:
     return operand == 1 ? graph.where(x, gradient) : whereNot(x);

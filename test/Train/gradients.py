@@ -48,6 +48,8 @@ def elementwise(g):
         yield name, function(g, name, normal(g, 2, 3), normal(g, 3), normal(g))
     bounds = spread(g, 1, lowest=-3 / 16), spread(g, 1, lowest=1 / 16)
     yield "clamp", function(g, "clamp", spread(g, 6), *bounds)
+    crossed = spread(g, 1, lowest=1), spread(g, 1, lowest=-1)
+    yield "clamp with crossed bounds", function(g, "clamp", spread(g, 6), *crossed)
     x = spread(g, 4)
     negative = function(g, "less", x, g.constant(np.float32(0)), dtype=bool)
     yield "select", function(g, "select", negative, x, normal(g, 4))
