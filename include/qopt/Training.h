@@ -75,7 +75,7 @@ struct TrainOptions {
 
 /// Trains the weights and ranges of a model that `--qopt-insert-fake-quant` has
 /// rewritten, and leaves it ready for `--qopt-convert`. Under mpirun all ranks
-/// call this, once.
+/// call this: once, unless the program calls `MPI_Init` and `MPI_Finalize`.
 mlir::LogicalResult train(mlir::ModuleOp module, const TrainOptions &options);
 
 } // namespace qopt

@@ -35,8 +35,12 @@ struct Mpi::Library {
   void *handle;
   const char *missing = nullptr;
 
+  decltype(&MPI_Initialized) wasStarted = find("MPI_Initialized");
+  decltype(&MPI_Finalized) wasEnded = find("MPI_Finalized");
   decltype(&MPI_Init_thread) init = find("MPI_Init_thread");
   decltype(&MPI_Finalize) finalize = find("MPI_Finalize");
+  decltype(&MPI_Comm_dup) duplicate = find("MPI_Comm_dup");
+  decltype(&MPI_Comm_free) release = find("MPI_Comm_free");
   decltype(&MPI_Comm_set_errhandler) onError = find("MPI_Comm_set_errhandler");
   decltype(&MPI_Error_string) describe = find("MPI_Error_string");
   decltype(&MPI_Iallgather) startAllGather = find("MPI_Iallgather");
@@ -49,6 +53,11 @@ struct Mpi::Library {
   MPI_Comm world = find("ompi_mpi_comm_world");
   MPI_Datatype byte = find("ompi_mpi_byte");
   MPI_Errhandler returnErrors = find("ompi_mpi_errors_return");
+
+  /// A copy of the world, which keeps qopt's messages and its way with errors
+  /// apart from those of a program that uses MPI itself.
+  MPI_Comm job = nullptr;
+  bool isOurs = false;
 };
 
 llvm::Expected<std::unique_ptr<Mpi>> Mpi::start() {
@@ -60,18 +69,29 @@ llvm::Expected<std::unique_ptr<Mpi>> Mpi::start() {
   if (library->missing)
     return makeError("cannot load Open MPI: {0} has no {1}", libraryName,
                      library->missing);
-  int provided = 0;
-  if (library->init(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) !=
-      MPI_SUCCESS)
+  // Starting MPI a second time would abort the process.
+  int wasStarted = 0, wasEnded = 0, provided = 0;
+  library->wasStarted(&wasStarted);
+  library->wasEnded(&wasEnded);
+  if (wasEnded)
+    return makeError("MPI has ended, and cannot start again; to use the ranks "
+                     "more than once, call MPI_Init and MPI_Finalize yourself");
+  library->isOurs = !wasStarted;
+  if ((library->isOurs && library->init(nullptr, nullptr, MPI_THREAD_FUNNELED,
+                                        &provided) != MPI_SUCCESS) ||
+      library->duplicate(library->world, &library->job) != MPI_SUCCESS)
     return makeError("cannot start Open MPI");
-  library->onError(library->world, library->returnErrors);
+  library->onError(library->job, library->returnErrors);
   return std::unique_ptr<Mpi>(new Mpi(std::move(library)));
 }
 
 Mpi::Mpi(std::unique_ptr<Library> library) : library(std::move(library)) {}
 
 Mpi::~Mpi() {
-  if (!isBroken)
+  if (isBroken)
+    return;
+  library->release(&library->job);
+  if (library->isOurs)
     library->finalize();
 }
 
@@ -93,7 +113,7 @@ llvm::Expected<std::vector<uint64_t>> Mpi::meet(uint64_t word, int ranks,
   MPI_Request request = nullptr;
   int code = library->startAllGather(MPI_IN_PLACE, 0, library->byte,
                                      words.data(), sizeof(word), library->byte,
-                                     library->world, &request);
+                                     library->job, &request);
   auto start = std::chrono::steady_clock::now();
   for (int isDone = 0; code == MPI_SUCCESS;) {
     code = library->test(&request, &isDone, MPI_STATUS_IGNORE);
@@ -122,7 +142,7 @@ llvm::Error Mpi::broadcast(std::span<std::byte> bytes, int sender) {
   for (size_t done = 0; done < bytes.size(); done += mostAtOnce)
     if (llvm::Error error = check(library->broadcast(
             &bytes[done], std::min(mostAtOnce, bytes.size() - done),
-            library->byte, sender, library->world)))
+            library->byte, sender, library->job)))
       return error;
   return llvm::Error::success();
 }
@@ -130,7 +150,7 @@ llvm::Error Mpi::broadcast(std::span<std::byte> bytes, int sender) {
 llvm::Error Mpi::allGather(void *buffer, const Parts &parts) {
   return check(library->allGather(MPI_IN_PLACE, 0, library->byte, buffer,
                                   parts.sizes.data(), parts.offsets.data(),
-                                  library->byte, library->world));
+                                  library->byte, library->job));
 }
 
 llvm::Error Mpi::allToAll(const void *source, const Parts &sent, void *target,
@@ -138,7 +158,7 @@ llvm::Error Mpi::allToAll(const void *source, const Parts &sent, void *target,
   return check(library->allToAll(source, sent.sizes.data(), sent.offsets.data(),
                                  library->byte, target, received.sizes.data(),
                                  received.offsets.data(), library->byte,
-                                 library->world));
+                                 library->job));
 }
 
 } // namespace qopt

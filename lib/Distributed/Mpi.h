@@ -22,7 +22,7 @@ struct Parts {
 
 class Mpi {
 public:
-  /// A process can do this once.
+  /// Starts MPI, and ends it later, unless the program has started it already.
   static llvm::Expected<std::unique_ptr<Mpi>> start();
   /// Waits for all ranks. After a failed call it does not, and mpirun ends the
   /// job when this process exits.

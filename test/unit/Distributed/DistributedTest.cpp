@@ -15,7 +15,13 @@ using Floats = std::vector<float>;
 class Job : public testing::Test {
 public:
   static void SetUpTestSuite() { ranks = llvm::cantFail(Communicator::join()); }
-  static void TearDownTestSuite() { ranks.reset(); }
+  static void TearDownTestSuite() {
+    bool usedMpi = ranks->getSize() > 1;
+    ranks.reset();
+    EXPECT_EQ(getMessage(Communicator::join().takeError())
+                  .starts_with("MPI has ended"),
+              usedMpi);
+  }
 
   static std::string getMessage(llvm::Error error) {
     return llvm::toString(std::move(error));
@@ -65,6 +71,16 @@ TEST_F(Job, Broadcasts) {
   std::vector<int> values = {rank + 5, rank};
   ASSERT_EQ(getMessage(ranks->broadcast(std::span(values))), "");
   EXPECT_EQ(values, std::vector({5, 0}));
+}
+
+TEST_F(Job, JoinsAndLeavesAProgramThatStartedMpi) {
+  for (int round = 0; round < 2; ++round) {
+    std::unique_ptr<Communicator> guest = llvm::cantFail(Communicator::join());
+    int count = 1;
+    llvm::cantFail(guest->reduce(std::span(&count, 1), Reduction::Sum));
+    EXPECT_EQ(count, size);
+  }
+  EXPECT_EQ(getMessage(ranks->agree(llvm::Error::success())), "");
 }
 
 TEST_F(Job, GathersUnevenAndEmptyParts) {
