@@ -46,17 +46,11 @@ Runner::runAll(SampleReader &samples, StringRef activity,
                function_ref<llvm::Error(ArrayRef<Tensor>)> consume,
                const RunHooks &hooks) {
   std::vector<Tensor> inputs, outputs;
-  LogicalResult result = success();
-  auto runNext = [&] {
-    result = success(succeeded(check(samples.next().moveInto(inputs))) &&
-                     succeeded(run(inputs, outputs, hooks)) &&
-                     succeeded(check(consume(outputs))));
-  };
-  int64_t count = samples.getRunCount();
-  for (int64_t number = 0; number < count && succeeded(result); ++number)
-    context->executeAction<ProgressAction>(runNext, {}, activity, number,
-                                           count);
-  return result;
+  return runSteps(context, activity, samples.getRunCount(), [&](int64_t) {
+    return success(succeeded(check(samples.next().moveInto(inputs))) &&
+                   succeeded(run(inputs, outputs, hooks)) &&
+                   succeeded(check(consume(outputs))));
+  });
 }
 
 RunAddresses::RunAddresses(ArrayRef<Tensor> tensors) {

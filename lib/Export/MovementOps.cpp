@@ -1,6 +1,7 @@
 // The ops that only move elements.
 
 #include "Export/Exporter.h"
+#include "Reference/Scalar.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -39,13 +40,10 @@ Placed write(Exporter &out, PadOp op) {
       applyPermutation(op.getPadding().take_front(getRank(op)), layout);
   llvm::append_range(
       pads, applyPermutation(op.getPadding().take_back(getRank(op)), layout));
-  double value = op.getValue().convertToDouble();
-  if (holdsCodes(op)) {
-    Quantization type = Quantization::of(op.getResult());
-    value = quantize(static_cast<float>(value), type.params[0], type.codes);
-  }
+  Tensor filler(getStoredType(op), {});
+  reference::store(filler, 0, reference::getFiller(op));
   return {out.add("Pad", {out.get(op.getInput(), layout), out.integers(pads),
-                          out.scalar(value, getStoredType(op))}),
+                          out.constant(filler)}),
           layout};
 }
 

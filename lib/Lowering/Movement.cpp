@@ -38,17 +38,11 @@ Value lower(LinalgBuilder &b, PadOp op, PadOp::Adaptor operands) {
   for (auto [before, after] :
        llvm::zip(op.getPadding(), op.getPadding().drop_front(getRank(op))))
     amounts.push_back({.before = before, .after = after});
-  double value = op.getValue().convertToDouble();
+  reference::Scalar filler = reference::getFiller(op);
   Type element = getElementType(operands.getInput());
-  int64_t integer =
-      reference::convertToInteger(value, *getStorage(op.getType()));
-  if (holdsCodes(op)) {
-    Quantization type = Quantization::of(op.getResult());
-    integer = quantize(static_cast<float>(value), type.params[0], type.codes);
-  }
   return b.pad(operands.getInput(), amounts,
-               element.isF32() ? b.splat(element, value)
-                               : b.splatInteger(element, integer),
+               element.isF32() ? b.splat(element, filler.real)
+                               : b.splatInteger(element, filler.integer),
                /*firstAxis=*/0);
 }
 

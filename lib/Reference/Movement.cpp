@@ -100,16 +100,21 @@ Tensor evaluate(SliceOp op, const Frame &frame) {
   return read(op, frame, std::move(cursor));
 }
 
-Tensor evaluate(PadOp op, const Frame &frame) {
-  Tensor result = allocateResult(op);
+Scalar getFiller(PadOp op) {
   double value = op.getValue().convertToDouble();
   Scalar filler{static_cast<float>(value),
-                convertToInteger(value, result.getType())};
+                convertToInteger(value, *getStorage(op.getType()))};
   if (holdsCodes(op)) {
     Quantization quantization = Quantization::of(op.getResult());
     filler.integer =
         quantize(filler.real, quantization.params[0], quantization.codes);
   }
+  return filler;
+}
+
+Tensor evaluate(PadOp op, const Frame &frame) {
+  Tensor result = allocateResult(op);
+  Scalar filler = getFiller(op);
   for (int64_t offset : llvm::seq(result.size()))
     store(result, offset, filler);
   place(frame[op.getInput()], result, op.getPadding().take_front(getRank(op)));

@@ -23,6 +23,9 @@ std::pair<int64_t, int64_t> getLimits(ElementType type);
 /// Truncates and saturates, with 0 for NaN.
 int64_t convertToInteger(double value, ElementType type);
 
+/// The element that the op pads with.
+Scalar getFiller(PadOp op);
+
 /// One elementwise function, with its types resolved.
 struct ScalarFunction {
   ScalarFunction(Function function, ElementType type)

@@ -16,10 +16,10 @@ static double power(double base, int64_t exponent) {
   return result;
 }
 
-Optimizer::Optimizer(bool isAdam, float momentum, int64_t count)
+Optimizer::Optimizer(OptimizerKind kind, float momentum, int64_t count)
     : means(ElementType::F32, count),
-      squares(ElementType::F32, isAdam ? count : 0), isAdam(isAdam),
-      momentum(momentum) {}
+      squares(ElementType::F32, kind == OptimizerKind::Adam ? count : 0),
+      isAdam(kind == OptimizerKind::Adam), momentum(momentum) {}
 
 void Optimizer::setRate(int64_t step, float learningRate) {
   rate = isAdam ? learningRate / (1 - power(momentum, step)) : learningRate;

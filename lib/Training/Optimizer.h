@@ -5,6 +5,7 @@
 
 #include "Runtime/ThreadPool.h"
 #include "qopt/Support/Tensor.h"
+#include "qopt/Training.h"
 
 namespace qopt {
 
@@ -12,7 +13,7 @@ namespace qopt {
 class Optimizer {
 public:
   /// For `count` values in all.
-  Optimizer(bool isAdam, float momentum, int64_t count);
+  Optimizer(OptimizerKind kind, float momentum, int64_t count);
 
   /// For the updates that follow. `step` counts from 1.
   void setRate(int64_t step, float learningRate);

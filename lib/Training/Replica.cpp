@@ -65,8 +65,7 @@ LogicalResult Replica::initialize() {
   for (unsigned number : trained)
     count += state[number].size();
   gradients.resize(count);
-  optimizer.emplace(options.optimizer == OptimizerKind::Adam, options.momentum,
-                    count);
+  optimizer.emplace(options.optimizer, options.momentum, count);
   if (failed(check(GradientReducer::create(ranks, count,
                                            {.codec = options.gradientCodec})
                        .moveInto(reducer))))
