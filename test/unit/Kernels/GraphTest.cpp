@@ -1,5 +1,6 @@
 #include "Kernels/GraphTest.h"
 
+#include "Common/Emulation.h"
 #include "Standalone/Compile.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
@@ -9,7 +10,6 @@
 #include "llvm/Support/Program.h"
 #include "llvm/TargetParser/Host.h"
 
-#include <cstdlib>
 #include <fstream>
 
 using namespace mlir;
@@ -17,10 +17,6 @@ using namespace mlir;
 namespace qopt {
 
 using enum TargetCase::Kind;
-
-static bool runsHere(const Target &target) {
-  return !llvm::errorToBool(checkRunsHere(target));
-}
 
 /// The command that runs a library for `target`; empty if there is none.
 static std::vector<std::string> findRunner(const Target &target) {
@@ -40,15 +36,12 @@ static std::vector<std::string> findRunner(const Target &target) {
 }
 
 std::vector<TargetCase> getTargetCases() {
-  const Target &host = llvm::cantFail(findTarget("host"));
-  std::vector<TargetCase> cases = {{host, Symbolic}};
+  std::vector<TargetCase> cases = {
+      {llvm::cantFail(findTarget("host")), Symbolic}};
   for (const Target &target : getTargets()) {
     cases.push_back({target, Real});
     if (findRunner(target).empty())
-      cases.push_back(
-          {{target.name, host.architecture, host.features, target.lanes,
-            target.registers, target.dot, "", "", "", target.hasSignedInputs},
-           Emulated});
+      cases.push_back({emulate(target), Emulated});
   }
   return cases;
 }
@@ -107,15 +100,9 @@ static void runAsLibrary(ModuleOp model, const Target &target,
         results.read(output.getBytes().data(), output.getBytes().size()));
 }
 
-/// QOPT_TEST_SEED draws other graphs.
-static uint64_t getSeed() {
-  const char *text = std::getenv("QOPT_TEST_SEED");
-  return text ? std::strtoull(text, nullptr, 10) : 1;
-}
-
 GraphTest::GraphTest()
-    : context(MLIRContext::Threading::DISABLED), builder(&context),
-      graph(builder, builder.getUnknownLoc()), random(getSeed()) {
+    : Dice(getTestSeed()), context(MLIRContext::Threading::DISABLED),
+      builder(&context), graph(builder, builder.getUnknownLoc()) {
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
@@ -130,21 +117,6 @@ GraphTest::GraphTest()
 void GraphTest::SetUp() {
   if (findRunner(GetParam().target).empty())
     GTEST_SKIP() << llvm::toString(checkRunsHere(GetParam().target));
-}
-
-int64_t GraphTest::draw(int64_t low, int64_t high) {
-  return low + static_cast<int64_t>(random() % (high - low + 1));
-}
-
-Tensor GraphTest::drawTensor(ElementType type, ArrayRef<int64_t> shape) {
-  Tensor tensor(type, shape);
-  if (type == ElementType::F32)
-    for (float &value : tensor.getValues<float>())
-      value = static_cast<float>(draw(-1'000'000, 1'000'000)) / 500'000;
-  else
-    for (char &byte : tensor.getBytes())
-      byte = static_cast<char>(draw(0, type == ElementType::Bool ? 1 : 255));
-  return tensor;
 }
 
 Type GraphTest::drawCodeType(float scale) {
@@ -218,7 +190,7 @@ void GraphTest::expectCompiledEqualsInterpreted() {
 
 void GraphTest::expectCompiledEqualsInterpreted(ModuleOp model,
                                                 ArrayRef<Tensor> arguments) {
-  SCOPED_TRACE("seed " + std::to_string(getSeed()));
+  SCOPED_TRACE("seed " + std::to_string(getTestSeed()));
   auto run = [&](const EngineOptions &options, std::vector<Tensor> &results) {
     std::unique_ptr<Engine> engine = Engine::create(model, options);
     return engine && succeeded(engine->run(arguments, results));

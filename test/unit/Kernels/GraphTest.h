@@ -5,12 +5,11 @@
 #ifndef QOPT_TEST_GRAPHTEST_H
 #define QOPT_TEST_GRAPHTEST_H
 
+#include "Common/Dice.h"
 #include "Dialect/GraphBuilder.h"
 #include "Execution/Engine.h"
 
 #include <gtest/gtest.h>
-
-#include <random>
 
 namespace qopt {
 
@@ -18,8 +17,7 @@ struct TargetCase {
   enum class Kind {
     /// A row of the table, which runs here or under qemu.
     Real,
-    /// The row with its intrinsics taken out, which runs on any CPU with the
-    /// row's own vector width, tiles and packing.
+    /// What `emulate` makes of a row that runs nowhere here.
     Emulated,
     /// As `Real`, with some of the inputs' dimensions made symbolic.
     Symbolic,
@@ -31,21 +29,13 @@ struct TargetCase {
 std::vector<TargetCase> getTargetCases();
 std::string nameTargetCase(const testing::TestParamInfo<TargetCase> &info);
 
-class GraphTest : public testing::TestWithParam<TargetCase> {
+class GraphTest : public testing::TestWithParam<TargetCase>, protected Dice {
 protected:
   using Value = mlir::Value;
 
   GraphTest();
   void SetUp() override;
 
-  int64_t draw(int64_t low, int64_t high);
-  template <typename T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[draw(0, std::ssize(choices) - 1)];
-  }
-
-  /// Floats lie in [-2, 2]; integers fill their type.
-  Tensor drawTensor(ElementType type, llvm::ArrayRef<int64_t> shape);
   /// Zero points are often at an end of the range, or 0.
   mlir::Type drawCodeType(float scale);
 
@@ -69,7 +59,6 @@ private:
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
-  std::mt19937_64 random;
   std::vector<Tensor> inputs;
   llvm::SmallVector<Value> outputs;
   std::vector<std::string> descriptions;
