@@ -3,7 +3,7 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 
-#include "llvm/Support/Parallel.h"
+#include "mlir/IR/Threading.h"
 
 #include <numeric>
 
@@ -97,7 +97,7 @@ void WeightedLayer::setRanges(
     WeightMatrix &weights, function_ref<Range(std::span<const float>)> choose) {
   bool isPerOutput = hasScaleForEachOutput();
   SmallVector<float> min(isPerOutput ? outputs : 1), max(min.size());
-  llvm::parallelFor(0, min.size(), [&](size_t output) {
+  parallelFor(op->getContext(), 0, min.size(), [&](size_t output) {
     Range range = choose(isPerOutput ? weights.getRow(output) : weights.values);
     min[output] = range.min;
     max[output] = range.max;

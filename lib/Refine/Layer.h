@@ -45,7 +45,7 @@ public:
   /// Rounds as conversion will, one for each output.
   std::vector<Snapper> getSnappers() const;
   /// Sets each range to what `choose` makes of the weights that it covers, on
-  /// several threads.
+  /// the context's threads.
   void setRanges(WeightMatrix &weights,
                  llvm::function_ref<Range(std::span<const float>)> choose);
 
@@ -84,8 +84,7 @@ WeightedLayers findWeightedLayers(mlir::ModuleOp module,
 std::vector<int64_t> listTappedPixels(const Window &window,
                                       llvm::ArrayRef<int64_t> input);
 
-/// Points `use` at a new constant, and erases
-/// the old one if nothing else reads it.
+/// Points `use` at a new constant, and erases the old one if it is then unused.
 void replaceConstant(mlir::OpOperand &use, llvm::ArrayRef<int64_t> shape,
                      llvm::ArrayRef<float> values);
 
