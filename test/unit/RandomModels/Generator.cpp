@@ -217,6 +217,7 @@ static Tensor drawContents(Dice &dice, const RandomInput &input,
 
 std::vector<Tensor> RandomModel::drawInputs(Dice &dice) const {
   std::vector<Tensor> tensors;
+  tensors.reserve(inputs.size());
   for (const RandomInput &input : inputs)
     tensors.push_back(drawContents(dice, input, input.shape));
   return tensors;
