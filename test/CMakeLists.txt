@@ -15,6 +15,7 @@ foreach(architecture IN LISTS QOPT_ARCHITECTURES)
 endforeach()
 add_custom_target(qopt_library_runners DEPENDS ${runners})
 
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(unit EXCLUDE_FROM_ALL)
 
 # For the tests of the layers: each library's folder, archive and links.

@@ -13,7 +13,7 @@ build = Path(config.qopt_binary_dir)
 config.name = "qopt"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".py", ".test"]
-config.excludes = ["Inputs", "Support", "unit", "lit.cfg.py"]
+config.excludes = ["Inputs", "Support", "fuzz", "unit", "lit.cfg.py"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 

@@ -1,0 +1,93 @@
+"""Small models of every operator, from which the importer's fuzzer starts."""
+
+import copy
+import pathlib
+
+import node_tests
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+NODE_TESTS = pathlib.Path("/usr/share/libonnx-testdata/data/node")
+LARGEST = 4096
+
+
+def unpack(tensor):
+    """Lists the elements, so that the fuzzer changes them one by one."""
+    values = numpy_helper.to_array(tensor).ravel()
+    tensor.CopyFrom(helper.make_tensor(tensor.name, tensor.data_type, tensor.dims, values))
+
+
+def with_symbolic_sizes(model):
+    model = copy.deepcopy(model)
+    for port in model.graph.input:
+        for size in port.type.tensor_type.shape.dim[::2]:
+            size.dim_param = f"n{size.dim_value}"
+    return model
+
+
+def from_node_tests():
+    for case in node_tests.read_folder(NODE_TESTS):
+        graph = case.model.graph
+        if any(port.type.tensor_type.elem_type not in node_tests.TYPES for port in graph.input):
+            continue
+        node_tests.bind_constants(case)
+        if case.model.ByteSize() > LARGEST:
+            continue
+        for tensor in graph.initializer:
+            unpack(tensor)
+        for port in graph.output:
+            port.ClearField("type")
+        yield from (case.model, with_symbolic_sizes(case.model))
+
+
+def make_model(nodes, shape, *initializers, functions=()):
+    """From the input `x` to the output `y`."""
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)
+    y = helper.make_empty_tensor_value_info("y")
+    graph = helper.make_graph(nodes, "", [x], [y], initializers)
+    return helper.make_model(
+        graph, functions=functions, opset_imports=[helper.make_opsetid("", 23)]
+    )
+
+
+def constant(name, values, kind=TensorProto.INT64):
+    return helper.make_tensor(name, kind, np.shape(values), np.ravel(values))
+
+
+def newer_operators():
+    """Those that Debian's node tests are too old for."""
+    node = helper.make_node
+    scale = constant("s", np.ones(4), TensorProto.FLOAT)
+    yield make_model([node("Attention", ["x"] * 3, ["y"], is_causal=1)], ["n", 2, "t", 4])
+    attention = node("Attention", [*"xxxs"], ["y"], q_num_heads=2, kv_num_heads=2, softcap=1.0)
+    yield make_model([attention], [1, 4, 8], scale)
+    yield make_model([node("Gelu", ["x"], ["y"], approximate="tanh")], [2])
+    yield make_model([node("RMSNormalization", [*"xs"], ["y"], axis=-1)], [2, 4], scale)
+    yield make_model([node("GroupNormalization", [*"xss"], ["y"], num_groups=2)], [1, 4, 3], scale)
+    yield make_model([node("Split", ["x"], [*"yz"], num_outputs=2)], [5])
+    resize = node("Resize", ["x", "", "", "z"], ["y"], mode="linear", axes=[1], antialias=0)
+    yield make_model([resize], [2, 4], constant("z", [7]))
+
+
+def structures():
+    """Shape arithmetic, a function, and external data."""
+    node = helper.make_node
+    for operator in ("Add", "Mul", "Div", "Mod", "Max", "Gather"):
+        for user in ("Reshape", "Expand", "Tile"):
+            sizes = [node("Shape", ["x"], ["a"]), node(operator, [*"ac"], ["b"])]
+            yield make_model([*sizes, node(user, [*"xb"], ["y"])], ["n", 4], constant("c", [1, 1]))
+
+    body = node("LeakyRelu", ["a"], ["b"])
+    body.attribute.add(name="alpha", ref_attr_name="slope", type=1)
+    function = helper.make_function("d", "F", ["a"], ["b"], [body], [], ["slope"])
+    yield make_model([node("F", ["x"], ["y"], domain="d", slope=0.5)], [2], functions=[function])
+
+    weight = TensorProto(name="w", data_type=1, dims=[4, 2], data_location=TensorProto.EXTERNAL)
+    for key, value in {"location": "weights", "offset": "8", "length": "32"}.items():
+        weight.external_data.add(key=key, value=value)
+    yield make_model([node("MatMul", [*"xw"], ["y"])], [1, 4], weight)
+
+
+def build():
+    models = (*from_node_tests(), *newer_operators(), *structures())
+    return [model.SerializeToString() for model in models]
