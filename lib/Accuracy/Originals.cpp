@@ -13,13 +13,15 @@ using namespace mlir;
 namespace qopt {
 namespace {
 
+using OpPairs = DenseMap<Operation *, Operation *>;
+
 /// Pairs the ops of two functions that have one name and kind, in their order.
-DenseMap<Operation *, Operation *> pairOps(Block &quantized, Block &floats) {
+OpPairs pairOps(Block &quantized, Block &floats) {
   DenseMap<std::pair<StringRef, StringRef>, SmallVector<Operation *, 1>> named;
   for (Operation &op : llvm::reverse(floats))
     if (getRole(&op))
       named[{getSourceName(&op), getKind(&op)}].push_back(&op);
-  DenseMap<Operation *, Operation *> pairs;
+  OpPairs pairs;
   for (Operation &op : quantized) {
     if (!getRole(&op) || op.hasAttr(attr::sharing))
       continue;
@@ -61,7 +63,39 @@ WeightLayout getLayout(Operation *op) {
           conv ? static_cast<int64_t>(conv.getGroups()) : 1};
 }
 
-Original recoverWeight(const RoundingSite &site, Operation *floatOp) {
+/// The product that gave `value`, but for roundings and shifts; or null.
+Operation *findLastProduct(Value value) {
+  Operation *op = value.getDefiningOp();
+  while (op && op->getNumOperands() > 0 &&
+         (isa<QuantizeOp, DequantizeOp>(op) || op->hasAttr(attr::sharing) ||
+          getKind(op) == "add"))
+    op = op->getOperand(0).getDefiningOp();
+  return op && getKind(op) == "mul" ? op : nullptr;
+}
+
+/// `exact`, less the gains that smoothing gave the input of `op`. They stand in
+/// the graph, whereas weights that they shrank to a code or two hardly show
+/// them.
+Tensor divideByInputGains(Tensor exact, Operation *op, const OpPairs &pairs) {
+  Operation *product =
+      isa<MatMulOp>(op) ? findLastProduct(op->getOperand(0)) : nullptr;
+  Value factor = product ? product->getOperand(1) : Value();
+  std::optional<Tensor> after = readLike(factor, factor), before;
+  if (!after || exact.getShape().size() != 2 ||
+      after->size() != exact.getShape()[0])
+    return exact;
+  if (Operation *original = pairs.lookup(product))
+    before = readLike(original->getOperand(1), factor);
+  for (auto [number, weight] : llvm::enumerate(exact.getValues<float>())) {
+    int64_t channel = number / exact.getShape()[1];
+    if (float gain = after->getValues<float>()[channel]; gain != 0)
+      weight *= (before ? before->getValues<float>()[channel] : 1) / gain;
+  }
+  return exact;
+}
+
+Original recoverWeight(const RoundingSite &site, const OpPairs &pairs) {
+  Operation *floatOp = pairs.lookup(site.op);
   OpBuilder builder(site.op);
   Location location = site.op->getLoc();
   Value weight = getWeightUse(site.op)->get();
@@ -69,8 +103,11 @@ Original recoverWeight(const RoundingSite &site, Operation *floatOp) {
   std::optional<Tensor> exact =
       floatOp ? readLike(getWeightUse(floatOp)->get(), weight) : std::nullopt;
   bool hasOtherScale = exact && isRescaled(*exact, stored, site.getGrid());
-  if (hasOtherScale)
-    matchChannelGains(*exact, stored, getLayout(site.op));
+  if (hasOtherScale) {
+    exact = divideByInputGains(std::move(*exact), site.op, pairs);
+    if (isRescaled(*exact, stored, site.getGrid()))
+      matchChannelGains(*exact, stored, getLayout(site.op));
+  }
 
   Original original;
   original.tally.add(exact ? *exact : stored, site.getGrid());
@@ -120,7 +157,7 @@ std::vector<Original> recoverOriginals(ArrayRef<RoundingSite> sites,
   auto pairs = pairOps(*sites.front().op->getBlock(), floatFunction.front());
   for (const RoundingSite &site : sites) {
     if (site.isWeight()) {
-      originals.push_back(recoverWeight(site, pairs.lookup(site.op)));
+      originals.push_back(recoverWeight(site, pairs));
       continue;
     }
     Operation *producer = site.op->getOperand(0).getDefiningOp();

@@ -101,6 +101,28 @@ def clipped_values_are_counted():
 
 
 @h.case
+def weights_that_smoothing_shrank_keep_their_error():
+    # One loud channel, in rare tokens. The weights of all others shrink to a code or so.
+    data = h.normal(32, 8, 64)
+    data[:, :, 0] = 0
+    data[0, 0, 0] = 100
+    for is_read_twice in False, True:
+        g = Graph()
+        x = g.input(1, 8, 64)
+        norm = g.emit(f"layer_norm {x.name} {{epsilon = 1.0e-5 : f32}} :", x.shape)
+        norm = g.apply("add", g.apply("mul", norm, np.r_[40, np.ones(63)]), h.normal(64) / 9)
+        y = g.op("matmul", [norm, g.constant(h.normal(64, 64))], x.shape)
+        model = h.model_file(g.text(g.apply("add", y, norm) if is_read_twice else y))
+        samples = h.data_file(np.float32(data))
+        quantized = h.quantize(
+            model, samples, "--recipe", graphs.recipe("weights: {range: [-7, 7]}")
+        )
+        report = p.compare(model, quantized, samples)
+        assert not report["warnings"], report
+        assert abs(report["layers"][0]["sqnr_alone_db"] - report["sqnr_db"]) < 0.5, report
+
+
+@h.case
 def rescaled_channels_are_not_taken_for_error():
     weights, data = p.make_weights(12), p.samples()
     model = p.chain(weights)
