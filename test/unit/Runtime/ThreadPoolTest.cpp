@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <random>
+#include <sys/resource.h>
 #include <thread>
 
 using namespace qopt::runtime;
@@ -108,15 +109,21 @@ TEST(ThreadPool, StealsFromAThreadThatIsHeldUp) {
 }
 
 TEST(ThreadPool, GoesOnWhenThreadsCannotStart) {
-  pthread_attr_t usual, impossible;
+  // No room for a stack, and one larger than any that earlier threads left.
+  pthread_attr_t usual, large;
   ASSERT_EQ(pthread_getattr_default_np(&usual), 0);
-  pthread_attr_init(&impossible);
-  pthread_attr_setstacksize(&impossible, size_t{1} << 60);
-  ASSERT_EQ(pthread_setattr_default_np(&impossible), 0);
+  pthread_attr_init(&large);
+  pthread_attr_setstacksize(&large, size_t{1} << 28);
+  ASSERT_EQ(pthread_setattr_default_np(&large), 0);
+  rlimit room{};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &room), 0);
+  rlimit none{0, room.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &none), 0);
   ThreadPool pool(4);
+  setrlimit(RLIMIT_AS, &room);
   pthread_setattr_default_np(&usual);
   pthread_attr_destroy(&usual);
-  pthread_attr_destroy(&impossible);
+  pthread_attr_destroy(&large);
   EXPECT_EQ(pool.size(), 1);
   EXPECT_TRUE(coversOnce(pool, 10));
 }
