@@ -31,7 +31,7 @@ llvm::Error Taps::start(int64_t runs) {
 
 /// The extremes of `values`, which are also counted if there are `histograms`.
 static Statistics scan(std::span<const float> values,
-                       std::vector<Histogram> &histograms,
+                       std::vector<BinCounter> &histograms,
                        runtime::ThreadPool *pool) {
   // Small enough that the second pass finds it in the first-level cache.
   constexpr size_t pieceSize = 4096;
@@ -113,7 +113,7 @@ llvm::Expected<Statistics> Taps::finish(Tap &tap) {
     return statistics;
 
   std::vector<Histogram::Bin> bins;
-  for (const Histogram &histogram : tap.histograms)
+  for (const BinCounter &histogram : tap.histograms)
     llvm::append_range(bins, histogram.getBins());
   auto all = ranks.gather<Histogram::Bin>(bins);
   if (!all)

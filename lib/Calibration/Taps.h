@@ -4,8 +4,8 @@
 #define QOPT_CALIBRATION_TAPS_H
 
 #include "Distributed/Communicator.h"
+#include "Numerics/BinCounter.h"
 #include "Runtime/ThreadPool.h"
-#include "qopt/Numerics/Statistics.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
@@ -42,7 +42,7 @@ private:
     Statistics extremes;
     /// These two are of this rank alone. There is a histogram for each thread.
     uint64_t nonFiniteCount = 0;
-    std::vector<Histogram> histograms;
+    std::vector<BinCounter> histograms;
   };
 
   /// The extremes of one channel in one of this rank's runs.

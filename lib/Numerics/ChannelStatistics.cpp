@@ -1,5 +1,7 @@
 #include "Numerics/ChannelStatistics.h"
 
+#include "Numerics/WideVectors.h"
+
 #include <algorithm>
 #include <array>
 
@@ -31,24 +33,47 @@ void observeOne(float value, ChannelStatistics &channel) {
         {point, 1, isWithinLimit(point) ? countUnits(roundToUnit(value)) : 0});
 }
 
-void observeTile(const float *values, size_t rows, size_t stride,
-                 std::span<ChannelStatistics> channels) {
+struct Tile {
+  template <size_t rows>
+  [[gnu::always_inline]] void add(const float *values, size_t stride,
+                                  size_t width) {
+    for (size_t i = 0; i < width; ++i) {
+      float least = low[i], greatest = high[i];
+      double total = sum[i];
+      for (size_t row = 0; row < rows; ++row) {
+        float value = values[row * stride + i];
+        least = least < value ? least : value;
+        greatest = greatest > value ? greatest : value;
+        total += roundToUnit(value);
+      }
+      low[i] = least;
+      high[i] = greatest;
+      sum[i] = total;
+    }
+  }
+
   std::array<float, tileWidth> low, high;
   std::array<double, tileWidth> sum{};
-  low.fill(INFINITY);
-  high.fill(-INFINITY);
-  for (size_t row = 0; row < rows; ++row)
-    for (size_t i = 0; i < channels.size(); ++i) {
-      float value = values[row * stride + i];
-      low[i] = low[i] < value ? low[i] : value;
-      high[i] = high[i] > value ? high[i] : value;
-      sum[i] += roundToUnit(value);
-    }
+};
+
+[[gnu::always_inline]] inline void
+observeTile(const float *values, size_t rows, size_t stride,
+            std::span<ChannelStatistics> channels) {
+  Tile tile;
+  tile.low.fill(INFINITY);
+  tile.high.fill(-INFINITY);
+  // Row by row, the time would go into storing the running figures.
+  constexpr size_t band = 4;
+  size_t done = 0;
+  for (; done + band <= rows; done += band)
+    tile.add<band>(values + done * stride, stride, channels.size());
+  for (; done < rows; ++done)
+    tile.add<1>(values + done * stride, stride, channels.size());
 
   for (size_t i = 0; i < channels.size(); ++i) {
-    Range range = {low[i], high[i]};
-    if (std::isfinite(sum[i]) && isWithinLimit(range))
-      channels[i].merge({range, rows, countUnits(sum[i])});
+    Range range = {tile.low[i], tile.high[i]};
+    if (std::isfinite(tile.sum[i]) && isWithinLimit(range))
+      channels[i].merge({range, rows, countUnits(tile.sum[i])});
     else
       for (size_t row = 0; row < rows; ++row)
         observeOne(values[row * stride + i], channels[i]);
@@ -77,9 +102,9 @@ void observeChannels(std::span<const float> rows,
   size_t count = width ? rows.size() / width : 0;
   for (size_t row = 0; row < count; row += tileRows)
     for (size_t first = 0; first < width; first += tileWidth)
-      observeTile(&rows[row * width + first], std::min(tileRows, count - row),
-                  width,
-                  channels.subspan(first, std::min(tileWidth, width - first)));
+      callWithWideVectors<observeTile>(
+          &rows[row * width + first], std::min(tileRows, count - row), width,
+          channels.subspan(first, std::min(tileWidth, width - first)));
 }
 
 } // namespace qopt

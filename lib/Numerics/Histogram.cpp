@@ -1,13 +1,13 @@
+#include "Numerics/BinCounter.h"
 #include "Numerics/HistogramKey.h"
 #include "qopt/Numerics/Statistics.h"
 
 #include <algorithm>
-#include <array>
 
 namespace qopt {
 namespace {
 
-constexpr uint32_t pageSize = 256;
+constexpr uint32_t pageSize = keysPerPowerOfTwo;
 constexpr uint32_t pageCount = Histogram::zeroKey / pageSize;
 
 /// NaN and the infinities have an exponent of all ones.
@@ -28,32 +28,10 @@ uint64_t *Histogram::getPage(uint32_t page) {
 }
 
 void Histogram::add(std::span<const float> values) {
-  pageEnds.resize(pageCount);
-  const uint32_t *ends = pageEnds.data();
-  std::array<uint32_t, 1024> nonZero;
-  while (!values.empty()) {
-    auto chunk = values.first(std::min(values.size(), nonZero.size()));
-    values = values.subspan(chunk.size());
-
-    // After a ReLU zeros come at random, so a branch on them would mispredict
-    // and one counter for them would serialize the loop. Squeeze them out.
-    size_t kept = 0;
-#pragma GCC unroll 4
-    for (float value : chunk) {
-      auto bits = std::bit_cast<uint32_t>(value);
-      nonZero[kept] = bits;
-      kept += (bits << 1) != 0;
-    }
-    zeroCount += chunk.size() - kept;
-
-    for (uint32_t bits : std::span(nonZero).first(kept)) {
-      uint32_t key = bits >> keyShift;
-      if (size_t end = ends[key / pageSize]) [[likely]]
-        ++counts[end - pageSize + key % pageSize];
-      else
-        addBin({key, 1});
-    }
-  }
+  BinCounter counter;
+  counter.add(values);
+  for (Bin bin : counter.getBins())
+    addBin(bin);
 }
 
 bool Histogram::addBin(Bin bin) {

@@ -11,6 +11,7 @@ namespace qopt {
 
 /// A key is a float's bits without this many at the low end.
 inline constexpr int keyShift = 15;
+inline constexpr uint32_t keysPerPowerOfTwo = 1U << (23 - keyShift);
 inline constexpr uint32_t keySignBit = 1U << (31 - keyShift);
 
 inline uint32_t getKey(float value) {

@@ -31,7 +31,9 @@ int32_t encode(float steps, int32_t zeroPoint, CodeRange codes) {
   if (std::isnan(steps))
     return codes.min;
   // A double holds every code exactly, so the sum saturates and never wraps.
-  double code = static_cast<double>(std::nearbyint(steps)) + zeroPoint;
+  // The shifter rounds as `nearbyint` does, which would be a call on x86-64.
+  constexpr double shifter = 0x1.8p52;
+  double code = ((steps + shifter) - shifter) + zeroPoint;
   return static_cast<int32_t>(std::clamp<double>(code, codes.min, codes.max));
 }
 

@@ -1,5 +1,7 @@
 #include "qopt/Numerics/Statistics.h"
 
+#include "Numerics/WideVectors.h"
+
 #include <algorithm>
 #include <array>
 #include <cassert>
@@ -37,10 +39,11 @@ uint64_t scanEach(std::span<const float> values, Range &range) {
 }
 
 /// Independent lanes let compilers vectorize this without fast-math.
-constexpr size_t laneCount = 16;
+constexpr size_t laneCount = 32;
 
 /// As `scanEach`, for a multiple of `laneCount` values.
-uint64_t scanLanes(std::span<const float> values, Range &range) {
+[[gnu::always_inline]] inline uint64_t scanLanes(std::span<const float> values,
+                                                 Range &range) {
   std::array<float, laneCount> low, high, sum{};
   low.fill(infinity);
   high.fill(-infinity);
@@ -69,7 +72,8 @@ uint64_t scan(std::span<const float> values, Range &range) {
   if (values.size() < 2 * laneCount)
     return scanEach(values, range);
   size_t whole = values.size() - values.size() % laneCount;
-  uint64_t nonFinite = scanLanes(values.first(whole), range);
+  uint64_t nonFinite =
+      callWithWideVectors<scanLanes>(values.first(whole), range);
   return nonFinite + scanEach(values.subspan(whole), range);
 }
 

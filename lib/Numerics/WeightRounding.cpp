@@ -1,5 +1,6 @@
 #include "Numerics/WeightRounding.h"
 
+#include "Numerics/WideVectors.h"
 #include "qopt/Numerics/Statistics.h"
 
 #include <array>
@@ -12,8 +13,8 @@ namespace {
 /// rounding from leaning on what the data only happens to show.
 constexpr double damping = 0.01;
 
-double sumSquaredErrors(std::span<const float> weights, Snapper snap,
-                        float norm) {
+[[gnu::always_inline]] inline double
+sumSquaredErrors(std::span<const float> weights, Snapper snap, float norm) {
   // Independent lanes let compilers vectorize this without fast-math.
   constexpr size_t laneCount = 16;
   std::array<float, laneCount> sums{};
@@ -48,11 +49,14 @@ Range fitWeightRange(std::span<const float> weights, Grid grid) {
   float norm = 1 / chooseModelQParams(full, grid).scale;
   // Clipping pays only for the first few codes, however many there are.
   float step = std::min(0.04F, 1.0F / (grid.codes.max - grid.codes.min));
-  double least = sumSquaredErrors(weights, {full, grid}, norm);
+  auto measure = [&](Range range) {
+    return callWithWideVectors<sumSquaredErrors>(weights, Snapper(range, grid),
+                                                 norm);
+  };
+  double least = measure(full);
   for (int i = 1; i < candidates; ++i) {
     Range range = {full.min * (1 - i * step), full.max * (1 - i * step)};
-    if (double error = sumSquaredErrors(weights, {range, grid}, norm);
-        error < least) {
+    if (double error = measure(range); error < least) {
       least = error;
       best = range;
     }

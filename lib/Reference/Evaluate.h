@@ -49,8 +49,18 @@ public:
   llvm::ArrayRef<int64_t> getIndex() const { return index; }
   int64_t getOffset(size_t array) const { return arrays[array].offset; }
 
-  void advance() {
-    for (size_t axis = shape.size(); axis-- > 0;) {
+  /// A row is all that differs only in the last index.
+  int64_t getRowLength() const { return shape.empty() ? 1 : shape.back(); }
+  int64_t getStrideInRow(size_t array) const {
+    return shape.empty() ? 0 : arrays[array].strides.back();
+  }
+
+  void advance() { advance(shape.size()); }
+  void advanceRow() { advance(std::max<size_t>(shape.size(), 1) - 1); }
+
+private:
+  void advance(size_t axes) {
+    for (size_t axis = axes; axis-- > 0;) {
       bool wraps = ++index[axis] == shape[axis];
       for (Array &array : arrays)
         array.offset += array.strides[axis] * (wraps ? 1 - shape[axis] : 1);
@@ -60,7 +70,6 @@ public:
     }
   }
 
-private:
   struct Array {
     Shape strides;
     int64_t offset;

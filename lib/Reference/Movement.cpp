@@ -35,10 +35,15 @@ void Cursor::addBroadcastArray(ArrayRef<int64_t> arrayShape) {
 /// Copies `count` elements from the cursor's array 0 to its array 1.
 static void copy(const Tensor &from, Tensor &to, Cursor cursor, int64_t count) {
   auto copyAs = [&]<typename Bits>(Bits) {
-    ArrayRef<Bits> source = from.getValues<Bits>();
-    MutableArrayRef<Bits> target = to.getValues<Bits>();
-    for (int64_t i = 0; i < count; ++i, cursor.advance())
-      target[cursor.getOffset(1)] = source[cursor.getOffset(0)];
+    int64_t length = cursor.getRowLength();
+    int64_t readStride = cursor.getStrideInRow(0);
+    int64_t writeStride = cursor.getStrideInRow(1);
+    for (int64_t done = 0; done < count; done += length, cursor.advanceRow()) {
+      const Bits *source = &from.getValues<Bits>()[cursor.getOffset(0)];
+      Bits *target = &to.getValues<Bits>()[cursor.getOffset(1)];
+      for (int64_t i = 0; i < length; ++i)
+        target[i * writeStride] = source[i * readStride];
+    }
   };
   size_t width = getByteWidth(from.getType());
   if (width == 1)

@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <malloc.h>
 #include <unistd.h>
 
 using namespace qopt::driver;
@@ -330,10 +331,21 @@ int run(int argc, char **argv) {
   return status;
 }
 
+/// Passes copy one weight after another. If each went back to the system when
+/// freed, the next would have to fault its pages in anew.
+void keepFreedMemory() {
+#ifdef __GLIBC__
+  constexpr int largestBlock = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, largestBlock);
+  mallopt(M_TRIM_THRESHOLD, 2 * largestBlock);
+#endif
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
   explainSuddenExits();
+  keepFreedMemory();
   try {
     int status = run(argc, argv);
     return flushResults() ? status : Failure;

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <random>
@@ -34,6 +36,28 @@ TEST(Histogram, ListsFiniteValuesInOrder) {
                   {Histogram::zeroKey, 2},
                   {0, 1},
                   {0x7F00, 2}}));
+}
+
+TEST(Histogram, CountsLongRunsAsItCountsSingleValues) {
+  // Magnitudes spread out as the run goes on, so both ends keep moving.
+  std::mt19937 random(1);
+  std::vector<float> values;
+  Histogram expected;
+  for (int i = 0; i < 50003; ++i) {
+    int reach = i / 2000;
+    float value =
+        std::ldexp(std::uniform_real_distribution<float>(-1, 2)(random),
+                   std::uniform_int_distribution(-reach, reach)(random));
+    if (random() % 3 == 0)
+      value = std::copysign(0.0F, value);
+    if (i % 9973 == 0)
+      value = std::array{NAN, FLT_MAX, -INFINITY, -FLT_TRUE_MIN}[i % 4];
+    values.push_back(value);
+    expected.addBin(
+        {value == 0 ? Histogram::zeroKey : std::bit_cast<uint32_t>(value) >> 15,
+         1});
+  }
+  EXPECT_EQ(*collect(values).histogram, expected);
 }
 
 TEST(Histogram, IsRebuiltFromItsBins) {
