@@ -51,10 +51,11 @@ def measure(
         results.latencies = latency.measure(results.rows, rounds)
     if "cost" in parts:
         progress("Timing the quantizers and the compiler")
-        if qopt:
-            results.quantizing = costs.of_qopt(qopt)
-            results.library = costs.of_library(qopt)
+        quantizers = costs.qopt_quantizers(qopt) if qopt else {}
         if peers:
-            results.baseline, cost = costs.of_onnxruntime(space)
-            results.quantizing[results.baseline] = cost
+            results.baseline, quantizer = costs.onnxruntime_quantizer(space)
+            quantizers[results.baseline] = quantizer
+        results.quantizing = costs.of_quantizers(quantizers)
+        if qopt:
+            results.library = costs.of_library(qopt)
     return results

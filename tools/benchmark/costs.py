@@ -1,7 +1,9 @@
 """What quantizing and compiling cost, and what the library is like."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import median
 
 from .peer_models import OnnxRuntimeDynamicModel, OnnxRuntimeModel
@@ -9,7 +11,7 @@ from .process import Cost, run, run_with_cost
 from .qopt_models import METHODS, QoptLibrary, QoptModel
 from .workspace import Workspace
 
-COMPILES, LOADS = 3, 5
+ROUNDS, COMPILES, LOADS = 5, 3, 5
 
 
 @dataclass(frozen=True)
@@ -20,21 +22,36 @@ class LibraryCost:
     weight_megabytes: float
 
 
-def of_qopt(default: QoptModel) -> dict[str, Cost]:
+Quantizer = Callable[[], Cost]
+
+
+def qopt_quantizers(default: QoptModel) -> dict[str, Quantizer]:
+    def measure(flags: list[str]) -> Cost:
+        return run_with_cost(replace(default, name="timed", flags=flags).quantize())[1]
+
     variants = {"qopt": [], **{f"qopt, {method}": ["--method", method] for method in METHODS}}
     if default.workspace.model.transformer:
         variants["qopt, dynamic"] = ["--dynamic"]
-    return {
-        name: run_with_cost(replace(default, name="timed", flags=flags).quantize())[1]
-        for name, flags in variants.items()
-    }
+    return {name: partial(measure, flags) for name, flags in variants.items()}
 
 
-def of_onnxruntime(space: Workspace) -> tuple[str, Cost]:
+def onnxruntime_quantizer(space: Workspace) -> tuple[str, Quantizer]:
     if space.model.transformer:
         dynamic = OnnxRuntimeDynamicModel(space, fused=True, per_channel=True)
-        return "ONNX Runtime, dynamic", dynamic.quantizing_cost()
-    return "ONNX Runtime, min/max", OnnxRuntimeModel(space, "minmax", "u8").quantizing_cost()
+        return "ONNX Runtime, dynamic", dynamic.quantizing_cost
+    return "ONNX Runtime, min/max", OnnxRuntimeModel(space, "minmax", "u8").quantizing_cost
+
+
+def of_quantizers(quantizers: dict[str, Quantizer]) -> dict[str, Cost]:
+    """The median time and the highest memory. They take turns, so a slow spell hits them all."""
+    rounds = [{name: measure() for name, measure in quantizers.items()} for _ in range(ROUNDS)]
+    return {
+        name: Cost(
+            median(costs[name].seconds for costs in rounds),
+            max(costs[name].megabytes for costs in rounds),
+        )
+        for name in quantizers
+    }
 
 
 def of_library(model: QoptModel) -> LibraryCost:
