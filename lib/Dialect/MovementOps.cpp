@@ -62,8 +62,18 @@ FailureOr<Shape> ReshapeOp::inferShape() {
       *remainder = anySize;
     return shape;
   }
-  if (hasRemainder && given != 0)
+  if (hasRemainder && given != 0) {
     *remainder = count / given;
+  } else if (hasRemainder) {
+    // While the op is being built, its type has no rank yet.
+    auto type = dyn_cast<RankedTensorType>((*this)->getResult(0).getType());
+    size_t axis = remainder - shape->begin();
+    if (!type || type.getRank() != std::ssize(*shape) ||
+        type.isDynamicDim(axis))
+      return emitOpError("(C3) cannot tell what -1 stands for in ")
+             << formatShape(*getKnownSizes(*this));
+    *remainder = type.getDimSize(axis);
+  }
   if (multiplySizes(*shape) != count)
     return emitOpError("(C2) cannot reshape ")
            << formatShape(getShape(getInput())) << " to "

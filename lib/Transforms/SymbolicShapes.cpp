@@ -35,17 +35,52 @@ static void removeCast(tensor::CastOp cast, RewriterBase &rewriter) {
   rewriter.replaceOp(cast, source);
 }
 
+void detachTail(TailOpInterface op) {
+  Location location = op.getLoc();
+  Value result = op->getResult(0);
+  Type accumulator = op.getAccumulatorType();
+  OpBuilder builder(op.getContext());
+  builder.setInsertionPointAfter(op);
+  SmallVector<Value> operands = {result};
+  llvm::append_range(operands, op.getTailOperands());
+  auto map = MapOp::create(builder, location, result.getType(), operands);
+  map.getTail().takeBody(op.getTail());
+  result.replaceAllUsesExcept(map, map);
+
+  op.getTailOperandsMutable().clear();
+  Block *identity =
+      builder.createBlock(&op.getTail(), {}, accumulator, location);
+  YieldOp::create(builder, location, identity->getArgument(0));
+  result.setType(
+      RankedTensorType::get(Shape(getRank(result), anySize), accumulator));
+}
+
+static bool outgrowsAccumulator(TailOpInterface op, ArrayRef<int64_t> shape) {
+  for (Value operand : op.getTailOperands())
+    for (auto [size, other] :
+         llvm::zip(llvm::reverse(shape), llvm::reverse(getShape(operand))))
+      if (size == 1 && other != 1)
+        return true;
+  return false;
+}
+
 LogicalResult refineShapes(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return success();
   IRRewriter rewriter(function.getContext());
-  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+  for (Operation *next = &function.front().front(); next;) {
+    Operation &op = *std::exchange(next, next->getNextNode());
     if (auto cast = dyn_cast<tensor::CastOp>(op)) {
       removeCast(cast, rewriter);
     } else if (auto graphOp = dyn_cast<GraphOpInterface>(op)) {
       FailureOr<Shape> shape = graphOp.inferShape();
       if (failed(shape))
         return failure();
+      if (auto fused = dyn_cast<TailOpInterface>(op);
+          fused && outgrowsAccumulator(fused, *shape)) {
+        detachTail(fused);
+        next = op.getNextNode();
+      }
       Value result = op.getResult(0);
       if (isa<TensorType>(result.getType()) && hasLenientUsers(result))
         refineType(result, *shape);

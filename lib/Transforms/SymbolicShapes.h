@@ -3,11 +3,18 @@
 #ifndef QOPT_TRANSFORMS_SYMBOLICSHAPES_H
 #define QOPT_TRANSFORMS_SYMBOLICSHAPES_H
 
+#include "qopt/Dialect/Qopt.h"
 #include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace qopt {
+
+/// Fusion takes a symbolic size of an accumulator to be the result's, but it
+/// may turn out to be a 1 that broadcasts. This moves the tail to a map after
+/// `op`, where it can. The bytes stay the same, and the shape of `op` is left
+/// to be inferred.
+void detachTail(TailOpInterface op);
 
 /// Folds the arithmetic on sizes, and infers each op's shape anew.
 mlir::LogicalResult refineShapes(mlir::func::FuncOp function);

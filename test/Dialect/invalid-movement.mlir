@@ -8,6 +8,15 @@ func.func @reshape_c1(%x: tensor<4xf32>) {
 
 // -----
 
+func.func @reshape_c3(%x: tensor<0x4xf32>) {
+  %0 = qopt.reshape %x to [0, -1] : tensor<0x4xf32> to tensor<0x4xf32>
+  // expected-error @+1 {{(C3) cannot tell what -1 stands for in 0x-1}}
+  %1 = qopt.reshape %x to [0, -1] : tensor<0x4xf32> to tensor<0x?xf32>
+  return
+}
+
+// -----
+
 func.func @reshape_c2(%x: tensor<4xf32>) {
   // expected-error @+1 {{(C2) cannot reshape 4 to 3x-1}}
   %0 = qopt.reshape %x to [3, -1] : tensor<4xf32> to tensor<3x?xf32>

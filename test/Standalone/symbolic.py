@@ -76,4 +76,43 @@ def symbolic_axes_broadcast_or_are_refused():
     refuses(library, [h.normal(3, 4), h.normal(1, 4)], ["'product'", "differ in depth"])
 
 
+@h.case
+def one_row_of_a_layer_broadcasts_to_its_addend():
+    weights = h.normal(5, 3)
+    model = f"""!t = tensor<1x?x3xf32>
+    func.func @main(%query: tensor<1x?x5xf32>, %rows: !t) -> (!t, !t) {{
+      %w = qopt.constant dense<{weights.tolist()}> : tensor<5x3xf32>
+      %y = qopt.matmul %query, %w : (tensor<1x?x5xf32>, tensor<5x3xf32>) -> !t
+      %sum = qopt.elementwise add %y, %rows : (!t, !t) -> !t
+      %shares = qopt.softmax %sum : !t
+      return %sum, %shares : !t, !t
+    }}"""
+    quantized = h.quantize(model, [h.normal(1, 50, 5), h.normal(1, 50, 3)])
+    library = lib.compile_model(quantized, "query")
+    for queries, rows in (1, 4), (4, 1), (4, 4):
+        data = [h.normal(1, queries, 5) / 2, h.normal(1, rows, 3) / 2]
+        exact = data[0] @ weights + data[1]
+        np.testing.assert_allclose(h.run(model, data)[0], exact, atol=1e-5)
+        expected = h.run(quantized, data, "--reference")
+        np.testing.assert_allclose(expected[0], exact, atol=0.2)
+        h.assert_same(h.run(quantized, data), expected)
+        h.assert_same(h.run(library, data), expected)
+
+
+@h.case
+def a_remainder_beside_zero_needs_a_stated_size():
+    model = """func.func @main(%x: tensor<?x?x4xf32>) -> tensor<?xSIZExf32> {
+      %0 = arith.constant 0 : index
+      %count = tensor.dim %x, %0 : tensor<?x?x4xf32>
+      %y = qopt.reshape %x to [%count, -1] : tensor<?x?x4xf32> to tensor<?xSIZExf32>
+      return %y : tensor<?xSIZExf32>
+    }"""
+    stated, unstated, x = model.replace("SIZE", "8"), model.replace("SIZE", "?"), h.normal(0, 2, 4)
+    expected = x.reshape(0, 8)
+    assert lib.run_here(lib.compile_model(stated, "stated"), x) == lib.pack(expected)
+    h.assert_same(h.run(stated, x), expected)
+    refuses(lib.compile_model(unstated, "unstated"), x, ["-1 could be anything"])
+    refuses(h.model_file(unstated), x, ["cannot tell what -1 stands for"])
+
+
 h.main()

@@ -30,6 +30,7 @@ def Qopt_ReshapeOp : Qopt_ResizingOp<"reshape"> {
 
     - (C1) No size is negative, but for one -1 that takes what remains.
     - (C2) The number of elements stays the same.
+    - (C3) Beside a size of 0, a -1 has a static size in the result's type.
   }];
 }
 

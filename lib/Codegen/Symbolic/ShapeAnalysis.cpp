@@ -3,6 +3,7 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Shapes.h"
+#include "Transforms/SymbolicShapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -21,13 +22,7 @@ public:
       : analysis(analysis), op(op) {}
 
   Extents infer() {
-    Extents shape =
-        TypeSwitch<Operation *, Extents>(op)
-            .Case<ElementwiseOp, MapOp>([&](auto) { return broadcastAll(); })
-            .Case<ConvOp, MatMulOp, PoolOp, ReduceOp, ReshapeOp, BroadcastOp,
-                  TransposeOp, PadOp, SliceOp, GatherOp, ConcatOp, IotaOp>(
-                [&](auto concrete) { return infer(concrete); })
-            .Default([&](auto) { return of(op->getOperand(0)); });
+    Extents shape = inferFromInputs();
     for (auto [extent, size] : llvm::zip(shape, getShape(op->getResult(0))))
       if (size != anySize)
         extent = unify(extent, size, "its result would have another shape");
@@ -37,7 +32,32 @@ public:
     return shape;
   }
 
+  /// Whether some inputs could make a tail operand larger than the accumulator.
+  bool mayOutgrowAccumulator() {
+    auto fused = dyn_cast<TailOpInterface>(op);
+    if (!fused || !fused.getAccumulatorType() ||
+        fused.getTailOperands().empty())
+      return false;
+    Extents shape = inferFromInputs();
+    for (Value operand : fused.getTailOperands())
+      for (auto [size, other] :
+           llvm::zip(llvm::reverse(shape), llvm::reverse(of(operand))))
+        if (other != 1 &&
+            (size == 1 || (!size.getConstant() && size.max(other) != size)))
+          return true;
+    return false;
+  }
+
 private:
+  Extents inferFromInputs() {
+    return TypeSwitch<Operation *, Extents>(op)
+        .Case<ElementwiseOp, MapOp>([&](auto) { return broadcastAll(); })
+        .Case<ConvOp, MatMulOp, PoolOp, ReduceOp, ReshapeOp, BroadcastOp,
+              TransposeOp, PadOp, SliceOp, GatherOp, ConcatOp, IotaOp>(
+            [&](auto concrete) { return infer(concrete); })
+        .Default([&](auto) { return of(op->getOperand(0)); });
+  }
+
   Extents of(Value tensor) const { return analysis.getExtents(tensor); }
   template <typename Op>
   Extents getSizes(Op listing) const {
@@ -152,7 +172,12 @@ private:
     Extent count = multiply(of(reshape.getInput()));
     if (Extent *remainder = llvm::find(shape, -1); remainder != shape.end()) {
       *remainder = 1;
-      *remainder = count / multiply(shape);
+      Extent given = multiply(shape);
+      int64_t stated = getShape(reshape)[remainder - shape.begin()];
+      if (stated == anySize)
+        require(Extent(0).isLess(given),
+                "its size of -1 could be anything, since another is 0");
+      *remainder = stated == anySize ? count / given : stated;
     }
     requireNotNegative(shape);
     unify(multiply(shape), count, "the number of elements would change");
@@ -311,7 +336,10 @@ LogicalResult ShapeAnalysis::run(func::FuncOp function) {
                << op.getName() << "'; pin the inputs' shapes with --shape";
       sizes[result] = *size;
     } else if (isa<GraphOpInterface>(op) && isa<TensorType>(result.getType())) {
-      Extents shape = ShapeRules(*this, &op).infer();
+      ShapeRules rules(*this, &op);
+      if (rules.mayOutgrowAccumulator())
+        detachTail(cast<TailOpInterface>(op));
+      Extents shape = rules.infer();
       result.setType(getTensorType(result).clone(getStaticSizes(shape)));
       shapes[result] = std::move(shape);
     }

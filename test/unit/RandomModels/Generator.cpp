@@ -224,20 +224,13 @@ std::vector<Tensor> RandomModel::drawInputs(Dice &dice) const {
 }
 
 std::vector<Tensor> RandomModel::drawResizedInputs(Dice &dice) const {
-  // A reshape's -1 could be any size once another is 0; see docs/library.md.
-  int64_t smallest = 0;
-  module.get().walk([&](ReshapeOp op) {
-    if (llvm::is_contained(op.getStaticSizes(), -1))
-      smallest = 1;
-  });
   // Sizes that were equal stay so, or the model would seldom accept them.
   DenseMap<int64_t, int64_t> resized;
   std::vector<Tensor> tensors;
   for (const RandomInput &input : inputs) {
     Shape shape = input.shape;
     for (int64_t axis : input.symbolicAxes) {
-      int64_t size =
-          std::max(smallest, shape[axis] + dice.pick({-1, 0, 1, 1, 2, 3}));
+      int64_t size = shape[axis] + dice.pick({-1, 0, 1, 1, 2, 3});
       shape[axis] = resized.try_emplace(shape[axis], size).first->second;
     }
     tensors.push_back(drawContents(dice, input, shape));
