@@ -78,7 +78,7 @@ public:
         noises(graph.sites.size()), soFar(graph.layers.size()) {}
 
   FailureOr<Attribution> run(ArrayRef<Sample> all,
-                             const EngineOptions &options) {
+                             const ExecutableOptions &options) {
     ProbeBuilder builder(function, graph, originals);
     survey = Engine::create(*builder.buildSurvey(), options);
     if (!survey || failed(planSurvey(all)) ||
@@ -303,7 +303,7 @@ void warnOfUnmatched(ArrayRef<RoundingSite> sites,
 
 FailureOr<Attribution> attributeError(ModuleOp floatModel, ModuleOp quantized,
                                       ArrayRef<Sample> samples,
-                                      const EngineOptions &options) {
+                                      const ExecutableOptions &options) {
   OwningOpRef<ModuleOp> floats = floatModel.clone(), codes = quantized.clone();
   FailureOr<func::FuncOp> floatFunction = prepareEntry(*floats);
   FailureOr<func::FuncOp> function = prepareEntry(*codes);

@@ -52,7 +52,7 @@ struct Attribution {
 mlir::FailureOr<Attribution> attributeError(mlir::ModuleOp floatModel,
                                             mlir::ModuleOp quantized,
                                             llvm::ArrayRef<Sample> samples,
-                                            const EngineOptions &options);
+                                            const ExecutableOptions &options);
 
 } // namespace qopt
 

@@ -2,6 +2,7 @@
 
 #include "Data/Labels.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Diagnostics.h"
 #include "Execution/Progress.h"
 #include "Support/Error.h"
 
@@ -100,7 +101,7 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
                function_ref<LogicalResult(Sample &)> visit) {
   Location nowhere = UnknownLoc::get(context);
   auto fails = [&](llvm::Error error) {
-    return error && failed(emitError(nowhere, toString(std::move(error))));
+    return failed(report(nowhere, std::move(error)));
   };
   if (llvm::none_of(floatEngine.getSignature().outputs, [](const Port &port) {
         return port.type == ElementType::F32;

@@ -13,7 +13,7 @@ struct EvaluationOptions {
   PhotoOptions photos;
   /// Empty for none, or for those of class subfolders.
   std::string labels;
-  EngineOptions engine;
+  ExecutableOptions engine;
 };
 
 /// Runs the float model on all the data, and shows each run to `visit`. Returns

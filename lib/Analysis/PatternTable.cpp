@@ -1,6 +1,7 @@
 #include "Analysis/PatternTable.h"
 
 #include "Dialect/Annotations.h"
+#include "Dialect/Diagnostics.h"
 #include "Support/Error.h"
 #include "qopt/Analysis/FusionPatterns.h"
 
@@ -69,7 +70,7 @@ FailureOr<PatternTable> getPatternTable(ModuleOp module) {
     llvm::Expected<FusionPattern> pattern = parsePattern(
         entry.getName(), llvm::to_vector(steps.getAsValueRange<StringAttr>()));
     if (!pattern)
-      return emitError(module.getLoc(), llvm::toString(pattern.takeError()));
+      return report(module.getLoc(), pattern.takeError());
     table.push_back(std::move(*pattern));
   }
   return table;
@@ -77,8 +78,8 @@ FailureOr<PatternTable> getPatternTable(ModuleOp module) {
 
 LogicalResult addFusionPattern(ModuleOp module, StringRef name,
                                ArrayRef<StringRef> steps) {
-  if (llvm::Error error = parsePattern(name, steps).takeError())
-    return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  if (failed(report(module.getLoc(), parsePattern(name, steps).takeError())))
+    return failure();
   NamedAttrList patterns(module->getAttrOfType<DictionaryAttr>(attr::patterns));
   patterns.set(name, Builder(module).getStrArrayAttr(steps));
   module->setAttr(attr::patterns, patterns.getDictionary(module.getContext()));

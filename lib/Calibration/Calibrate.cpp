@@ -4,6 +4,7 @@
 #include "Calibration/Statistics.h"
 #include "Codegen/Codegen.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Diagnostics.h"
 #include "Support/OutputFile.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,7 @@
 #include "Calibration/Statistics.h"
 #include "Calibration/Taps.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Types.h"
 #include "Execution/Engine.h"
 #include "Execution/Progress.h"

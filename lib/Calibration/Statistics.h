@@ -36,14 +36,6 @@ struct Observation {
   bool isConstant = false;
 };
 
-/// Turns `error`, if it is one, into a diagnostic.
-inline mlir::LogicalResult report(mlir::MLIRContext *context,
-                                  llvm::Error error) {
-  return error ? emitError(mlir::UnknownLoc::get(context),
-                           llvm::toString(std::move(error)))
-               : mlir::success();
-}
-
 /// In program order.
 std::vector<Observation> findObservations(mlir::ModuleOp module);
 

@@ -1,6 +1,7 @@
 #include "Data/Conversion.h"
 
 #include "Support/Error.h"
+#include "qopt/Codec.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MathExtras.h"
@@ -40,20 +41,20 @@ static uint64_t loadBits(StoredType type, const char *source) {
   }
 }
 
-static uint32_t widenHalf(uint32_t half) {
-  uint32_t sign = (half & 0x8000) << 16;
-  uint32_t magnitude = half & 0x7FFF;
-  if (magnitude < 0x400) // Subnormal, so a multiple of 2^-24.
-    return sign |
-           std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-  uint32_t addedBias = magnitude < 0x7C00 ? 127 - 15 : 255 - 31;
-  return sign | ((magnitude << 13) + (addedBias << 23));
+static void widenHalves(StoredType from, llvm::ArrayRef<char> source,
+                        char *target) {
+  std::vector<uint8_t> bytes(source.begin(), source.end());
+  for (size_t offset = 0; from.isBigEndian && offset < bytes.size();
+       offset += 2)
+    std::swap(bytes[offset], bytes[offset + 1]);
+  [[maybe_unused]] codec::Status status =
+      codec::decode(codec::Format::Fp16, /*columns=*/1, bytes,
+                    {reinterpret_cast<float *>(target), bytes.size() / 2});
+  assert(status.isOk() && "the sizes agree");
 }
 
 /// Both conversions replace `bits` if the value fits, and say whether it did.
 static bool convertFloat(StoredType from, uint64_t &bits) {
-  if (from.byteWidth == 2)
-    bits = widenHalf(bits);
   if (from.byteWidth != 8)
     return true;
   auto wide = std::bit_cast<double>(bits);
@@ -90,6 +91,10 @@ llvm::Error convert(StoredType from, llvm::ArrayRef<char> source,
   // A stored bool may be any byte.
   if (from == result && to != ElementType::Bool) {
     llvm::copy(source, target);
+    return llvm::Error::success();
+  }
+  if (from.kind == StoredType::Float && from.byteWidth == 2) {
+    widenHalves(from, source, target);
     return llvm::Error::success();
   }
   for (size_t offset = 0; offset < source.size(); offset += from.byteWidth) {

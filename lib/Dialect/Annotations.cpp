@@ -1,5 +1,6 @@
 #include "Dialect/Annotations.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Types.h"
 #include "Support/InputFile.h"
 
@@ -205,10 +206,8 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
   if (failed(expect(version && version.getType().isSignlessInteger(64),
                     "an integer")))
     return failure();
-  if (llvm::Error error =
-          checkVersion("the model", version.getInt(), QoptDialect::version))
-    return emitError(op->getLoc(), llvm::toString(std::move(error)));
-  return success();
+  return report(op->getLoc(), checkVersion("the model", version.getInt(),
+                                           QoptDialect::version));
 }
 
 } // namespace qopt

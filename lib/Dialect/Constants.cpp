@@ -1,5 +1,7 @@
 #include "Dialect/Constants.h"
 
+#include "qopt/Numerics/Statistics.h"
+
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 
@@ -82,6 +84,26 @@ ArrayRef<char> viewConstant(Value value, Tensor &storage) {
     return dense.getRawData();
   storage = readConstant(value);
   return storage.getBytes();
+}
+
+ArrayRef<float> viewFloats(Value value, Tensor &storage) {
+  ArrayRef<char> bytes = viewConstant(value, storage);
+  // A resource states its own alignment.
+  if (!llvm::isAddrAligned(llvm::Align::Of<float>(), bytes.data())) {
+    storage = readConstant(value);
+    bytes = storage.getBytes();
+  }
+  return {reinterpret_cast<const float *>(bytes.data()),
+          bytes.size() / sizeof(float)};
+}
+
+bool isFiniteConstant(Value value) {
+  if (!isConstant(value))
+    return false;
+  Tensor storage;
+  Statistics seen;
+  seen.observe(viewFloats(value, storage));
+  return seen.nonFiniteCount == 0;
 }
 
 std::optional<float> getFloatSplat(Value value) {

@@ -18,6 +18,12 @@ Tensor readConstant(mlir::Value value);
 /// they are, or else those of a copy that is made in `storage`.
 llvm::ArrayRef<char> viewConstant(mlir::Value value, Tensor &storage);
 
+/// As `viewConstant`, for a constant of floats.
+llvm::ArrayRef<float> viewFloats(mlir::Value value, Tensor &storage);
+
+/// Whether a tensor of floats is a constant with no NaN and no infinity.
+bool isFiniteConstant(mlir::Value value);
+
 /// The one value that fills a constant of floats, if `value` is such.
 std::optional<float> getFloatSplat(mlir::Value value);
 

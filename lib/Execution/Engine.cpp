@@ -2,10 +2,7 @@
 
 #include "Analysis/Batching.h"
 #include "Reference/Interpreter.h"
-#include "Transforms/Fuse/Fuse.h"
 #include "Transforms/SymbolicShapes.h"
-
-#include "mlir/IR/Verifier.h"
 
 using namespace mlir;
 
@@ -14,37 +11,26 @@ namespace qopt {
 /// Bounds the memory of a model that sees ever new shapes.
 static constexpr size_t maxPrograms = 128;
 
-FailureOr<FusedModel> FusedModel::create(ModuleOp original, StringRef target) {
-  OwningOpRef<ModuleOp> module = original.clone();
-  if (failed(findEntry(*module)) || failed(fuse(*module, target)) ||
-      failed(verify(*module)))
-    return failure();
-  func::FuncOp function = *findEntry(*module);
-  FailureOr<Signature> signature = getSignature(function);
-  if (failed(signature) || failed(codegen::checkSupported(function)))
-    return failure();
-  const Target *recorded = getRecordedTarget(*module);
-  return FusedModel{std::move(module), function, std::move(*signature),
-                    recorded};
-}
-
-Engine::Engine(FusedModel fused, const EngineOptions &options)
+Engine::Engine(FusedModel fused, const ExecutableOptions &options,
+               EngineTesting testing)
     : Runner(fused.function.getContext()), isReference(options.reference),
       model(std::move(fused)),
       workspace(options.reference ? 1
                 : options.threads ? static_cast<int>(options.threads)
                                   : runtime::countAvailableCpus()) {
   signature = model.signature;
-  target = options.substitute ? options.substitute : model.target;
-  workspace.guardsBuffers = options.guardsBuffers;
+  target = testing.substitute ? testing.substitute : model.target;
+  workspace.guardsBuffers = testing.guardsBuffers;
 }
 
 std::unique_ptr<Engine> Engine::create(ModuleOp module,
-                                       const EngineOptions &options) {
+                                       const ExecutableOptions &options,
+                                       EngineTesting testing) {
   FailureOr<FusedModel> model = FusedModel::create(module, options.target);
   if (failed(model))
     return nullptr;
-  std::unique_ptr<Engine> engine(new Engine(std::move(*model), options));
+  std::unique_ptr<Engine> engine(
+      new Engine(std::move(*model), options, testing));
   if (options.reference)
     return engine;
   if (failed(engine->check(checkRunsHere(*engine->target))))

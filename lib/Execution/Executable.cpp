@@ -16,8 +16,7 @@ Executable::~Executable() = default;
 
 FailureOr<Executable> Executable::create(ModuleOp module,
                                          const ExecutableOptions &options) {
-  std::unique_ptr<Runner> runner = Engine::create(
-      module, {options.target, options.threads, options.reference});
+  std::unique_ptr<Runner> runner = Engine::create(module, options);
   if (!runner)
     return failure();
   return Executable(std::make_unique<Impl>(Impl{std::move(runner)}));

@@ -1,5 +1,6 @@
 #include "Execution/Runner.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Shapes.h"
 #include "Execution/Progress.h"
 #include "Support/Error.h"
@@ -9,9 +10,7 @@ using namespace mlir;
 namespace qopt {
 
 LogicalResult Runner::check(llvm::Error error) const {
-  return error ? emitError(UnknownLoc::get(context),
-                           llvm::toString(std::move(error)))
-               : success();
+  return report(context, std::move(error));
 }
 
 std::unique_ptr<SampleReader>

@@ -2,6 +2,7 @@
 
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Entry.h"
 #include "Export/Exporter.h"
 #include "Export/RuntimeForm.h"
@@ -132,10 +133,9 @@ LogicalResult exportOnnx(ModuleOp module, StringRef path) {
   Exporter out(signature->inputs, signature->outputs);
   if (failed(writeBody(out, *function, *signature)))
     return failure();
-  if (llvm::Error error = writeFile(
-          path, [&](raw_ostream &stream) { return out.write(stream); }))
-    return emitError(module.getLoc(), llvm::toString(std::move(error)));
-  return success();
+  return report(module.getLoc(), writeFile(path, [&](raw_ostream &stream) {
+                  return out.write(stream);
+                }));
 }
 
 } // namespace qopt

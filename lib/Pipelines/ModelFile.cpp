@@ -2,6 +2,7 @@
 
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Entry.h"
 #include "Onnx/Import.h"
 #include "Pipelines/ModelLimits.h"
@@ -146,8 +147,7 @@ LogicalResult writeModel(ModuleOp module, StringRef path) {
     }
     return llvm::Error::success();
   });
-  return error ? emitError(unknown, llvm::toString(std::move(error)))
-               : success();
+  return report(unknown, std::move(error));
 }
 
 } // namespace qopt

@@ -1,5 +1,6 @@
 #include "Pipelines/ModelLimits.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Support/InputFile.h"
 #include "Support/Limits.h"
 
@@ -105,10 +106,7 @@ parseShallowModule(llvm::MemoryBufferRef file, MLIRContext *context) {
 
 static LogicalResult checkSize(Value value) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (llvm::Error error =
-          type ? checkShape(type.getShape()) : llvm::Error::success())
-    return emitError(value.getLoc(), llvm::toString(std::move(error)));
-  return success();
+  return type ? report(value.getLoc(), checkShape(type.getShape())) : success();
 }
 
 static LogicalResult checkSplats(Operation *op) {

@@ -1,5 +1,6 @@
 #include "Pipelines/PinShape.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Entry.h"
 #include "Dialect/Shapes.h"
 #include "Support/Error.h"
@@ -44,9 +45,9 @@ LogicalResult pinShape(ModuleOp module, StringRef assignment) {
   FailureOr<Signature> signature = getSignature(*function);
   if (failed(signature))
     return failure();
-  if (llvm::Error error = pinShape(signature->inputs, assignment))
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(std::move(error)));
+  if (failed(
+          report(module.getContext(), pinShape(signature->inputs, assignment))))
+    return failure();
   return specializeShapes(
       *function, llvm::map_to_vector(signature->inputs, [](const Port &input) {
         return input.shape;

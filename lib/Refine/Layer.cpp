@@ -16,21 +16,6 @@ static MutableOperandRange getBiasOperand(Operation *op) {
   return conv ? conv.getBiasMutable() : cast<MatMulOp>(op).getBiasMutable();
 }
 
-static ArrayRef<float> viewFloats(Value constant, Tensor &storage) {
-  ArrayRef<char> bytes = viewConstant(constant, storage);
-  return {reinterpret_cast<const float *>(bytes.data()),
-          bytes.size() / sizeof(float)};
-}
-
-static bool isFiniteConstant(Value value) {
-  if (!isConstant(value))
-    return false;
-  Tensor storage;
-  Statistics seen;
-  seen.observe(viewFloats(value, storage));
-  return seen.nonFiniteCount == 0 && !seen.extremes.empty();
-}
-
 static std::vector<float> transpose(ArrayRef<float> matrix, int64_t rows) {
   constexpr int64_t band = 16;
   int64_t columns = std::ssize(matrix) / rows;
@@ -56,7 +41,8 @@ WeightedLayer::match(Operation *op, const ObserverTable &observers) {
   ArrayRef<int64_t> shape = getShape(layer.weight);
   int64_t outputAxis = conv ? 0 : 1;
   PlainSpecAttr spec = layer.getSpec();
-  if (!spec || spec.getMethod() != Method::MinMax ||
+  if (!spec || llvm::is_contained(shape, 0) ||
+      spec.getMethod() != Method::MinMax ||
       spec.getAxis().value_or(outputAxis) != outputAxis ||
       (!conv && shape.size() != 2) ||
       observers.getMembers(layer.observer).size() != 1 ||

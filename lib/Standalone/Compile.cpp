@@ -3,7 +3,9 @@
 #include "Analysis/Batching.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
-#include "Execution/Engine.h"
+#include "Dialect/Diagnostics.h"
+#include "Execution/FusedModel.h"
+#include "Runtime/Memory.h"
 #include "Standalone/Contents.h"
 #include "Support/Error.h"
 #include "Support/OutputFile.h"
@@ -102,9 +104,8 @@ static llvm::Error writeFiles(const Contents &contents, StringRef path) {
 LogicalResult compileLibrary(ModuleOp module, StringRef path,
                              const LibraryOptions &options) {
   Location nowhere = UnknownLoc::get(module.getContext());
-  auto check = [&](llvm::Error error) -> LogicalResult {
-    return error ? emitError(nowhere, llvm::toString(std::move(error)))
-                 : success();
+  auto check = [&](llvm::Error error) {
+    return report(nowhere, std::move(error));
   };
   StringRef names = options.targets;
   if (names.empty()) {

@@ -1,5 +1,6 @@
 #include "Training/Replica.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Support/Error.h"
 #include "Support/OutputFile.h"
 #include "Training/Step.h"
@@ -34,7 +35,7 @@ InFlightDiagnostic Replica::emitError() const {
 }
 
 LogicalResult Replica::check(Error error) const {
-  return error ? emitError() << llvm::toString(std::move(error)) : success();
+  return report(model->getContext(), std::move(error));
 }
 
 LogicalResult Replica::initialize() {

@@ -3,6 +3,7 @@
 #include "Analysis/Batching.h"
 #include "Data/Labels.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Diagnostics.h"
 #include "Dialect/Ports.h"
 #include "Recipe/Recipe.h"
 #include "Support/Error.h"
@@ -189,12 +190,6 @@ int64_t chooseBatchSize(const Dataset &data) {
   return defaultRows / std::clamp<int64_t>(rows, 1, defaultRows);
 }
 
-LogicalResult report(ModuleOp module, llvm::Error error) {
-  return error ? emitError(UnknownLoc::get(module.getContext()),
-                           llvm::toString(std::move(error)))
-               : success();
-}
-
 } // namespace
 
 LogicalResult train(ModuleOp module, const TrainOptions &options,
@@ -203,8 +198,8 @@ LogicalResult train(ModuleOp module, const TrainOptions &options,
       options.recipe.empty() ? Recipe()
                              : readRecipe(options.recipe, module.getContext());
   FailureOr<func::FuncOp> entry = findStraightEntry(module);
-  if (failed(report(module, checkOptions(options))) || failed(recipe) ||
-      failed(entry))
+  if (failed(report(module.getContext(), checkOptions(options))) ||
+      failed(recipe) || failed(entry))
     return failure();
   // A model that was annotated in place is still in its own dialect.
   if (llvm::any_of(entry->getOps<QuantizableOpInterface>(),
@@ -217,7 +212,7 @@ LogicalResult train(ModuleOp module, const TrainOptions &options,
   llvm::Expected<Dataset> data =
       loadData(*entry, signature->inputs, options, environment);
   if (!data)
-    return report(module, data.takeError());
+    return report(module.getContext(), data.takeError());
 
   TrainOptions settled = options;
   settled.batchSize = options.batchSize.value_or(chooseBatchSize(*data));
@@ -235,9 +230,9 @@ LogicalResult train(ModuleOp module, const TrainOptions &options,
 LogicalResult train(ModuleOp module, const TrainOptions &options) {
   llvm::Expected<std::unique_ptr<Communicator>> ranks = Communicator::join();
   if (!ranks)
-    return report(module, ranks.takeError());
+    return report(module.getContext(), ranks.takeError());
   if (succeeded(train(module, options, {**ranks})))
-    return report(module, (*ranks)->agree(llvm::Error::success()));
+    return report(module.getContext(), (*ranks)->agree(llvm::Error::success()));
   llvm::consumeError((*ranks)->agree(makeError("its training failed")));
   return failure();
 }

@@ -1,5 +1,6 @@
 #include "Console.h"
 
+#include "Dialect/Diagnostics.h"
 #include "Execution/Engine.h"
 #include "Execution/Progress.h"
 #include "Pipelines/PinShape.h"
@@ -86,10 +87,7 @@ void Console::clearProgress() {
 }
 
 bool Console::check(llvm::Error error) {
-  if (!error)
-    return true;
-  emitError(UnknownLoc::get(&context), llvm::toString(std::move(error)));
-  return false;
+  return succeeded(report(&context, std::move(error)));
 }
 
 OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {

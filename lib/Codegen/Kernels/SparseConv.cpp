@@ -10,7 +10,6 @@
 #include "Dialect/Constants.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "llvm/Support/Endian.h"
 
 #include <cmath>
 
@@ -35,18 +34,6 @@ bool isRectified(Value tensor) {
   return last && last.getFunction() == Function::Relu;
 }
 
-bool allConstantsAre(Value tensor, bool (*holds)(float)) {
-  if (!isConstant(tensor))
-    return false;
-  Tensor storage;
-  ArrayRef<char> bytes = viewConstant(tensor, storage);
-  for (size_t at = 0; at < bytes.size(); at += sizeof(float))
-    if (!holds(llvm::support::endian::read<float>(&bytes[at],
-                                                  llvm::endianness::native)))
-      return false;
-  return true;
-}
-
 /// A skipped product could only have changed the sign of a sum that is zero.
 /// Adding a bias other than -0 hides that.
 bool hidesSignOfZero(ConvOp op) {
@@ -58,9 +45,12 @@ bool hidesSignOfZero(ConvOp op) {
       add.getInputs()[0] != tail.getArgument(0) ||
       !tail.getArgument(0).hasOneUse())
     return false;
-  auto bias = cast<BlockArgument>(add.getInputs()[1]);
-  return allConstantsAre(op.getTailOperands()[bias.getArgNumber() - 1],
-                         [](float x) { return x != 0 || !std::signbit(x); });
+  unsigned argument = cast<BlockArgument>(add.getInputs()[1]).getArgNumber();
+  Value bias = op.getTailOperands()[argument - 1];
+  Tensor storage;
+  return isConstant(bias) &&
+         llvm::none_of(viewFloats(bias, storage),
+                       [](float x) { return x == 0 && std::signbit(x); });
 }
 
 /// One bit for each element that is not zero.
@@ -179,8 +169,7 @@ bool suitsSparseConv(ConvOp op, const Target &target) {
          getShape(op.getInput()).back() % span == 0 && output.back() >= span &&
          countElements(output.drop_front().drop_back()) >= minPixels &&
          isRectified(op.getInput()) && hidesSignOfZero(op) &&
-         allConstantsAre(op.getWeight(),
-                         [](float x) { return std::isfinite(x); });
+         isFiniteConstant(op.getWeight());
 }
 
 Value generateSparseConv(KernelLibrary &library, WeightCache &cache,

@@ -191,12 +191,13 @@ void GraphTest::expectCompiledEqualsInterpreted() {
 void GraphTest::expectCompiledEqualsInterpreted(ModuleOp model,
                                                 ArrayRef<Tensor> arguments) {
   SCOPED_TRACE("seed " + std::to_string(getTestSeed()));
-  auto run = [&](const EngineOptions &options, std::vector<Tensor> &results) {
-    std::unique_ptr<Engine> engine = Engine::create(model, options);
+  auto run = [&](const ExecutableOptions &options, EngineTesting testing,
+                 std::vector<Tensor> &results) {
+    std::unique_ptr<Engine> engine = Engine::create(model, options, testing);
     return engine && succeeded(engine->run(arguments, results));
   };
   std::vector<Tensor> expected, found;
-  ASSERT_TRUE(run({.reference = true}, expected));
+  ASSERT_TRUE(run({.reference = true}, {}, expected));
   descriptions.resize(expected.size());
   auto compare = [&](const char *how) {
     for (auto [want, got, what] :
@@ -213,10 +214,8 @@ void GraphTest::expectCompiledEqualsInterpreted(ModuleOp model,
   if (kind == Emulated ||
       (kind == Real &&
        target.name == llvm::cantFail(findTarget("host")).name)) {
-    ASSERT_TRUE(run({.threads = static_cast<unsigned>(draw(1, 4)),
-                     .substitute = &target,
-                     .guardsBuffers = true},
-                    found));
+    ASSERT_TRUE(run({.threads = static_cast<unsigned>(draw(1, 4))},
+                    {.substitute = &target, .guardsBuffers = true}, found));
     compare("from the JIT");
   }
   if (kind == Emulated)

@@ -93,14 +93,13 @@ std::unique_ptr<Runner> RandomModelTest::compile(ModuleOp module) {
   std::string name = target.name.str();
   story += "Compiled for " + name + "\n";
   if (!runsHere(target))
-    return Engine::create(module,
-                          {.threads = threads,
-                           .substitute = &emulated.emplace(emulate(target)),
+    return Engine::create(module, {.threads = threads},
+                          {.substitute = &emulated.emplace(emulate(target)),
                            .guardsBuffers = true});
   // Only a library has kernels for symbolic shapes.
   if (!model.isSymbolic() && !dice.oneIn(10))
-    return Engine::create(
-        module, {.target = name, .threads = threads, .guardsBuffers = true});
+    return Engine::create(module, {.target = name, .threads = threads},
+                          {.guardsBuffers = true});
   std::string path = getPath("libmodel.so");
   if (failed(compileLibrary(module, path,
                             {.targets = name, .guardsBuffers = true})))
