@@ -7,6 +7,8 @@
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #define HWY_COMPILE_ONLY_STATIC
 #endif
+// Its assertions, which sanitizers turn on, would need its library.
+#define HWY_IS_DEBUG_BUILD 0
 // The portable target is to have vectors with any compiler.
 #define HWY_BROKEN_EMU128 0
 
