@@ -39,12 +39,14 @@ public:
         fused.getTailOperands().empty())
       return false;
     Extents shape = inferFromInputs();
-    for (Value operand : fused.getTailOperands())
+    for (Value operand : fused.getTailOperands()) {
+      Extents addend = of(operand);
       for (auto [size, other] :
-           llvm::zip(llvm::reverse(shape), llvm::reverse(of(operand))))
+           llvm::zip(llvm::reverse(shape), llvm::reverse(addend)))
         if (other != 1 &&
             (size == 1 || (!size.getConstant() && size.max(other) != size)))
           return true;
+    }
     return false;
   }
 
