@@ -1,6 +1,7 @@
 // docs/calibration.md describes the format.
 
 #include "Calibration/Statistics.h"
+#include "Numerics/HistogramKey.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
 #include "Support/OutputFile.h"
@@ -16,6 +17,9 @@ namespace json = llvm::json;
 namespace qopt {
 
 static constexpr llvm::StringLiteral formatName = "qopt-statistics";
+
+/// Far more values than any data has, and files still merge without overflow.
+static constexpr uint64_t maxCount = uint64_t{1} << 56;
 
 // These are found by argument-dependent lookup from llvm::json.
 
@@ -54,15 +58,18 @@ static bool fromJSON(const json::Value &value, Histogram &histogram,
   std::vector<std::vector<uint64_t>> bins;
   if (!fromJSON(value, bins, path))
     return false;
+  uint64_t total = 0;
   for (auto [number, bin] : llvm::enumerate(bins)) {
-    if (bin.size() == 2 && llvm::isUInt<32>(bin[0]) &&
-        llvm::isUInt<56>(bin[1]) &&
-        histogram.addBin({static_cast<uint32_t>(bin[0]), bin[1]}))
-      continue;
-    path.index(number).report("expected [key, count]");
-    return false;
+    if (bin.size() != 2 || !llvm::isUInt<32>(bin[0]) ||
+        !histogram.addBin({static_cast<uint32_t>(bin[0]), bin[1]})) {
+      path.index(number).report("expected [key, count]");
+      return false;
+    }
+    total = llvm::SaturatingAdd(total, bin[1]);
   }
-  return true;
+  if (total > maxCount)
+    path.report("the counts add up to more than 2^56");
+  return total <= maxCount;
 }
 
 /// JSON's numbers are too short for exact sums, so these are base64 of their
@@ -133,6 +140,40 @@ static json::Value toJSON(const ValueStatistics &value) {
                       {"moments", std::move(moments)}};
 }
 
+/// The fields all describe the same values, so the extremes bound the others.
+static bool checkAgreement(const ValueStatistics &value, json::Path path) {
+  const Statistics &statistics = value.statistics;
+  Range whole = {INFINITY, -INFINITY};
+  for (Range range : statistics.extremes)
+    whole = {std::min(whole.min, range.min), std::max(whole.max, range.max)};
+  auto isInside = [&](Range range) {
+    return range.min >= whole.min && range.max <= whole.max;
+  };
+  auto binFits = [&](Histogram::Bin bin) {
+    Range range = getBinRange(bin.key);
+    return range.max >= whole.min && range.min <= whole.max;
+  };
+  auto channelFits = [&](const ChannelStatistics &channel) {
+    // The mean is 0 where it is unknown, and rounded to the unit elsewhere.
+    double mean = channel.getMean();
+    double slack = ChannelStatistics::unit + 0x1p-40 * std::abs(mean);
+    return isInside(channel.extremes) && channel.count <= maxCount &&
+           (mean == 0 || (mean >= channel.extremes.min - slack &&
+                          mean <= channel.extremes.max + slack));
+  };
+  auto check = [&](bool fits, llvm::StringLiteral field) {
+    if (!fits)
+      path.field(field).report("the extremes contradict the values");
+    return fits;
+  };
+  return check(llvm::all_of(statistics.movingAverage, isInside),
+               "moving_average") &&
+         check(!statistics.histogram ||
+                   llvm::all_of(statistics.histogram->getBins(), binFits),
+               "histogram") &&
+         check(llvm::all_of(value.profile.channels, channelFits), "channels");
+}
+
 static bool fromJSON(const json::Value &object, ValueStatistics &value,
                      json::Path path) {
   Statistics &statistics = value.statistics;
@@ -142,7 +183,8 @@ static bool fromJSON(const json::Value &object, ValueStatistics &value,
          mapper.map("moving_average", statistics.movingAverage) &&
          mapper.map("histogram", statistics.histogram) &&
          mapper.map("non_finite", statistics.nonFiniteCount) &&
-         readProfile(mapper, value.profile, path);
+         readProfile(mapper, value.profile, path) &&
+         checkAgreement(value, path);
 }
 
 static llvm::Expected<StatisticsTable> parseStatistics(llvm::StringRef text) {
