@@ -7,6 +7,7 @@
 #include "Support/Error.h"
 
 #include <chrono>
+#include <cmath>
 
 using namespace mlir;
 
@@ -93,6 +94,19 @@ private:
   int64_t used = 0;
 };
 
+/// Any model would score as exact on such a run.
+bool isAllNan(ArrayRef<Tensor> outputs) {
+  bool hasNan = false;
+  for (const Tensor &output : outputs)
+    if (output.getType() == ElementType::F32)
+      for (float value : output.getValues<float>()) {
+        if (!std::isnan(value))
+          return false;
+        hasNan = true;
+      }
+  return hasNan;
+}
+
 } // namespace
 
 FailureOr<std::vector<Sample>>
@@ -110,23 +124,38 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
   std::unique_ptr<SampleReader> reader =
       floatEngine.openSamples(options.data, options.photos);
   std::vector<int64_t> labels;
-  if (!reader || fails(readLabels(options.labels, *reader).moveInto(labels)))
+  if (!reader || fails(reader->checkNotEmpty()) ||
+      fails(readLabels(options.labels, *reader).moveInto(labels)))
     return failure();
 
   LabelQueue queue(std::move(labels), !options.labels.empty(),
                    reader->getRunCount());
   SampleKeeper keeper;
+  int64_t leftOut = 0;
   auto runNext = [&](int64_t) {
     Sample sample;
     if (fails(reader->next().moveInto(sample.inputs)) ||
         failed(floatEngine.run(sample.inputs, sample.expected)) ||
-        fails(queue.label(sample)) || (visit && failed(visit(sample))))
+        fails(queue.label(sample)))
+      return failure();
+    if (isAllNan(sample.expected)) {
+      ++leftOut;
+      return success();
+    }
+    if (visit && failed(visit(sample)))
       return failure();
     keeper.offer(std::move(sample));
     return success();
   };
   if (failed(runSteps(context, "running", reader->getRunCount(), runNext)))
     return failure();
+  if (leftOut == reader->getRunCount())
+    return emitError(nowhere, "the float model gives only NaN on '")
+           << options.data << "'; check the data for NaN and infinities";
+  if (leftOut > 0)
+    emitWarning(nowhere, "left out ")
+        << leftOut << " of " << reader->getRunCount()
+        << " runs, on which the float model gives only NaN";
   if (!queue.whyIgnored.empty())
     emitWarning(nowhere, "the subfolders are not used as classes: ")
         << queue.whyIgnored;

@@ -146,7 +146,8 @@ private:
   LogicalResult runFiles(Engine &engine, const RunHooks &hooks) {
     std::unique_ptr<SampleReader> samples =
         engine.openSamples(options.data, options.photos);
-    if (!samples || failed(check(taps.start(samples->getRunCount()))))
+    if (!samples || failed(check(samples->checkNotEmpty())) ||
+        failed(check(taps.start(samples->getRunCount()))))
       return failure();
     samples->keepShare(ranks.getRank(), ranks.getSize());
     return engine.runAll(

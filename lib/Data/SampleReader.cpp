@@ -179,20 +179,30 @@ SampleReader::open(StringRef path, llvm::ArrayRef<Port> inputs,
 
   if (llvm::Error error = reader->findSources(path))
     return error;
+  reader->emptyData = path;
   for (Source &source : reader->sources) {
     llvm::Expected<std::vector<Feed>> feeds = reader->openFeeds(source);
     if (!feeds)
       return feeds.takeError();
     source.runCount = feeds->front().plan.count;
     reader->runCount += source.runCount;
-    for (const Feed &feed : *feeds)
-      if (source.runCount > 0 &&
-          feed.plan.shape != feed.reader.getHeader().shape)
+    for (const Feed &feed : *feeds) {
+      const Shape &stored = feed.reader.getHeader().shape;
+      if (source.runCount > 0 && feed.plan.shape != stored)
         reader->fitsAsStored = false;
+      if (stored.empty() || stored.front() > 0)
+        reader->emptyData.reset();
+    }
   }
   if (reader->runCount == 0)
     return cannotRead(quote(path), makeError("it holds no samples"));
   return reader;
+}
+
+llvm::Error SampleReader::checkNotEmpty() const {
+  return emptyData
+             ? cannotRead(quote(*emptyData), makeError("it holds no samples"))
+             : llvm::Error::success();
 }
 
 void SampleReader::keepShare(int64_t share, int64_t shares) {

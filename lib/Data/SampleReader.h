@@ -38,6 +38,10 @@ public:
   /// Whether there is one run, from arrays that fit the inputs as they are.
   bool isSingleRun() const { return runCount == 1 && fitsAsStored; }
 
+  /// Fails if every array is a batch of 0. That can be run, but teaches
+  /// nothing.
+  llvm::Error checkNotEmpty() const;
+
   /// What the user should hear about the data, or nothing.
   llvm::StringRef getNote() const;
 
@@ -77,6 +81,8 @@ private:
   std::unique_ptr<PhotoFolder> photos;
   int64_t runCount = 0;
   bool fitsAsStored = true;
+  /// The path of the data, until a sample is found in it.
+  std::optional<std::string> emptyData;
 
   /// Only the current source is open.
   std::vector<Feed> feeds;

@@ -175,6 +175,8 @@ llvm::Expected<Dataset> loadData(func::FuncOp function, ArrayRef<Port> inputs,
                           .photos = environment.photos});
   if (!reader)
     return reader.takeError();
+  if (llvm::Error error = (*reader)->checkNotEmpty())
+    return error;
   if (StringRef note = (*reader)->getNote(); !note.empty())
     emitRemark(UnknownLoc::get(function.getContext()), note);
   auto labels = readLabels(options.labels, **reader);

@@ -195,6 +195,18 @@ def what_cannot_be_ranked_is_said():
 
 
 @h.case
+def runs_that_give_only_nan_do_not_count():
+    g = Graph()
+    model, x = h.model_file(g.text(g.linear(g.input(1, 8), 3))), h.normal(6, 8)
+    quantized = h.quantize(model, x)
+    good = h.qopt("compare", model, quantized, "--data", h.data_file(x[:2]))
+    x[2:] = np.nan
+    mixed = h.qopt("compare", model, quantized, "--data", h.data_file(x))
+    assert mixed.stdout == good.stdout and "left out 4 of 6 runs" in mixed.stderr
+    h.fails("compare", model, quantized, "--data", h.data_file(x[2:]), saying="gives only NaN")
+
+
+@h.case
 def bad_input_writes_nothing():
     model, data = p.chain(p.make_weights(1)), p.samples(4)
     fails = functools.partial(h.fails, "compare", model, "--html", "out.html", "--data", data)
