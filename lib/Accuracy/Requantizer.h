@@ -3,10 +3,10 @@
 #ifndef QOPT_ACCURACY_REQUANTIZER_H
 #define QOPT_ACCURACY_REQUANTIZER_H
 
+#include "Support/ScratchFile.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Support/ToolOutputFile.h"
 
 namespace qopt {
 
@@ -28,12 +28,6 @@ public:
   Module quantizeAfresh(llvm::StringRef recipe);
 
 private:
-  struct ScratchFile {
-    llvm::SmallString<128> path;
-    /// Removes the file at the end, or on Ctrl-C.
-    std::optional<llvm::CleanupInstaller> remover;
-  };
-
   mlir::LogicalResult write(ScratchFile &file, llvm::StringRef contents);
   Module run(const AnnotatePassOptions &annotation,
              const CalibratePassOptions &calibration);

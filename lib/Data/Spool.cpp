@@ -13,9 +13,10 @@ namespace fs = llvm::sys::fs;
 
 namespace qopt {
 
-Spool::Spool(int file)
-    : file(file), stream(std::make_unique<llvm::raw_fd_ostream>(
-                      file, /*shouldClose=*/true, /*unbuffered=*/true)) {}
+Spool::Spool(int file, std::string folder)
+    : file(file), folder(std::move(folder)),
+      stream(std::make_unique<llvm::raw_fd_ostream>(file, /*shouldClose=*/true,
+                                                    /*unbuffered=*/true)) {}
 
 llvm::Expected<Spool> Spool::create(llvm::StringRef destination) {
   // Devices and pipes are on no disk.
@@ -28,13 +29,14 @@ llvm::Expected<Spool> Spool::create(llvm::StringRef destination) {
       model = destination;
     llvm::sys::path::remove_filename(model);
   }
+  std::string folder(model.empty() ? "." : model.str());
   llvm::sys::path::append(model, ".qopt-XXXXXX");
 
   std::string name(model);
   int file = mkostemp(name.data(), O_CLOEXEC);
   if (file < 0)
-    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
-  Spool spool(file);
+    return llvm::createFileError(folder, llvm::errnoAsErrorCode());
+  Spool spool(file, folder);
   if (std::error_code code = fs::remove(name))
     return llvm::errorCodeToError(code);
   return spool;
@@ -44,7 +46,7 @@ llvm::Error Spool::append(llvm::StringRef bytes) {
   *stream << bytes;
   std::error_code code = stream->error();
   stream->clear_error();
-  return llvm::errorCodeToError(code);
+  return code ? llvm::createFileError(folder, code) : llvm::Error::success();
 }
 
 llvm::Error Spool::read(uint64_t offset,

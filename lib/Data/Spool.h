@@ -28,9 +28,11 @@ public:
   llvm::Error replay(llvm::function_ref<void(llvm::StringRef)> consume) const;
 
 private:
-  explicit Spool(int file);
+  Spool(int file, std::string folder);
 
   int file;
+  /// For messages.
+  std::string folder;
   /// Owns `file`.
   std::unique_ptr<llvm::raw_fd_ostream> stream;
 };

@@ -55,7 +55,8 @@ static void setAttribute(const NodeAttribute &from, onnx::AttributeProto &to) {
   } else {
     const auto *type = std::get_if<ElementType>(&from.value);
     to.set_type(onnx::AttributeProto::INT);
-    to.set_i(type ? getDataType(*type) : std::get<int64_t>(from.value));
+    to.set_i(type ? int64_t{getDataType(*type)}
+                  : std::get<int64_t>(from.value));
   }
 }
 

@@ -4,6 +4,7 @@
 #include "Dialect/Entry.h"
 #include "Dialect/Shapes.h"
 #include "Support/Error.h"
+#include "Support/Limits.h"
 #include "Transforms/SymbolicShapes.h"
 
 using namespace mlir;
@@ -21,6 +22,9 @@ llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
         size != "?" &&
         (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
       return refuse("expected a form such as ids=1x128");
+
+  if (llvm::Error error = checkShape(pinned))
+    return refuse(llvm::toString(std::move(error)));
 
   SmallVector<StringRef> names;
   for (Port &input : inputs) {

@@ -4,15 +4,14 @@
 #include "Standalone/Contents.h"
 #include "Standalone/Embedded.h"
 #include "Support/Error.h"
-#include "Support/OutputFile.h"
+#include "Support/ScratchFile.h"
 
 #include "lld/Common/Driver.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/InterfaceStub/ELFObjHandler.h"
 #include "llvm/InterfaceStub/IFSStub.h"
-#include "llvm/Support/FileSystem.h"
 
+#include <deque>
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
@@ -40,8 +39,8 @@ Error runLinker(ArrayRef<std::string> arguments) {
 /// The linker's command line, and the files that it names.
 class LinkJob {
 public:
-  LinkJob(const Contents &contents, StringRef folder)
-      : contents(contents), folder(folder),
+  explicit LinkJob(const Contents &contents)
+      : contents(contents),
         architecture(contents.variants.front().target.architecture) {}
 
   Error run(StringRef output) {
@@ -72,15 +71,11 @@ private:
             formatv("--defsym={0}{1}=qopt{1}", contents.prefix, function));
   }
 
-  const std::string &addInput() {
-    return arguments.emplace_back(formatv("{0}/{1}", folder, arguments.size()));
-  }
-
   Error addObject(StringRef bytes) {
-    return writeFile(addInput(), [&](raw_ostream &stream) {
-      stream << bytes;
-      return Error::success();
-    });
+    if (Error error = files.emplace_back().write(bytes))
+      return error;
+    arguments.push_back(files.back().getPath());
+    return Error::success();
   }
 
   Error addRuntime() {
@@ -114,13 +109,11 @@ private:
   }
 
   Error addTables() {
-    std::string path = (folder + "/weights").str();
-    if (Error error = writeFile(path, [&](raw_ostream &stream) {
-          contents.constants.write(stream);
-          return Error::success();
-        }))
+    ScratchFile weights;
+    if (Error error = weights.write(
+            [&](raw_ostream &stream) { contents.constants.write(stream); }))
       return error;
-    auto object = compileTables(contents, path);
+    auto object = compileTables(contents, weights.getPath());
     return object ? addObject((*object)->getBuffer()) : object.takeError();
   }
 
@@ -132,14 +125,16 @@ private:
       stub.Target.Arch = ELF::convertTripleArchTypeToEMachine(architecture);
       stub.Target.BitWidth = ifs::IFSBitWidthType::IFS64;
       stub.Target.Endianness = ifs::IFSEndiannessType::Little;
-      if (Error error = ifs::writeBinaryStub(addInput(), stub))
+      if (Error error = addObject(""))
+        return error;
+      if (Error error = ifs::writeBinaryStub(arguments.back(), stub))
         return error;
     }
     return Error::success();
   }
 
   const Contents &contents;
-  StringRef folder;
+  std::deque<ScratchFile> files;
   Triple::ArchType architecture;
   std::vector<std::string> arguments;
 };
@@ -147,14 +142,11 @@ private:
 } // namespace
 
 Error linkLibrary(const Contents &contents, raw_ostream &stream) {
-  SmallString<128> folder;
-  if (std::error_code code = sys::fs::createUniqueDirectory("qopt", folder))
-    return makeError("cannot make a temporary folder: {0}", code.message());
-  scope_exit cleanUp(
-      [&] { std::ignore = sys::fs::remove_directories(folder); });
-
-  std::string path = (folder + "/library.so").str();
-  if (Error error = LinkJob(contents, folder).run(path))
+  ScratchFile linked;
+  if (Error error = linked.write(""))
+    return error;
+  std::string path = linked.getPath();
+  if (Error error = LinkJob(contents).run(path))
     return error;
   // Read, not mapped: only a large write from resident memory leaves the file
   // cached in huge pages.

@@ -1,3 +1,3 @@
 qopt_add_library(Support
-  SOURCES InputFile.cpp Limits.cpp OutputFile.cpp Tensor.cpp
+  SOURCES InputFile.cpp Limits.cpp OutputFile.cpp ScratchFile.cpp Tensor.cpp
   LINKS qopt_llvm)

@@ -2,8 +2,10 @@
 
 #include "Support/Error.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+
+#include <filesystem>
+#include <set>
 
 namespace fs = llvm::sys::fs;
 
@@ -39,7 +41,12 @@ static llvm::Expected<fs::TempFile> createTemporary(llvm::StringRef path) {
     folder = llvm::sys::path::parent_path(folder);
   llvm::SmallString<128> model = folder;
   llvm::sys::path::append(model, ".qopt-%%%%%%%%.tmp");
-  return fs::TempFile::create(model);
+  llvm::Expected<fs::TempFile> temporary = fs::TempFile::create(model);
+  // Best effort: not every file system has permissions.
+  if (llvm::ErrorOr<fs::perms> earlier = fs::getPermissions(path);
+      earlier && temporary)
+    std::ignore = fs::setPermissions(temporary->FD, *earlier);
+  return temporary;
 }
 
 static llvm::Error
@@ -75,14 +82,47 @@ writeFile(llvm::StringRef path,
   llvm::Expected<fs::TempFile> temporary = createTemporary(path);
   if (!temporary)
     return cannotWrite(path, temporary.takeError());
-  // Best effort: not every file system has permissions.
-  if (llvm::ErrorOr<fs::perms> earlier = fs::getPermissions(path))
-    std::ignore = fs::setPermissions(temporary->FD, *earlier);
   llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
   if (llvm::Error error = writeAndFlush(stream, write))
     return cannotWrite(
         path, llvm::joinErrors(std::move(error), temporary->discard()));
   return cannotWrite(path, temporary->keep(resolve(path)));
+}
+
+llvm::Error checkDistinct(llvm::ArrayRef<llvm::StringRef> paths) {
+  std::set<std::filesystem::path> files;
+  for (llvm::StringRef path : paths) {
+    if (path.empty() || (path != "-" && isStream(path)))
+      continue;
+    std::error_code code;
+    std::filesystem::path file = std::filesystem::weakly_canonical(
+        std::filesystem::absolute(path.str(), code), code);
+    if (!code && !files.insert(file).second)
+      return makeError("two outputs cannot both go to '{0}'", path);
+  }
+  return llvm::Error::success();
+}
+
+PendingFile::~PendingFile() {
+  if (temporary)
+    llvm::consumeError(temporary->discard());
+}
+
+llvm::Error PendingFile::redirect(std::string &path) {
+  if (path.empty() || isStream(path))
+    return llvm::Error::success();
+  if (llvm::Error error = createTemporary(path).moveInto(temporary))
+    return cannotWrite(path, std::move(error));
+  destination = std::exchange(path, temporary->TmpName);
+  return llvm::Error::success();
+}
+
+llvm::Error PendingFile::commit() {
+  if (!temporary)
+    return llvm::Error::success();
+  llvm::Error error = temporary->keep(resolve(destination));
+  temporary.reset();
+  return cannotWrite(destination, std::move(error));
 }
 
 } // namespace qopt

@@ -86,9 +86,13 @@ static Error loadAll(const Checkpoint &checkpoint,
     if (Error error = load(stored, setting.name, number))
       return error;
     if (number != makeNumber(setting.value))
-      return makeError("its '{0}' differs from this run's; to start anew, "
+      return makeError("its '{0}' differs from this run's{1}; to start anew, "
                        "remove it or name another checkpoint",
-                       setting.name);
+                       setting.name,
+                       setting.name == "model"
+                           ? ", in its weights or in how they are quantized "
+                             "(--recipe, --method, --effort)"
+                           : "");
   }
   for (const Checkpoint::Array &array : checkpoint.arrays)
     if (Error error = load(stored, array.name, *array.tensor))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import harness as h
 import numpy as np
+from graphs import Graph
 
 TINY = Path(__file__).parent / "Inputs" / "tiny.mlir"
 IMAGE = np.ones((1, 4, 4, 2), np.float32)
@@ -189,6 +190,11 @@ def data_that_is_all_nan():
 @h.case
 def no_samples():
     refuses("quantize", TINY, "--data", h.data_file(IMAGE[:0]), saying="no samples")
+    symbolic = h.model_file(TINY.read_text().replace("1x4x4x2", "?x4x4x2"))
+    data = ["--data", h.data_file(IMAGE[:0])]
+    refuses("quantize", symbolic, *data, saying="no samples")
+    refuses("train", symbolic, *data, "--dynamic", saying="no samples")
+    h.fails("compare", symbolic, h.quantize(symbolic, IMAGE), *data, saying="no samples")
 
 
 @h.case
@@ -256,6 +262,24 @@ def mlir_is_not_written_under_an_onnx_name():
 
 
 @h.case
+def one_output_that_fails_keeps_the_other_as_it_was():
+    quantize = ["quantize", TINY, "--data", h.data_file(h.normal(4, 4, 4, 2))]
+    refuses(*quantize, "--min-sqnr", 1, "--save-recipe", "/dev/full", saying="No space")
+    before = set(Path().iterdir())
+    for flags in (["--save-statistics"], ["--min-sqnr", 1, "--save-recipe"]):
+        h.fails(*quantize, *flags, "out", "-o", "/dev/full", saying="No space")
+        assert Path("out").read_text() == "earlier" and set(Path().iterdir()) == before
+
+
+@h.case
+def two_outputs_in_one_file():
+    model = [TINY, "--data", h.data_file(IMAGE)]
+    refuses("quantize", *model, "--save-statistics", "./out", saying="both go to")
+    refuses("quantize", *model, "--min-sqnr", 1, "--save-recipe", "out", saying="both go to")
+    refuses("train", *model, "--checkpoint", "out", saying="both go to")
+
+
+@h.case
 def write_that_fails_halfway():
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -287,7 +311,8 @@ def more_than_an_address_space_of_8_gb_holds():
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
 
-    h.qopt("bench", TINY, "--runs", 1, "--threads", 2, preexec_fn=limit_memory)
+    for threads in 2, 1024:
+        h.qopt("bench", TINY, "--runs", 1, "--threads", threads, preexec_fn=limit_memory)
     huge = "tensor<100000x100000xf32>"
     model = h.model_file(f"""func.func @main() -> {huge} {{
       %ones = qopt.constant dense<1.0> : {huge}
@@ -312,6 +337,28 @@ def interrupt():
         assert process.communicate()[1] == b"error: interrupted\n"
     assert process.returncode == -signal.SIGINT
     assert Path("out").read_text() == "earlier" and len(list(Path().iterdir())) == 2
+
+
+@h.case
+def interrupt_while_linking():
+    Path("scratch").mkdir()
+    g = Graph()
+    model = h.model_file(g.text(g.linear(g.input(1, 1024), 1024)))
+    # The signal may come too late to matter, and then there is another try.
+    for _ in range(20):
+        process = subprocess.Popen(
+            ["qopt", "compile", model, "-o", "libbig.so"],
+            env=os.environ | {"TMPDIR": str(Path("scratch").resolve())},
+            stderr=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while process.poll() is None and len(os.listdir("scratch")) < 4:
+            pass
+        process.send_signal(signal.SIGINT)
+        if process.wait() != 0:
+            break
+    # A file that was being made at that very moment is not yet known to the handler.
+    assert process.returncode == -signal.SIGINT and len(os.listdir("scratch")) <= 1
 
 
 h.main()

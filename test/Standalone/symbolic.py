@@ -23,6 +23,7 @@ def batch_runs_row_by_row():
     # Unlike `qopt run`, this hands the library the whole batch.
     assert lib.run_here(library, x) == lib.pack(expected)
     h.qopt("bench", library, "--shape", "image=3x4x4x2", "--runs", 1)
+    h.fails("bench", library, "--shape", "image=100000000000x4x4x2", saying="limit")
 
 
 @h.case

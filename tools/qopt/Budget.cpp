@@ -25,9 +25,7 @@ chooseRecipePath(const Arguments &arguments) {
                        "goes with --save-recipe",
                        arguments.recipe);
   }
-  if (path == arguments.output)
-    return makeError("the model and its recipe cannot both go to '{0}'", path);
-  if (llvm::Error error = checkWritable(path))
+  if (llvm::Error error = checkDistinct({arguments.output, path}))
     return error;
   return path.str().str();
 }
@@ -36,6 +34,10 @@ bool quantizeToBudget(const Arguments &arguments, Console &console,
                       ModuleOp floatModel, ModelSink save) {
   std::string path;
   if (!console.check(chooseRecipePath(arguments).moveInto(path)))
+    return false;
+  std::string pendingPath = path;
+  PendingFile recipe;
+  if (!console.check(recipe.redirect(pendingPath)))
     return false;
   Budget budget = arguments.minSqnr
                       ? Budget{Budget::Kind::MinSqnr, *arguments.minSqnr}
@@ -51,8 +53,8 @@ bool quantizeToBudget(const Arguments &arguments, Console &console,
     stream << result->recipe;
     return llvm::Error::success();
   };
-  if (failed(result) || !save(*result->model) ||
-      !console.check(writeFile(path, writeRecipe)))
+  if (failed(result) || !console.check(writeFile(pendingPath, writeRecipe)) ||
+      !save(*result->model) || !console.check(recipe.commit()))
     return false;
   (arguments.output == "-" ? llvm::errs() : llvm::outs())
       << result->summary << "recipe: " << path << '\n';

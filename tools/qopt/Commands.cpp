@@ -11,6 +11,7 @@
 #include "Ranks.h"
 #include "Report/Explain.h"
 #include "Support/Error.h"
+#include "Support/OutputFile.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"
 
@@ -70,17 +71,21 @@ static bool checkStrict(const Explanation &explanation, Console &console) {
   return passes;
 }
 
-static bool quantizeOnRank(const Arguments &arguments, Console &console,
+static bool quantizeOnRank(const Arguments &given, Console &console,
                            Communicator &ranks) {
-  OwningOpRef<ModuleOp> module = console.load(arguments);
-  if (!module)
+  OwningOpRef<ModuleOp> module = console.load(given);
+  Arguments arguments = given;
+  PendingFile statistics;
+  if (!module || (ranks.isRoot() && !console.check(statistics.redirect(
+                                        arguments.saveStatistics))))
     return false;
   int64_t bytesBefore = countWeightBytes(*module);
   auto save = [&](ModuleOp quantized) {
     FailureOr<Explanation> explanation = explain(quantized);
     if (failed(explanation) ||
         (arguments.strict && !checkStrict(*explanation, console)) ||
-        failed(writeModel(quantized, arguments.output)))
+        failed(writeModel(quantized, arguments.output)) ||
+        !console.check(statistics.commit()))
       return false;
     printSummary(*explanation, bytesBefore, countWeightBytes(quantized),
                  arguments.output == "-" ? llvm::errs() : llvm::outs());
@@ -161,6 +166,13 @@ bool runModel(const Arguments &arguments) {
                                     return writer->append(outputs);
                                   })) &&
          console.check(writer->finish(samples->isSingleRun()));
+}
+
+std::string listTargets() {
+  std::string names = "host";
+  for (const Target &target : getTargets())
+    names += ("," + target.name).str();
+  return names;
 }
 
 std::string describeBuild() {

@@ -80,6 +80,9 @@ bool leavesToRoot(const std::string &work);
 /// Behaves as `mlir-opt` does.
 ExitStatus runPasses(int argc, char **argv);
 
+/// The values of --target, joined by commas.
+std::string listTargets();
+
 /// LLVM's version and this machine's target.
 std::string describeBuild();
 

@@ -91,7 +91,10 @@ bool Console::check(llvm::Error error) {
 }
 
 OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
-  if (!arguments.output.empty() && !check(checkWritable(arguments.output)))
+  if (!check(checkDistinct({arguments.output, arguments.saveStatistics,
+                            arguments.saveRecipe,
+                            arguments.training.checkpoint})) ||
+      (!arguments.output.empty() && !check(checkWritable(arguments.output))))
     return nullptr;
   if (isLibraryFile(arguments.model)) {
     check(makeError("'{0}' is a compiled library, which only run and bench "

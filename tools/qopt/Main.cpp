@@ -108,9 +108,8 @@ public:
   }
 
   Command &target() {
-    app->add_option("--target", arguments.target,
-                    "host (the default), generic, or a kind of CPU")
-        ->type_name("NAME");
+    app->add_option("--target", arguments.target, "The default is host")
+        ->type_name("NAME:{" + listTargets() + "}");
     return threads();
   }
 
@@ -266,8 +265,8 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .output("The library, as libNAME.so; NAME.h goes beside it")
       .runs(compileModel, status)
       .option("--target", arguments.target,
-              "host (the default), or kinds of CPU joined by commas")
-      ->type_name("NAMES");
+              "One or more, joined by commas; the default is host")
+      ->type_name("NAMES:{" + listTargets() + "}");
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")
