@@ -15,12 +15,12 @@ add_subdirectory(Linalg)
 add_subdirectory(Analysis)
 add_subdirectory(Recipe)
 add_subdirectory(Transforms)
-add_subdirectory(Refine)
-add_subdirectory(Autodiff)
 add_subdirectory(Report)
+add_subdirectory(Autodiff)
+add_subdirectory(Refine)
 add_subdirectory(Codegen)
-add_subdirectory(Lowering)
 add_subdirectory(Export)
+add_subdirectory(Lowering)
 add_subdirectory(Execution)
 add_subdirectory(Standalone)
 add_subdirectory(Calibration)
@@ -44,6 +44,7 @@ target_link_libraries(QoptCompiler
   INTERFACE $<BUILD_INTERFACE:qopt_mlir> $<INSTALL_INTERFACE:MLIR> $<INSTALL_INTERFACE:LLVM>)
 # A program that links lld itself must not share its state with ours.
 target_link_options(QoptCompiler PRIVATE LINKER:--exclude-libs=liblldELF.a:liblldCommon.a)
+# Source keeps compiling across minor versions, but must be compiled again.
 set_target_properties(QoptCompiler PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -79,8 +79,8 @@ struct MessageCodec {
 };
 
 /// The parameters that FBGEMM's `ChooseQuantizationParams` gives, for data that
-/// is exchanged with it. `Symmetric` is its `preserve_sparsity`. Models are
-/// quantized by `chooseQParams`, which is PyTorch's observers' rule.
+/// is exchanged with it. `Symmetric` is its `preserve_sparsity`. Models follow
+/// PyTorch's observers instead: see `chooseQParams`.
 Status chooseFbgemmQParams(Range range, CodeRange codes, Scheme scheme,
                            QParams &params);
 
