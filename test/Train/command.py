@@ -109,6 +109,8 @@ def bad_input_is_named():
     rest = ("--data", "x.npy", "-o", "out.mlir")
     h.fails("train", "model.mlir", *rest, "--recipe", "idle.yaml", saying="needs 'from_step', and")
     h.fails("train", h.quantize("model.mlir", "x.npy"), *rest, saying="already quantized")
+    h.qopt("train", "model.mlir", *rest[:2], "--steps", 0, "--no-convert", "-o", "fake.mlir")
+    h.fails("train", "fake.mlir", *rest, "--method", "mse", saying="would change nothing")
     g = Graph()
     weightless = h.model_file(g.text(g.elementwise("tanh", g.input(h.normal(1, 6)))))
     h.fails("train", weightless, *rest, saying="no float weights to train")

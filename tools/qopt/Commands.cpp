@@ -133,9 +133,11 @@ bool explainModel(const Arguments &arguments) {
   if (isFloatModel(*module)) {
     if (failed(planQuantization(*module, arguments)))
       return false;
-  } else if (!arguments.recipe.empty() || !arguments.data.empty()) {
-    return console.check(makeError("the model is already quantized, so a "
-                                   "recipe or data would change nothing"));
+  } else if (!arguments.recipe.empty() || !arguments.data.empty() ||
+             arguments.tunesCalibration()) {
+    return console.check(
+        makeError("the model is already quantized, so a "
+                  "recipe, a method or data would change nothing"));
   }
   FailureOr<Explanation> explanation = explain(*module);
   if (succeeded(explanation))

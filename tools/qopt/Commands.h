@@ -61,6 +61,11 @@ struct Arguments {
   unsigned runs = 0;
   bool profile = false;
   bool json = false;
+
+  /// Whether any flag but --recipe and --data says how to calibrate.
+  bool tunesCalibration() const {
+    return !method.empty() || !effort.empty() || dynamic || !statistics.empty();
+  }
 };
 
 bool importModel(const Arguments &arguments);

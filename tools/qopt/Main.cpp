@@ -108,7 +108,8 @@ public:
   }
 
   Command &target() {
-    app->add_option("--target", arguments.target, "The default is host")
+    app->add_option("--target", arguments.target,
+                    "The default is that of a fused model, or else host")
         ->type_name("NAME:{" + listTargets() + "}");
     return threads();
   }
@@ -199,7 +200,7 @@ void addTrainCommand(CLI::App &app, Arguments &arguments, int &status) {
       ->check(CLI::Range(0, 1'000'000'000));
   train
       .option("--batch-size", training.batchSize,
-              "Over all ranks; the default is 32")
+              "Over all ranks; the default makes 32 rows")
       ->check(positive);
   train.option("--seed", training.seed, "Decides the order of the samples");
   train.option("--optimizer", training.optimizer, "The default is adam")
@@ -265,7 +266,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .output("The library, as libNAME.so; NAME.h goes beside it")
       .runs(compileModel, status)
       .option("--target", arguments.target,
-              "One or more, joined by commas; the default is host")
+              "One or more, joined by commas; by default as for run")
       ->type_name("NAMES:{" + listTargets() + "}");
   Command(app, "run", "Run a model on data", arguments)
       .data(true)

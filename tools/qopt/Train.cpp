@@ -110,6 +110,11 @@ LogicalResult insertFakeQuant(ModuleOp module, const Arguments &arguments,
     passes.addPass(createAnnotatePass(getAnnotateOptions(arguments)));
     passes.addPass(createInsertObserversPass());
     passes.addPass(createCalibratePass(calibrate, ranks));
+  } else if (arguments.tunesCalibration()) {
+    return emitError(
+        UnknownLoc::get(module.getContext()),
+        "the model already has its observers, so --method, --effort, --dynamic "
+        "and --statistics would change nothing");
   }
   passes.addPass(createInsertFakeQuantPass(
       {.learnable = arguments.training.learnsScales}));
