@@ -341,6 +341,9 @@ def interrupt():
 
 @h.case
 def interrupt_while_linking():
+    def count_files():
+        return len(list(Path("scratch").iterdir()))
+
     Path("scratch").mkdir()
     g = Graph()
     model = h.model_file(g.text(g.linear(g.input(1, 1024), 1024)))
@@ -352,13 +355,13 @@ def interrupt_while_linking():
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
-        while process.poll() is None and len(os.listdir("scratch")) < 4:
+        while process.poll() is None and count_files() < 4:
             pass
         process.send_signal(signal.SIGINT)
         if process.wait() != 0:
             break
     # A file that was being made at that very moment is not yet known to the handler.
-    assert process.returncode == -signal.SIGINT and len(os.listdir("scratch")) <= 1
+    assert process.returncode == -signal.SIGINT and count_files() <= 1
 
 
 h.main()

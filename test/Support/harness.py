@@ -131,17 +131,16 @@ def qopt(*arguments, status=0, **options):
     return process
 
 
-def call(*command, **options):
-    """Runs any other program, which must succeed, and returns all that it printed."""
+def call(*command, status=0, **options):
+    """Runs any other program, checks its exit status, and returns all that it printed."""
     words = list(map(str, command))
-    options.setdefault("stdin", subprocess.DEVNULL)
-    process = subprocess.run(
-        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    options.setdefault("input", b"")
+    process = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    printed = process.stdout.decode(errors="replace")
+    assert process.returncode == status, (
+        f"{' '.join(words)}\nexited with {process.returncode}:\n{printed[-4000:]}"
     )
-    assert process.returncode == 0, (
-        f"{' '.join(words)}\nexited with {process.returncode}:\n{process.stdout[-4000:]}"
-    )
-    return process.stdout
+    return printed
 
 
 def fails(*arguments, saying, status=1):

@@ -3,7 +3,6 @@
 import os
 import platform
 import shutil
-import subprocess
 from pathlib import Path
 
 import harness as h
@@ -17,20 +16,10 @@ def compile_model(model, name, *flags):
     return path
 
 
-def call(*command, status=0, **options):
-    """Checks a program's exit status, and returns all that it printed."""
-    process = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=120, **options
-    )
-    output = process.stdout.decode(errors="replace")
-    assert process.returncode == status, f"{command} exited with {process.returncode}:\n{output}"
-    return output
-
-
 def build_c(source, *flags):
     """Builds a program with the headers and libraries of this folder."""
     strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-    call("clang", *strict, "-I.", "-L.", "-Wl,-rpath,$ORIGIN", source, *flags, "-o", "program")
+    h.call("clang", *strict, "-I.", "-L.", "-Wl,-rpath,$ORIGIN", source, *flags, "-o", "program")
     return Path("program").resolve()
 
 
@@ -40,7 +29,7 @@ def _run(emulator, architecture, library, x, status):
         raise h.SkipError(f"qemu or the C library for {architecture} is missing")
     Path("in").write_bytes(pack(x))
     Path("out").write_bytes(b"")
-    printed = call(*emulator, runner, f"./{library}", "in", "out", status=status)
+    printed = h.call(*emulator, runner, f"./{library}", "in", "out", status=status)
     return printed.splitlines()[-1], Path("out").read_bytes()
 
 

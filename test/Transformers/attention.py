@@ -1,11 +1,11 @@
 # Masks, symbolic lengths and dynamic scales, against NumPy.
 # RUN: %python %s %t
-import json
 from pathlib import Path
 
 import harness as h
 import libraries as lib
 import numpy as np
+from graphs import explain
 
 WIDTH = 32
 ROWS = f"tensor<?x?x{WIDTH}xf32>"
@@ -67,11 +67,6 @@ def sample(batch, length, masked=-1e4):
     mask = np.zeros((batch, 1, length), np.float32)
     mask[..., length - length // 3 :] = masked
     return {"x": h.normal(batch, length, WIDTH), "mask": mask}
-
-
-def explain(model):
-    rows = json.loads(h.qopt("explain", model, "--json").stdout)["ops"]
-    return {row["name"]: row for row in rows}
 
 
 @h.case

@@ -18,6 +18,9 @@ inline Tensor getZero(Value tensor) {
   return zero;
 }
 
+/// Fixed by docs/arithmetic.md, so that every target adds in the same order.
+inline constexpr int64_t partialSums = 16;
+
 class Combination {
 public:
   Combination(Combiner combiner, Value input)
@@ -49,6 +52,15 @@ public:
   Value merge(Emitter &emitter, Value accumulator, Value other) const {
     return emitCombine(emitter, combiner, getAccumulatorType(), accumulator,
                        other);
+  }
+
+  /// Merges `partialSums` lanes into one, by halves.
+  Value foldLanes(Emitter &emitter, Value partial) const {
+    for (int64_t half = partialSums / 2; half > 0; half /= 2) {
+      Value low = emitter.slice(partial, 0, half);
+      partial = merge(emitter, low, emitter.slice(partial, half, half));
+    }
+    return partial;
   }
 
   /// `added` elements went into each lane, neutral ones included. A mean

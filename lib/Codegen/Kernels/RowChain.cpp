@@ -10,8 +10,6 @@ using namespace mlir;
 namespace qopt::codegen {
 namespace {
 
-/// Fixed by docs/arithmetic.md, so that every target adds in the same order.
-constexpr int64_t partialSums = 16;
 /// These bound the rows that a chain keeps on the stack.
 constexpr size_t maxOps = 12;
 constexpr int64_t maxLength = 4096;
@@ -135,11 +133,7 @@ private:
           kernel, partial,
           kernel.extend(read(input, length - rest, rest), neutral));
     }
-    for (int64_t half = partialSums / 2; half > 0; half /= 2) {
-      Value low = kernel.slice(partial, 0, half);
-      partial =
-          combination.merge(kernel, low, kernel.slice(partial, half, half));
-    }
+    partial = combination.foldLanes(kernel, partial);
     Value count =
         kernel.splat(kernel.getVectorType(1, ElementType::F32), length);
     Value total = combination.finish(kernel, partial,

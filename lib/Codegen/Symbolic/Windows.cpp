@@ -91,9 +91,6 @@ Value finishCombination(SymbolicKernel &kernel, const Combination &combination,
       kernel.broadcastIndex(count, width, ElementType::F32));
 }
 
-/// Fixed by docs/arithmetic.md, so that every target adds in the same order.
-constexpr int64_t partialSums = 16;
-
 /// Combines `count` adjacent elements into one lane.
 Value combineRow(SymbolicKernel &kernel, const Combination &combination,
                  const Pointer &row, const Index &count) {
@@ -113,11 +110,7 @@ Value combineRow(SymbolicKernel &kernel, const Combination &combination,
     kernel.store(kernel.load(row + whole * partialSums + lane, 1), rest + lane);
   });
   partial = combination.add(kernel, partial, kernel.load(rest, partialSums));
-  for (int64_t half = partialSums / 2; half > 0; half /= 2) {
-    Value low = kernel.slice(partial, 0, half);
-    partial = combination.merge(kernel, low, kernel.slice(partial, half, half));
-  }
-  return partial;
+  return combination.foldLanes(kernel, partial);
 }
 
 /// The weights as `[depth][output]`, in which order constant ones are stored.
