@@ -113,6 +113,8 @@ def a_remainder_beside_zero_needs_a_stated_size():
     assert lib.run_here(lib.compile_model(stated, "stated"), x) == lib.pack(expected)
     h.assert_same(h.run(stated, x), expected)
     refuses(lib.compile_model(unstated, "unstated"), x, ["-1 could be anything"])
+    by_rows = unstated.replace("?x?x4", "?x2x4")
+    refuses(lib.compile_model(by_rows, "rows"), x, ["-1 could be anything"])
     refuses(h.model_file(unstated), x, ["cannot tell what -1 stands for"])
 
 

@@ -185,6 +185,13 @@ private:
 
 } // namespace
 
+/// Whether a -1 stands beside the batch, with no type to say what it is.
+static bool needsSomeRows(ReshapeOp op) {
+  ArrayRef<int64_t> sizes = op.getStaticSizes();
+  size_t axis = llvm::find(sizes, -1) - sizes.begin();
+  return axis > 0 && axis < sizes.size() && getShape(op)[axis] == anySize;
+}
+
 bool outlineBatchLoop(func::FuncOp function, SymbolicFunction &symbolic) {
   if (!hasIndependentRows(function))
     return false;
@@ -202,6 +209,9 @@ bool outlineBatchLoop(func::FuncOp function, SymbolicFunction &symbolic) {
 
   SizeTable &table = symbolic.shapes.getTable();
   Extent rows = loop.rows = table.getInputSize(0, 0);
+  if (llvm::any_of(function.getOps<ReshapeOp>(), needsSomeRows))
+    table.require(Extent(0).isLess(rows),
+                  "with no rows, a reshape's size of -1 could be anything");
   auto setRows = [&](Value tensor, ArrayRef<int64_t> row) {
     Extents shape(row);
     shape[0] = shape[0] * rows;
