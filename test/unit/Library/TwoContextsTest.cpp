@@ -8,6 +8,7 @@
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -81,6 +82,12 @@ TEST(TwoContextsTest, GiveWhatEachGivesAlone) {
   bool isArm = llvm::Triple(llvm::sys::getProcessTriple()).isAArch64();
   Job jobs[] = {{isArm ? "arm-i8mm" : "x86-avx512-vnni", "generic"},
                 {isArm ? "arm-dotprod" : "x86-avx2", "host"}};
+
+  // LLVM makes the locks of its signal handlers on first use, and publishes
+  // them with atomics that ThreadSanitizer cannot see in an uninstrumented
+  // library.
+  llvm::sys::RemoveFileOnSignal("");
+  llvm::sys::DontRemoveFileOnSignal("");
 
   // Together first, so that they also race for whatever is set up only once.
   Products together[2];
