@@ -40,7 +40,7 @@ TEST(Histogram, ListsFiniteValuesInOrder) {
 
 TEST(Histogram, CountsLongRunsAsItCountsSingleValues) {
   // Magnitudes spread out as the run goes on, so both ends keep moving.
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   std::vector<float> values;
   Histogram expected;
   for (int i = 0; i < 50003; ++i) {
