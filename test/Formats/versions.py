@@ -70,7 +70,7 @@ def library():
 def old_header_with_a_new_library():
     lib.compile_model(V1 / "quantized.mlir", "frozen")
     x, expected = np.load(INPUT)[0], np.load(V1 / "output.npy")[0]
-    h.call(lib.build_c(V1 / "caller.c", "-lfrozen"), input=x.tobytes() + expected.tobytes())
+    lib.call(lib.build_c(V1 / "caller.c", "-lfrozen"), input=x.tobytes() + expected.tobytes())
 
 
 @h.case

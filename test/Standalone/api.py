@@ -22,12 +22,12 @@ def example_and_api():
     lib.compile_model(LOOKUP, "lookup")
 
     example = lib.build_c(h.FASHION / "classify.c", "-std=c99", "-lfashion")
-    assert h.call(example, "boot.pgm", cwd=h.FASHION) == "boot.pgm: ankle boot\n"
-    assert "not a binary PGM" in h.call(example, "fashion.h", status=1)
+    assert lib.call(example, "boot.pgm", cwd=h.FASHION) == "boot.pgm: ankle boot\n"
+    assert "not a binary PGM" in lib.call(example, "fashion.h", status=1)
 
     program = lib.build_c(Path(__file__).parent / "Inputs/api.c", "-lfashion", "-llookup", "-lm")
-    h.call(program, input=images[0].tobytes() + h.run(model, images[:1], "--reference").tobytes())
-    h.call("clang++", "-fsyntax-only", "-include", "fashion.h", "-xc++", "lookup.h")
+    lib.call(program, input=images[0].tobytes() + h.run(model, images[:1], "--reference").tobytes())
+    lib.call("clang++", "-fsyntax-only", "-include", "fashion.h", "-xc++", "lookup.h")
 
 
 h.main()

@@ -57,12 +57,12 @@ def run_and_bench_take_a_library():
 def needs_no_toolchain_and_only_libc():
     Path("tmp").mkdir()
     qopt = shutil.which("qopt")
-    h.call(qopt, "compile", TINY, "-o", "libmy-net.so", env={"PATH": "", "TMPDIR": "tmp"})
+    lib.call(qopt, "compile", TINY, "-o", "libmy-net.so", env={"PATH": "", "TMPDIR": "tmp"})
     assert list_files() == ["libmy-net.so", "my-net.h", "tmp"]
-    headers = h.call("llvm-readelf", "--dynamic", "--segments", "libmy-net.so")
+    headers = lib.call("llvm-readelf", "--dynamic", "--segments", "libmy-net.so")
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", headers)) == ["libc.so.6", "libm.so.6"]
     assert "TEXTREL" not in headers and "RWE" not in headers
-    exported = h.call("llvm-nm", "-DUj", "libmy-net.so").split()
+    exported = lib.call("llvm-nm", "-DUj", "libmy-net.so").split()
     declared = re.findall(r"\bmy_net(_\w+)\(", Path("my-net.h").read_text())
     assert sorted(exported) == sorted(
         each + name for each in ("my_net", "qopt") for name in declared
@@ -79,7 +79,7 @@ def equal_weights_are_stored_once_and_not_padded():
     library = lib.compile_model(tables(2, table), "tables", "--target", targets)
     assert table.nbytes < library.stat().st_size < table.nbytes + 100_000
     h.assert_same(h.run(library, np.int64([3])), [table[None, 3:4], table[None, 6:8]])
-    segments = h.call("llvm-readelf", "--segments", library)
+    segments = lib.call("llvm-readelf", "--segments", library)
     size = re.search(r"LOAD +0x0+ 0x0+ 0x0+ (\w+) \w+ R +0x200000", segments)[1]
     assert int(size, 16) > table.nbytes, "the weights cannot be mapped on huge pages"
 

@@ -17,7 +17,7 @@ def batch_runs_row_by_row():
     x = h.normal(7, 4, 4, 2)
     model = h.quantize(TINY.replace("1x4x4x2", "?x4x4x2"), x)
     library = lib.compile_model(model, "batch")
-    assert ".rows_0.conv" in h.call("llvm-nm", library)
+    assert ".rows_0.conv" in lib.call("llvm-nm", library)
     expected = h.run(model, x, "--reference")
     h.assert_same(h.run(library, x), expected)
     # Unlike `qopt run`, this hands the library the whole batch.
@@ -30,7 +30,7 @@ def batch_runs_row_by_row():
 def images_of_any_size():
     model = h.quantize(TINY.replace("1x4x4x2", "?x?x?x2"), h.normal(2, 4, 4, 2))
     library = lib.compile_model(model, "images")
-    assert ".rows_0.conv" in h.call("llvm-nm", library), "the convolution is not a tuned one"
+    assert ".rows_0.conv" in lib.call("llvm-nm", library), "the convolution is not a tuned one"
     for shape in [(1, 1, 1), (2, 16, 16), (3, 29, 31), (0, 4, 4)]:
         x = h.normal(*shape, 2)
         assert lib.run_here(library, x) == lib.pack(h.run(model, x, "--reference")), shape

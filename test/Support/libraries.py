@@ -1,5 +1,6 @@
 """Helpers for the tests of compiled libraries."""
 
+import functools
 import os
 import platform
 import shutil
@@ -7,6 +8,9 @@ from pathlib import Path
 
 import harness as h
 import numpy as np
+
+# A library whose threads deadlock must fail its test, not hang it.
+call = functools.partial(h.call, timeout=120)
 
 
 def compile_model(model, name, *flags):
@@ -19,7 +23,7 @@ def compile_model(model, name, *flags):
 def build_c(source, *flags):
     """Builds a program with the headers and libraries of this folder."""
     strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-    h.call("clang", *strict, "-I.", "-L.", "-Wl,-rpath,$ORIGIN", source, *flags, "-o", "program")
+    call("clang", *strict, "-I.", "-L.", "-Wl,-rpath,$ORIGIN", source, *flags, "-o", "program")
     return Path("program").resolve()
 
 
@@ -29,7 +33,7 @@ def _run(emulator, architecture, library, x, status):
         raise h.SkipError(f"qemu or the C library for {architecture} is missing")
     Path("in").write_bytes(pack(x))
     Path("out").write_bytes(b"")
-    printed = h.call(*emulator, runner, f"./{library}", "in", "out", status=status)
+    printed = call(*emulator, runner, f"./{library}", "in", "out", status=status)
     return printed.splitlines()[-1], Path("out").read_bytes()
 
 
