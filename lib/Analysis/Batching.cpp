@@ -118,7 +118,7 @@ private:
               ObserveOp, FakeQuantOp, SnapOp>(
             [&](auto) { return align(op->getOperands(), op->getResult(0)); })
         .Case<ConvOp, PoolOp>([&](auto) { return keep(op, isLeading); })
-        .Case<SoftmaxOp, LayerNormOp>([&](auto rows) {
+        .Case<SoftmaxOp, LayerNormOp, RmsNormOp>([&](auto rows) {
           return keep(op,
                       [&](int64_t axis) { return axis < getRank(rows) - 1; });
         })

@@ -39,8 +39,8 @@ FailureOr<Value> deriveOperand(Backward &graph, Operation *op,
       .Case<BroadcastOp, ObserveOp>([&](auto) { return graph.gradient; })
       .Case<ElementwiseOp, SnapOp, ConvOp, MatMulOp, ConcatOp>(
           [&](auto concrete) { return derive(graph, concrete, operand); })
-      .Case<PoolOp, ReduceOp, SoftmaxOp, LayerNormOp, ReshapeOp, TransposeOp,
-            PadOp, SliceOp, GatherOp>(
+      .Case<PoolOp, ReduceOp, SoftmaxOp, LayerNormOp, RmsNormOp, ReshapeOp,
+            TransposeOp, PadOp, SliceOp, GatherOp>(
           [&](auto concrete) { return derive(graph, concrete); })
       .Default([](auto) { return failure(); });
 }

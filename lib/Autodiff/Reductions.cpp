@@ -48,4 +48,17 @@ Value derive(Backward &graph, LayerNormOp op) {
   return graph.divide(graph.subtract(across, along), deviation);
 }
 
+Value derive(Backward &graph, RmsNormOp op) {
+  auto meanProduct = [&](Value lhs, Value rhs) {
+    return graph.reduce(Combiner::Mean, graph.multiply(lhs, rhs),
+                        getRank(op) - 1);
+  };
+  Value epsilon = graph.scalar(op.getEpsilon().convertToFloat());
+  Value root = graph.elementwise(
+      Sqrt, graph.elementwise(
+                Add, {meanProduct(op.getInput(), op.getInput()), epsilon}));
+  Value along = graph.multiply(op, meanProduct(graph.gradient, op));
+  return graph.divide(graph.subtract(graph.gradient, along), root);
+}
+
 } // namespace qopt::autodiff

@@ -54,6 +54,7 @@ Value derive(Backward &graph, PoolOp op);
 Value derive(Backward &graph, ReduceOp op);
 Value derive(Backward &graph, SoftmaxOp op);
 Value derive(Backward &graph, LayerNormOp op);
+Value derive(Backward &graph, RmsNormOp op);
 
 Value derive(Backward &graph, ReshapeOp op);
 Value derive(Backward &graph, TransposeOp op);

@@ -52,6 +52,11 @@ LogicalResult expandLayerNorm(LayerNormOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+LogicalResult expandRmsNorm(RmsNormOp op, PatternRewriter &rewriter) {
+  rewriter.replaceOp(op, GraphBuilder(rewriter, op.getLoc()).spellOut(op));
+  return success();
+}
+
 /// The parameters of a type with a scale for each channel, as tensors.
 struct ChannelParameters {
   ChannelParameters(OpBuilder &builder, Location location, Value codes)
@@ -248,6 +253,7 @@ void expandAndMerge(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   patterns.add(expandSoftmax);
   patterns.add(expandLayerNorm);
+  patterns.add(expandRmsNorm);
   patterns.add(expandChannelQuantize);
   patterns.add(expandChannelDequantize);
   patterns.add(moveBiasToTail<ConvOp>);

@@ -114,6 +114,13 @@ bool allowsImplicitSharing(Operation *op) {
   return !flag || flag.getValue();
 }
 
+bool usesFirstDefaults(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (op->hasAttr(attr::defaults))
+      return true;
+  return false;
+}
+
 void keepInFloat(Operation *op, const Twine &reason) {
   auto text = StringAttr::get(op->getContext(), reason);
   op->setAttr(attr::floatReason, text);
@@ -171,11 +178,13 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return verifySpec(op, value, op->getResult(0));
   }
   if (key == attr::name || key == attr::floatReason ||
-      key == attr::dynamicReason || key == attr::target)
+      key == attr::dynamicReason || key == attr::reason || key == attr::target)
     return expect(isa<StringAttr>(value), "a string");
   if (key == attr::allowImplicitSharing)
     return expect(isa<BoolAttr>(value), "true or false");
-  if (key == attr::requested)
+  if (key == attr::defaults)
+    return expect(value == Builder(op).getI64IntegerAttr(1), "1");
+  if (key == attr::requested || key == attr::balance)
     return expect(isa<UnitAttr>(value), "a unit attribute");
   if (key == attr::rowwise) {
     Builder builder(op);

@@ -19,11 +19,14 @@ inline constexpr llvm::StringLiteral allowImplicitSharing =
 inline constexpr llvm::StringLiteral floatReason = "qopt.float";
 inline constexpr llvm::StringLiteral requested = "qopt.requested";
 inline constexpr llvm::StringLiteral dynamicReason = "qopt.dynamic";
+inline constexpr llvm::StringLiteral reason = "qopt.reason";
+inline constexpr llvm::StringLiteral balance = "qopt.balance";
 inline constexpr llvm::StringLiteral rowwise = "qopt.rowwise";
 inline constexpr llvm::StringLiteral seen = "qopt.seen";
 inline constexpr llvm::StringLiteral sharing = "qopt.sharing";
 inline constexpr llvm::StringLiteral patterns = "qopt.patterns";
 inline constexpr llvm::StringLiteral refine = "qopt.refine";
+inline constexpr llvm::StringLiteral defaults = "qopt.defaults";
 inline constexpr llvm::StringLiteral target = "qopt.target";
 inline constexpr llvm::StringLiteral version = "qopt.version";
 } // namespace attr
@@ -59,6 +62,9 @@ CodesAttr getSpecCodes(mlir::Attribute spec);
 std::optional<int64_t> getSpecAxis(mlir::Attribute spec);
 
 bool allowsImplicitSharing(mlir::Operation *op);
+
+/// Whether the module around `op` asks for the first release's default choices.
+bool usesFirstDefaults(mlir::Operation *op);
 
 /// Records why `op` stays in float, and says so in a remark.
 void keepInFloat(mlir::Operation *op, const llvm::Twine &reason);

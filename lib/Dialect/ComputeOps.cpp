@@ -253,5 +253,6 @@ static FailureOr<Shape> inferRowShape(Operation *op) {
 
 FailureOr<Shape> SoftmaxOp::inferShape() { return inferRowShape(*this); }
 FailureOr<Shape> LayerNormOp::inferShape() { return inferRowShape(*this); }
+FailureOr<Shape> RmsNormOp::inferShape() { return inferRowShape(*this); }
 
 } // namespace qopt

@@ -148,6 +148,25 @@ Value GraphBuilder::layerNorm(Value input, float epsilon) {
                              builder.getF32FloatAttr(epsilon));
 }
 
+Value GraphBuilder::rmsNorm(Value input, float epsilon, bool divides) {
+  return create<RmsNormOp>(builder.getF32Type(), input,
+                           builder.getF32FloatAttr(epsilon),
+                           divides ? builder.getUnitAttr() : UnitAttr());
+}
+
+Value GraphBuilder::spellOut(RmsNormOp op) {
+  using enum Function;
+  Value x = op.getInput();
+  Value power =
+      reduce(Combiner::Mean, elementwise(Mul, {x, x}), getRank(x) - 1);
+  Value root = elementwise(
+      Sqrt,
+      elementwise(Add, {power, scalar(op.getEpsilon().convertToFloat())}));
+  if (op.getDivide())
+    return elementwise(Div, {x, root});
+  return elementwise(Mul, {x, elementwise(Div, {scalar(1), root})});
+}
+
 Value GraphBuilder::reshape(Value input, ArrayRef<Size> sizes) {
   auto [known, symbolic] = decomposeMixedValues(sizes);
   return create<ReshapeOp>(elementOf(input, builder), input, symbolic, known);

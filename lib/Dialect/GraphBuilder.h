@@ -41,6 +41,9 @@ public:
   Value reduce(Combiner combiner, Value input, llvm::ArrayRef<int64_t> axes);
   Value softmax(Value input, int64_t axis);
   Value layerNorm(Value input, float epsilon);
+  Value rmsNorm(Value input, float epsilon, bool divides);
+  /// The same bytes as `op`, from reductions and elementwise ops.
+  Value spellOut(RmsNormOp op);
 
   Value reshape(Value input, llvm::ArrayRef<Size> sizes);
   Value reshape(Value input, llvm::ArrayRef<int64_t> sizes);

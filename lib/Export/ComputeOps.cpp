@@ -179,4 +179,18 @@ Placed write(Exporter &out, LayerNormOp op) {
           getPlainLayout(getRank(op))};
 }
 
+/// ONNX has no operator for it before opset 23.
+Placed write(Exporter &out, RmsNormOp op) {
+  Name x = out.get(op.getInput());
+  Name last =
+      out.constant(makeTensor(ElementType::I64, 1, SmallVector<double>{-1}));
+  Name power = out.add("ReduceMean", {out.add("Mul", {x, x}), last});
+  Name root = out.add(
+      "Sqrt",
+      out.add("Add", {power, out.scalar(op.getEpsilon().convertToFloat())}));
+  return {op.getDivide() ? out.add("Div", {x, root})
+                         : out.add("Mul", {x, out.add("Reciprocal", root)}),
+          getPlainLayout(getRank(op))};
+}
+
 } // namespace qopt::onnx_export

@@ -74,8 +74,8 @@ static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
     return writeSize(out, op);
   return TypeSwitch<Operation *, std::optional<Placed>>(op)
       .Case<BitcastOp, BroadcastOp, ConcatOp, ConvOp, ElementwiseOp, GatherOp,
-            IotaOp, LayerNormOp, MatMulOp, PadOp, PoolOp, QuantizeOp, ReduceOp,
-            ReshapeOp, SliceOp, SoftmaxOp>(
+            IotaOp, LayerNormOp, RmsNormOp, MatMulOp, PadOp, PoolOp, QuantizeOp,
+            ReduceOp, ReshapeOp, SliceOp, SoftmaxOp>(
           [&](auto concrete) { return write(out, concrete); })
       .Case([&](tensor::CastOp cast) {
         Layout layout = out.getLayout(cast.getSource());

@@ -73,6 +73,7 @@ Placed write(Exporter &out, MatMulOp op);
 Placed write(Exporter &out, ReduceOp op);
 Placed write(Exporter &out, SoftmaxOp op);
 Placed write(Exporter &out, LayerNormOp op);
+Placed write(Exporter &out, RmsNormOp op);
 /// Whether a contraction's bias can be an input of its node.
 bool takesBias(mlir::Value weight, mlir::Value bias);
 

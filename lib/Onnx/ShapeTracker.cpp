@@ -108,8 +108,8 @@ Size ShapeTracker::inferSize(Operation *op, int64_t axis) {
   int64_t fromEnd = axis - getRank(op->getResult(0));
   auto ofInput = [&](int64_t at) { return getSize(op->getOperand(0), at); };
   return llvm::TypeSwitch<Operation *, Size>(op)
-      .Case<SoftmaxOp, LayerNormOp, ReduceOp, QuantizeOp, DequantizeOp,
-            BitcastOp>([&](auto) { return ofInput(axis); })
+      .Case<SoftmaxOp, LayerNormOp, RmsNormOp, ReduceOp, QuantizeOp,
+            DequantizeOp, BitcastOp>([&](auto) { return ofInput(axis); })
       .Case<ConvOp, PoolOp>(
           [&](auto) { return axis == 0 ? ofInput(0) : Size(); })
       .Case([&](ElementwiseOp elementwise) {

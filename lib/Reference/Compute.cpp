@@ -346,4 +346,16 @@ Tensor evaluate(LayerNormOp op, const Frame &frame) {
   });
 }
 
+Tensor evaluate(RmsNormOp op, const Frame &frame) {
+  float epsilon = op.getEpsilon().convertToFloat();
+  return mapRows(frame[op.getInput()], [&](std::vector<Scalar> &row) {
+    std::vector<Scalar> squares = row;
+    for (Scalar &x : squares)
+      x.real *= x.real;
+    float root = std::sqrt(combineRow(Combiner::Mean, squares) + epsilon);
+    for (Scalar &x : row)
+      x.real = op.getDivide() ? x.real / root : x.real * (1 / root);
+  });
+}
+
 } // namespace qopt::reference

@@ -96,6 +96,7 @@ Tensor evaluate(PoolOp op, const Frame &frame);
 Tensor evaluate(ReduceOp op, const Frame &frame);
 Tensor evaluate(SoftmaxOp op, const Frame &frame);
 Tensor evaluate(LayerNormOp op, const Frame &frame);
+Tensor evaluate(RmsNormOp op, const Frame &frame);
 Tensor evaluate(QuantizeOp op, const Frame &frame);
 Tensor evaluate(DequantizeOp op, const Frame &frame);
 

@@ -33,8 +33,8 @@ static llvm::Expected<Tensor> evaluateOp(Operation *op, const Frame &frame) {
       .Case<ReshapeOp, BitcastOp, ObserveOp, AllReduceOp>(
           [&](auto) { return reference::evaluateCopy(op, frame); })
       .Case<ElementwiseOp, MapOp, ConvOp, MatMulOp, PoolOp, ReduceOp, SoftmaxOp,
-            LayerNormOp, QuantizeOp, DequantizeOp, BroadcastOp, TransposeOp,
-            PadOp, SliceOp, ConcatOp, IotaOp, GatherOp, SnapOp,
+            LayerNormOp, RmsNormOp, QuantizeOp, DequantizeOp, BroadcastOp,
+            TransposeOp, PadOp, SliceOp, ConcatOp, IotaOp, GatherOp, SnapOp,
             ConvWeightGradOp, PoolGradOp, GatherGradOp>(
           [&](auto concrete) { return reference::evaluate(concrete, frame); })
       .Default([](auto) { return makeError("it is no qopt op"); });

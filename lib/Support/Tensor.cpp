@@ -12,6 +12,9 @@ size_t getByteWidth(ElementType type) {
   case ElementType::U8:
   case ElementType::Bool:
     return 1;
+  case ElementType::I16:
+  case ElementType::U16:
+    return 2;
   case ElementType::F32:
   case ElementType::I32:
     return 4;
@@ -35,6 +38,10 @@ llvm::StringRef getName(ElementType type) {
     return "int64";
   case ElementType::Bool:
     return "bool";
+  case ElementType::I16:
+    return "int16";
+  case ElementType::U16:
+    return "uint16";
   }
   llvm_unreachable("unknown element type");
 }

@@ -45,7 +45,7 @@ public:
           return areShared(op->getOperands().drop_front()) ? cloneAsItIs()
                                                            : buildOneByOne();
         })
-        .Case<SoftmaxOp, LayerNormOp>(
+        .Case<SoftmaxOp, LayerNormOp, RmsNormOp>(
             [&](auto rows) { return cloneStacked(stack(rows.getInput())); })
         .Case<MatMulOp, ReduceOp, BroadcastOp, TransposeOp, PadOp, SliceOp,
               GatherOp, ConcatOp>(

@@ -31,7 +31,8 @@ def Qopt_Combiner : Qopt_Enum<"Combiner", "way to combine elements", [
   ["Sum", "sum"], ["Mean", "mean"], ["Max", "max"], ["Min", "min"]]>;
 
 def Qopt_CodeType : Qopt_Enum<"CodeType", "integer type of codes", [
-  ["U8", "u8"], ["I8", "i8"], ["I32", "i32"]]> {
+  ["U8", "u8"], ["I8", "i8"], ["I32", "i32"], ["U16", "u16"],
+  ["I16", "i16"]]> {
   let genSpecializedAttr = 0;
 }
 

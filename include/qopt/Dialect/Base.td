@@ -6,7 +6,7 @@ include "mlir/IR/OpBase.td"
 def Qopt_Dialect : Dialect {
   let name = "qopt";
   let cppNamespace = "::qopt";
-  let summary = "Neural network graphs, in float and in 8-bit integers";
+  let summary = "Neural network graphs, in float and in integers";
   let description = [{
     Every model is brought to this dialect, so that the passes are written once. It
     holds the observer and conversion ops, a few graph ops in channels-last layout,
@@ -24,11 +24,14 @@ def Qopt_Dialect : Dialect {
     | `qopt.float` | op | The op stays in float, for this reason. |
     | `qopt.requested` | op | With `qopt.float`: the user asked for it. |
     | `qopt.dynamic` | op | The op finds its scales at run time, for this reason. |
+    | `qopt.reason` | op | Why a recipe or a repair changed its precision. |
+    | `qopt.balance` | op | The channels of its input are to be evened out, even for a small gain. |
     | `qopt.rowwise` | gather | Its table is to be stored row-wise, in 8 or 4 bits. |
     | `qopt.seen` | op | What calibration saw there, until the refinements have run. |
     | `qopt.sharing` | what an observation became | The sharing group, and what put the value there. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
     | `qopt.refine` | module | The refinements that are still to run. |
+    | `qopt.defaults` | module | 1 asks for the choices of the first release, with which its checkpoints were made. |
     | `qopt.target` | module | The target that the module was fused for. |
     | `qopt.version` | module | The version of this dialect that wrote it. |
   }];

@@ -217,6 +217,18 @@ def Qopt_LayerNormOp : Qopt_RowOp<"layer_norm"> {
   let arguments = (ins Qopt_FloatTensor:$input, F32Attr:$epsilon);
 }
 
+def Qopt_RmsNormOp : Qopt_RowOp<"rms_norm"> {
+  let summary = "Bring the last axis to a root mean square of 1";
+  let description = [{
+    `x * (1 / sqrt(mean(x * x) + epsilon))`. With `divide` it is `x / sqrt(...)`,
+    which may differ in the last bit. A learned scale follows as an elementwise op.
+
+    - (C1) The input has an axis.
+  }];
+  let arguments = (ins Qopt_FloatTensor:$input, F32Attr:$epsilon,
+                       UnitAttr:$divide);
+}
+
 def Qopt_LaunchOp : Qopt_Op<"launch", [Pure]> {
   let summary = "Run a generated kernel";
   let description = [{

@@ -15,7 +15,7 @@
 namespace qopt {
 
 /// A bool takes one byte, holding 0 or 1.
-enum class ElementType { F32, I8, U8, I32, I64, Bool };
+enum class ElementType { F32, I8, U8, I32, I64, Bool, I16, U16 };
 
 size_t getByteWidth(ElementType type);
 

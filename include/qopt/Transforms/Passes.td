@@ -13,11 +13,11 @@ def PreparePass : Qopt_Pass<"qopt-prepare"> {
     Converts TOSA, Linalg and each op that has a `buildEquivalent` to the qopt
     dialect. Then folds constants, folds batch norm, biases and zero padding
     into convolutions, and moves transposes until they cancel, which leaves the
-    graph channels-last. Softmax, layer norm and means that are spelled as
-    several ops become one. An op with no source name gets one.
+    graph channels-last. Softmax, layer norm, RMS norm and means that are spelled
+    as several ops become one. An op with no source name gets one.
 
-    A module with specs or flags written on its ops is left as it is, since
-    rewriting would lose them.
+    Specs and flags that are written on ops are carried along, and no rewrite
+    removes a site that has one.
   }];
 }
 
@@ -36,7 +36,9 @@ def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
     Option<"dynamic", "dynamic", "bool", "false",
            "Find the scales of all activations at run time, which needs no data">,
     Option<"effort", "effort", "std::string", "",
-           "`normal`, or `high` to add the refinements that are slow">
+           "`normal`, or `high` to add the refinements that are slow">,
+    Option<"reduceRange", "reduce-range", "bool", "false",
+           "Keep weights to 7 bits, for runtimes whose sums saturate on AVX2">
   ];
 }
 
@@ -82,10 +84,12 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
 }
 
 def UnroundScoresPass : Qopt_Pass<"qopt-unround-scores"> {
-  let summary = "Leave the results of a last linear layer in float";
+  let summary = "Leave what follows the last layers in float";
   let description = [{
-    Removes the observer between a linear layer and an output of the model.
-    Rounding scores saves no time, and turns close classes into ties.
+    Removes the observers between a last layer and the model's outputs, if the
+    layer gives scores, if arithmetic follows it, or if its channels differ
+    widely in size. Rounding there saves no time, and turns close classes into
+    ties.
   }];
 }
 
@@ -122,6 +126,15 @@ def SmoothPass : Qopt_Pass<"qopt-smooth"> {
     As `--qopt-equalize`, for the inputs of linear layers with dynamic scales.
     The gains are folded into a layer norm's scale and shift if nothing else
     reads them, and otherwise become a product just before the observer.
+  }];
+}
+
+def BalanceChannelsPass : Qopt_Pass<"qopt-balance-channels"> {
+  let summary = "Give uneven channels a scale and an offset of their own";
+  let description = [{
+    Where the channels of a layer's input differ widely in size or in offset,
+    maps each of them onto the same range before it is rounded, and folds the
+    inverse into the weights and the bias that read it.
   }];
 }
 

@@ -66,7 +66,7 @@ public:
         })
         .Case<QuantizeOp, DequantizeOp, BitcastOp>(
             [&](auto) { return isAligned(op->getOperand(0)); })
-        .Case<SoftmaxOp, LayerNormOp>([&](auto rows) {
+        .Case<SoftmaxOp, LayerNormOp, RmsNormOp>([&](auto rows) {
           return axes < rank && isAligned(rows.getInput());
         })
         .Case([&](ReduceOp reduce) {

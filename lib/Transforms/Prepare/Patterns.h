@@ -25,7 +25,7 @@ void populateClampPatterns(mlir::RewritePatternSet &patterns);
 /// Makes a pad op part of the window that reads it.
 void populatePaddingPatterns(mlir::RewritePatternSet &patterns);
 
-/// Finds means, softmax and layer norm that are spelled as several ops.
+/// Finds means, softmax and norms that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 
 /// Rewrites the size of an op's result in terms of the sizes of its operands,

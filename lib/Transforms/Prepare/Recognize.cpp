@@ -1,5 +1,7 @@
 #include "Transforms/Prepare/Patterns.h"
 
+#include "Dialect/Annotations.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -134,12 +136,39 @@ LogicalResult recognizeLayerNorm(ElementwiseOp op, PatternRewriter &rewriter) {
   return rewriter.notifyMatchFailure(op, "not x - mean over its deviation");
 }
 
+/// The op has the bytes of the ops that it replaces, so a stored model keeps
+/// its results.
+LogicalResult recognizeRmsNorm(ElementwiseOp op, PatternRewriter &rewriter) {
+  for (auto [x, root] : matchQuotient(op)) {
+    ElementwiseOp guarded =
+        matchFunction(matchUnary(root, Function::Sqrt), Function::Add);
+    auto withEpsilon = guarded ? matchWithSplat(guarded) : std::nullopt;
+    if (!withEpsilon || x.getType() != op.getType() || usesFirstDefaults(op))
+      continue;
+    int64_t lastAxis = getRank(x) - 1;
+    ReduceOp power = matchReduce(withEpsilon->first, Combiner::Mean);
+    if (!power || power.getAxes() != ArrayRef(lastAxis) ||
+        matchCentered(x, Combiner::Mean, lastAxis))
+      continue;
+    ElementwiseOp square = matchFunction(power.getInput(), Function::Mul);
+    if (!square || llvm::count(square.getInputs(), x) != 2)
+      continue;
+    GraphBuilder graph(rewriter, op.getLoc());
+    replaceKeepingType(rewriter, op,
+                       graph.rmsNorm(x, withEpsilon->second,
+                                     op.getFunction() == Function::Div));
+    return success();
+  }
+  return rewriter.notifyMatchFailure(op, "not x over its root mean square");
+}
+
 } // namespace
 
 void populateRecognitionPatterns(RewritePatternSet &patterns) {
   patterns.add(recognizeMean, /*benefit=*/2);
   patterns.add(recognizeSoftmax, /*benefit=*/2);
   patterns.add(recognizeLayerNorm, /*benefit=*/2);
+  patterns.add(recognizeRmsNorm, /*benefit=*/2);
 }
 
 } // namespace qopt

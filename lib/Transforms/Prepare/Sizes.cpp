@@ -21,7 +21,7 @@ public:
   Value build(Operation *op) {
     return TypeSwitch<Operation *, Value>(op)
         .Case<QuantizeOp, DequantizeOp, BitcastOp, ObserveOp, FakeQuantOp,
-              SnapOp, SoftmaxOp, LayerNormOp, ReduceOp>(
+              SnapOp, SoftmaxOp, LayerNormOp, RmsNormOp, ReduceOp>(
             [&](auto) { return sizeOf(op->getOperand(0), axis); })
         .Case<ElementwiseOp, MapOp>(
             [&](auto) { return broadcastSize(op, op->getOperands()); })
