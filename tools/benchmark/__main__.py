@@ -11,21 +11,34 @@ from . import (
     comparison,
     environments,
     host,
+    kinds,
+    kinds_report,
     report,
     scaling,
     scoreboard,
     summary,
     training,
 )
-from .models import DEFAULT_MODELS, MODELS
+from .kinds_models import ABLATED, KINDS
+from .models import DEFAULT_MODELS, MODELS, Model
 from .process import BenchmarkError
 from .workspace import Workspace
+
+ALL_MODELS = MODELS | {name: kind.model for name, kind in KINDS.items()}
+INCOMPLETE = "some engines failed, so the figures are incomplete"
 
 
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def model_names(part: str | None) -> list[str]:
+    """The models that a part of the benchmark can take."""
+    if part == "kinds":
+        return list(KINDS)
+    return [*MODELS, *ABLATED] if part == "ablation" else list(MODELS)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,11 +49,20 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
-    parser.add_argument("--model", action="append", choices=MODELS, help="may be repeated")
+    parser.add_argument("--model", action="append", choices=ALL_MODELS, help="may be repeated")
     parser.add_argument(
-        "--rounds", type=positive, help="timing rounds (default: 20; without data: 3 or 5)"
+        "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; no data: 3 or 5)"
     )
-    parser.add_argument("--only", choices=[*comparison.PARTS, "ablation"], help="measure one thing")
+    parser.add_argument(
+        "--only", choices=[*comparison.PARTS, "ablation", "kinds"], help="measure one thing"
+    )
+    parser.add_argument(
+        "--refinement",
+        action="append",
+        default=[],
+        choices=ablation.DEFAULTS + ablation.EXTRAS,
+        help="ablate only this; may be repeated",
+    )
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the speeds")
     parser.add_argument("--samples", type=positive, help="score only the first so many samples")
     skip = parser.add_mutually_exclusive_group()
@@ -48,7 +70,12 @@ def parse_arguments() -> argparse.Namespace:
     skip.add_argument(
         "--skip-peers", action="store_true", help="measure only qopt's default and the reference"
     )
+    skip.add_argument("--onnxruntime", action="store_true", help="leave out the other peers")
     options = parser.parse_args()
+    if unfit := sorted(set(options.model or ()) - set(model_names(options.only))):
+        parser.error(f"--model {unfit[0]} is not one of {', '.join(model_names(options.only))}")
+    if options.only == "kinds" and (options.skip_peers or not options.data):
+        parser.error("--only kinds needs a data folder and ONNX Runtime")
     if (options.scaling or options.training) and options.skip_qopt:
         parser.error("--scaling and --training measure qopt")
     if options.chart and (
@@ -60,14 +87,37 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
-    models = [MODELS[name] for name in options.model or DEFAULT_MODELS.get(options.only, MODELS)]
+def chosen_models(options: argparse.Namespace) -> dict[str, Model]:
+    names = options.model or DEFAULT_MODELS.get(options.only) or model_names(options.only)
     # A wrong folder should be found before minutes of installing.
-    for model in models:
-        model.dataset.files(options.data)
+    for name in names:
+        ALL_MODELS[name].dataset.files(options.data)
+    return {name: ALL_MODELS[name] for name in names}
+
+
+def compare_kinds(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
+    chosen = [KINDS[name] for name in chosen_models(options)]
+    peers = environments.peers(folder)
+    print(report.heading(host.cpu_name(), {"onnxruntime": peers.versions["onnxruntime"]}))
+    everything = []
+    for kind in chosen:
+        space = Workspace(kind.model, options.data, folder, peers, options.samples or kind.samples)
+        program = None if options.skip_qopt else qopt
+        everything.append(kinds.measure(kind, space, program, options.rounds or 10))
+        print(kinds_report.details(everything[-1]), flush=True)
+    print(f"## Other kinds of model\n\n{kinds_report.markdown(everything)}", flush=True)
+    if any(results.failed for results in everything):
+        raise BenchmarkError(INCOMPLETE)
+
+
+def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
+    models = chosen_models(options).values()
+    rivals: comparison.Peers = "onnxruntime" if options.onnxruntime else "all"
+    if options.skip_peers:
+        rivals = "none"
     peers = environments.peers(folder)
     versions = peers.versions
-    if not (options.skip_qopt or options.skip_peers):
+    if rivals == "all" and not options.skip_qopt and options.only != "ablation":
         versions = environments.iree(folder).versions | versions
     print(report.heading(host.cpu_name(), versions), flush=True)
     lines: list[summary.Line] = []
@@ -81,7 +131,7 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
         results = comparison.measure(
             space,
             None if options.skip_qopt else qopt,
-            not options.skip_peers,
+            rivals,
             [options.only] if options.only else comparison.PARTS,
             options.rounds or 20,
         )
@@ -93,13 +143,13 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     if entries:
         print(f"## Accuracy\n\n{scoreboard.markdown(entries)}", flush=True)
     if options.only in (None, "ablation") and not options.skip_qopt:
-        print(ablation.measure(qopt, spaces, options.samples))
+        print(ablation.measure(qopt, spaces, options.samples, options.refinement))
     if lines and not options.skip_peers:
         print(f"## Speed\n\n{summary.markdown(lines)}")
     if lines and options.chart:
         options.chart.write_text(chart.svg(lines, host.cpu_name()))
     if failed:
-        raise BenchmarkError("some engines failed, so the figures are incomplete")
+        raise BenchmarkError(INCOMPLETE)
 
 
 def main() -> None:
@@ -112,6 +162,8 @@ def main() -> None:
             print(codec_speed.measure(options.build, options.rounds or 5))
         elif options.training:
             print(training.measure(qopt, folder, options.rounds or 3, options.only))
+        elif options.only == "kinds":
+            compare_kinds(options, qopt, folder)
         else:
             compare(options, qopt, folder)
     except (BenchmarkError, OSError) as error:

@@ -10,6 +10,12 @@ from numpy.typing import NDArray
 from .process import BenchmarkError
 from .workspace import Workspace
 
+NOT_FINITE = "NaN or infinite"
+
+
+class NotFiniteError(BenchmarkError):
+    """A model ran, and gave values that have no distance from float."""
+
 
 @dataclass(frozen=True)
 class Accuracy:
@@ -21,24 +27,24 @@ class Accuracy:
     cosine: float | None = None
 
 
-def _first_output(path: Path) -> NDArray[np.float64]:
+def first_output(path: Path) -> NDArray[np.float64]:
     with np.load(path) as outputs:
         return np.asarray(outputs[outputs.files[0]], np.float64)
 
 
 def sqnr(outputs: Path, reference_outputs: Path) -> float:
-    logits, reference = _first_output(outputs), _first_output(reference_outputs)
+    logits, reference = first_output(outputs), first_output(reference_outputs)
     if logits.shape != reference.shape:
         raise BenchmarkError(f"{outputs} has shape {logits.shape}, expected {reference.shape}")
     if not np.isfinite(logits).all():
-        raise BenchmarkError(f"{outputs} holds values that are not finite")
+        raise NotFiniteError(f"{outputs} holds values that are not finite")
     signal, noise = float(np.sum(reference**2)), float(np.sum((logits - reference) ** 2))
     return 10 * math.log10(signal / noise) if noise else math.inf
 
 
 def score(outputs: Path, reference_outputs: Path, space: Workspace) -> Accuracy:
     decibels = sqnr(outputs, reference_outputs)
-    logits, reference = _first_output(outputs), _first_output(reference_outputs)
+    logits, reference = first_output(outputs), first_output(reference_outputs)
     if space.model.embeds:
         lengths = np.linalg.norm(logits, axis=1) * np.linalg.norm(reference, axis=1)
         cosines = np.sum(logits * reference, axis=1) / np.maximum(lengths, np.finfo(float).tiny)

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from . import accuracy, costs, latency
 from .process import Cost, progress
 from .qopt_models import QoptModel
-from .rows import Row, iree_row, method_rows, peer_rows, qopt_rows, reference_row
+from .rows import Row, iree_row, method_rows, onnxruntime_rows, peer_rows, qopt_rows, reference_row
 from .workspace import Workspace
 
 PARTS = ("speed", "accuracy", "cost")
+Peers = Literal["all", "onnxruntime", "none"]
 
 
 @dataclass
@@ -25,17 +27,19 @@ class Results:
     library: costs.LibraryCost | None = None
 
 
-def _rows(space: Workspace, qopt: QoptModel | None, peers: bool, timed: bool) -> list[Row]:
+def _rows(space: Workspace, qopt: QoptModel | None, peers: Peers, timed: bool) -> list[Row]:
     rows = qopt_rows(qopt) if qopt else []
-    if qopt and peers and timed:
+    if qopt and peers == "all" and timed:
         return [*rows, *method_rows(qopt), *peer_rows(space), iree_row(qopt)]
     # The table of accuracies needs only qopt's default. IREE runs that very quantization.
-    others = peer_rows(space) if peers else [reference_row(space)]
+    others = peer_rows(space) if peers == "all" else [reference_row(space)]
+    if peers == "onnxruntime":
+        others = [*onnxruntime_rows(space), *others]
     return [*(row for row in rows if row.headline), *others]
 
 
 def measure(
-    space: Workspace, program: Path | None, peers: bool, parts: Sequence[str], rounds: int
+    space: Workspace, program: Path | None, peers: Peers, parts: Sequence[str], rounds: int
 ) -> Results:
     qopt = QoptModel(program, space, "default") if program else None
     results = Results(_rows(space, qopt, peers, "speed" in parts))
@@ -52,7 +56,7 @@ def measure(
     if "cost" in parts:
         progress("Timing the quantizers and the compiler")
         quantizers = costs.qopt_quantizers(qopt) if qopt else {}
-        if peers:
+        if peers != "none":
             results.baseline, quantizer = costs.onnxruntime_quantizer(space)
             quantizers[results.baseline] = quantizer
         results.quantizing = costs.of_quantizers(quantizers)

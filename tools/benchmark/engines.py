@@ -45,7 +45,10 @@ class Engine:
         """Runs the evaluation data, and returns the .npz file of outputs."""
 
         def score(output: Path) -> Command:
-            return [*self.command(self.workspace.evaluation), "--output", output]
+            command = [*self.command(self.workspace.evaluation), "--output", output]
+            if loop := self.workspace.model.recurrence:
+                command += [f"--state={loop.state}", f"--stream={loop.stream_length}"]
+            return command
 
         name = "+".join([self.model.path().stem, WORKERS[self.runtime], *self.settings])
         if self.runtime != "qopt":

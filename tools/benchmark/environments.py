@@ -1,4 +1,4 @@
-"""The Python environments that hold the peers and PyTorch."""
+"""The Python environments that hold the peers, PyTorch and Piper."""
 
 import os
 import shutil
@@ -18,6 +18,7 @@ PEER_PINS = {
     "pillow": "13.0.0",
     "numpy": "2.4.6",
     "sympy": "1.14.0",  # For ONNX Runtime's transformer optimizer.
+    "onnx-ir": "1.2.0",  # For its blockwise quantizer.
 }
 IREE_PINS = {
     "iree-base-compiler": "3.13.0",
@@ -32,6 +33,11 @@ EXPORT_PINS = {
     "onnx": "1.21.0",
     "onnxscript": "0.5.6",
     "transformers": "5.27.1",
+}
+SPEECH_PINS = {
+    "piper-tts": "1.8.0",
+    "huggingface-hub": "2.8.0",
+    **{name: PEER_PINS[name] for name in ("onnxruntime", "onnx", "numpy")},
 }
 # conda-forge does not have the pinned version.
 PYPI_ONLY = ("transformers",)
@@ -95,6 +101,10 @@ def peers(parent: Path) -> Environment:
 
 def iree(parent: Path) -> Environment:
     return _provide("QOPT_IREE_ENV", parent / "iree-env", IREE_PINS, _from_pypi)
+
+
+def speech(parent: Path) -> Environment:
+    return _provide("QOPT_SPEECH_ENV", parent / "speech-env", SPEECH_PINS, _from_pypi)
 
 
 def exporter(parent: Path) -> Environment:

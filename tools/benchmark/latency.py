@@ -59,6 +59,7 @@ def is_outrun(series: Series, others: Sequence[Series]) -> bool:
         for other in others
         if len(series.turns) >= rounds
         and other.row.held_to_avx2 == row.held_to_avx2
+        and (row.rough or not other.row.rough)
         and (other.row.runtime == row.runtime or (cut == 0 and other.row.is_peer))
     )
 

@@ -6,6 +6,8 @@ from typing import Literal
 
 from .process import BenchmarkError
 
+EnvironmentName = Literal["peers", "export", "speech"]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -15,7 +17,9 @@ class Dataset:
     evaluation: str
     worker: str
     arguments: tuple[str, ...]
-    tokenized: bool = False  # The worker then needs the environment that has `transformers`.
+    environment: EnvironmentName = "peers"
+    spoken: bool = False  # The worker gets the sentences as speech.
+    runs_model: bool = False  # The worker gets the float model too.
 
     def files(self, folder: Path) -> tuple[list[Path], list[Path]]:
         """The calibration files and the evaluation files."""
@@ -33,20 +37,29 @@ class Export:
     """How a model becomes an ONNX file."""
 
     worker: str
-    exporter: Literal["torchscript", "dynamo"]  # Which of PyTorch's two.
+    exporter: Literal["torchscript", "dynamo"] | None  # None if it is published as ONNX.
     arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """Within a stream of samples, an input takes the second output of the run before."""
+
+    state: str
+    stream_length: int
 
 
 @dataclass(frozen=True)
 class Model:
     title: str
-    source: str  # Its name on huggingface.co.
+    source: str  # Its name on huggingface.co, or what else its export's worker takes.
     export: Export
     dataset: Dataset
     transformer: str = ""  # Its model type in ONNX Runtime's transformer optimizer.
     symbolic: bool = False  # In batch and length.
     embeds: bool = False  # Its output is an embedding, not logits.
     batch: int = 1
+    recurrence: Recurrence | None = None
 
 
 def _photos(mean: str, deviation: str) -> Dataset:
@@ -54,9 +67,13 @@ def _photos(mean: str, deviation: str) -> Dataset:
     return Dataset("images/calibration/*.jpg", "images/evaluation/*.jpg", "photos", arguments)
 
 
+def from_sentences(worker: str, arguments: str, environment: EnvironmentName = "peers") -> Dataset:
+    words = tuple(arguments.split())
+    return Dataset("sst2/calibration.tsv", "sst2/validation.tsv", worker, words, environment)
+
+
 def _sentences(source: str) -> Dataset:
-    arguments = (f"--tokenizer={source}", TOKENS)
-    return Dataset("sst2/calibration.tsv", "sst2/validation.tsv", "sentences", arguments, True)
+    return from_sentences("sentences", f"--tokenizer={source} {TOKENS}", "export")
 
 
 def _timm(title: str, source: str) -> Model:
@@ -78,6 +95,9 @@ def _batched(model: Model, batch: int) -> Model:
 
 
 IMAGENET = _photos("0.485 0.456 0.406", "0.229 0.224 0.225")
+SPEECH = from_sentences(
+    "speak", "--voice=en_US-ljspeech-medium --voice=en_US-john-medium --counts 24 40", "speech"
+)
 TOKENS = "--tokens=128"
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -37,6 +37,16 @@ def _fused(space: Workspace) -> Path:
     )
 
 
+@dataclass(frozen=True)
+class FusedFloatModel:
+    """The float model after ONNX Runtime's transformer optimizer."""
+
+    workspace: Workspace
+
+    def path(self) -> Path:
+        return _fused(self.workspace)
+
+
 def _self_timed(command: Command) -> Cost:
     output, cost = run_with_cost(command)
     # The worker's own clock leaves out starting Python and importing.
@@ -52,6 +62,7 @@ class OnnxRuntimeModel:
     activations: str
     reduce_range: bool = False
     only_matmuls: bool = False
+    stride: int = 0  # If not 0, calibration holds the activations of only so many batches.
 
     @property
     def setting(self) -> str:
@@ -69,6 +80,7 @@ class OnnxRuntimeModel:
             *("--batch", space.model.batch),
             *["--reduce-range"] * self.reduce_range,
             *["--only-matmuls"] * self.only_matmuls,
+            *("--stride", self.stride),
         ]
 
     def path(self) -> Path:
@@ -88,16 +100,19 @@ class OnnxRuntimeDynamicModel:
     fused: bool  # By its transformer optimizer, in place of the general pre-processing.
     per_channel: bool
     reduce_range: bool = False
+    convolutions: bool = False
 
     @property
     def setting(self) -> str:
         words = ["fused"] * self.fused + ["per-channel" if self.per_channel else "per-tensor"]
+        words += ["convolutions"] * self.convolutions
         return ", ".join(words + ["reduce_range"] * self.reduce_range)
 
     def _quantize(self, output: Path) -> Command:
         space = self.workspace
         source = _fused(space) if self.fused else _prepared(space)
         flags = ["--per-channel"] * self.per_channel + ["--reduce-range"] * self.reduce_range
+        flags += ["--convolutions"] * self.convolutions
         return [*space.peers.worker("onnxruntime_dynamic"), source, output, *flags]
 
     def path(self) -> Path:
@@ -106,6 +121,30 @@ class OnnxRuntimeDynamicModel:
 
     def quantizing_cost(self) -> Cost:
         return _self_timed(self._quantize(self.workspace.folder / "timed.onnx"))
+
+
+@dataclass(frozen=True)
+class OnnxRuntimeBlockwiseModel:
+    """A file whose matmuls have 8-bit weights and activations with a scale for each block."""
+
+    workspace: Workspace
+    fused: bool
+    block: int
+
+    @property
+    def setting(self) -> str:
+        return ", ".join([f"blocks of {self.block}"] + ["fused"] * self.fused)
+
+    def path(self) -> Path:
+        space = self.workspace
+
+        def quantize(output: Path) -> Command:
+            source = _fused(space) if self.fused else _prepared(space)
+            worker = space.peers.worker("onnxruntime_blockwise")
+            return [*worker, source, output, f"--block={self.block}"]
+
+        name = f"onnxruntime-blockwise-{self.block}{'-fused' * self.fused}.onnx"
+        return cached(space.folder / name, quantize)
 
 
 @dataclass(frozen=True)

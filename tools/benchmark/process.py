@@ -33,6 +33,10 @@ class Output:
     stderr: str
 
     @property
+    def text(self) -> str:
+        return self.stderr + self.stdout
+
+    @property
     def last_line(self) -> str:
         """The result, after whatever a library logged."""
         return self.stdout.splitlines()[-1]

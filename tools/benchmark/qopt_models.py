@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .process import Command, progress, run
+from .process import Command, Output, progress, run
 from .workspace import Workspace
 
 METHODS = ("minmax", "moving_average", "percentile", "mse", "entropy")
@@ -19,24 +19,36 @@ class QoptModel:
     workspace: Workspace
     name: str
     flags: Sequence[str] | None = ()  # For `qopt quantize`; None leaves the model in float.
+    strict: bool = True
 
     @property
     def _output(self) -> Path:
         return self.workspace.folder / f"qopt-{self.name}.mlirbc"
 
     def quantize(self) -> Command:
-        flags = ["--strict", *(self.flags or ())]
+        flags = [*["--strict"] * self.strict, *(self.flags or ())]
+        if self.workspace.seeded:
+            # Untrained weights are there to be timed, and their accuracy is not worth any speed.
+            flags.append("--no-repair")
         if "--dynamic" not in flags:
             flags += ["--data", str(self.workspace.calibration)]
         return [self.program, "quantize", self.workspace.onnx, *flags, "-o", self._output]
 
     @cached_property
-    def _path(self) -> Path:
-        if self.flags is None:
-            return self.workspace.onnx
+    def _quantized(self) -> tuple[Path, Output]:
         progress(f"Making {self._output.name}")
-        run(self.quantize())
-        return self._output
+        printed = run(self.quantize())
+        progress(printed.text.rstrip())
+        return self._output, printed
+
+    @property
+    def messages(self) -> str:
+        """The summary and the warnings of `qopt quantize`."""
+        return self._quantized[1].text
+
+    @property
+    def _path(self) -> Path:
+        return self.workspace.onnx if self.flags is None else self._quantized[0]
 
     def pinned(self) -> Command:
         """The arguments that name the model, with the shapes that the peers are given too."""

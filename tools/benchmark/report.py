@@ -97,7 +97,9 @@ def _provenance(space: Workspace, results: Results) -> str:
     weights = f"`{model.source}`"
     if space.seeded:
         weights = f"**Seeded weights**, so no top-1: {weights} could not be downloaded"
-    facts = [weights, f"Exported by PyTorch's {EXPORTERS[model.export.exporter]} exporter"]
+    facts = [weights]
+    if exporter := model.export.exporter:
+        facts.append(f"Exported by PyTorch's {EXPORTERS[exporter]} exporter")
     if model.symbolic:
         facts[-1] += ", with symbolic batch and length"
     if results.accuracies:

@@ -23,6 +23,7 @@ class Row:
     # These differ from timed settings only in their scales, or give up speed for accuracy.
     only_scored: Settings = field(default_factory=dict)
     held_to_avx2: bool = False
+    rough: bool = False  # Too inaccurate to stand for its runtime, however fast it is.
 
     @property
     def name(self) -> str:
@@ -72,7 +73,7 @@ def method_rows(default: QoptModel) -> list[Row]:
     return [Row("qopt", model.name, only_scored=_qopt(model)) for model in variants]
 
 
-def _onnxruntime(
+def onnxruntime_row(
     variant: str, files: Sequence[OnnxRuntimeModel] | Sequence[OnnxRuntimeDynamicModel]
 ) -> Row:
     def engine(file: ModelFile, *settings: str) -> Engine:
@@ -107,16 +108,16 @@ def _qdq_files(space: Workspace, method: str) -> list[OnnxRuntimeModel]:
     return [first, replace(first, activations="s8")]
 
 
-def _onnxruntime_rows(space: Workspace) -> list[Row]:
-    rows = [_onnxruntime("min/max", _qdq_files(space, "minmax"))]
+def onnxruntime_rows(space: Workspace) -> list[Row]:
+    rows = [onnxruntime_row("min/max", _qdq_files(space, "minmax"))]
     if space.model.transformer:
         files = [
             OnnxRuntimeDynamicModel(space, fused, per_channel)
             for fused in (True, False)
             for per_channel in (True, False)
         ]
-        return [*rows, _onnxruntime("dynamic", files)]
-    percentile = _onnxruntime("percentile", _qdq_files(space, "percentile"))
+        return [*rows, onnxruntime_row("dynamic", files)]
+    percentile = onnxruntime_row("percentile", _qdq_files(space, "percentile"))
     return [*rows, replace(percentile, timed={}, only_scored=percentile.scored)]
 
 
@@ -153,7 +154,7 @@ def peer_rows(space: Workspace) -> list[Row]:
     openvino = _openvino_rows(space)
     if host.has_more_than_avx2():
         openvino += [_held_to_avx2(row) for row in openvino]
-    return [*openvino, *_onnxruntime_rows(space), reference_row(space)]
+    return [*openvino, *onnxruntime_rows(space), reference_row(space)]
 
 
 def iree_row(model: QoptModel) -> Row:

@@ -58,7 +58,9 @@ def _case(series: Sequence[Series], held_to_avx2: bool) -> Case:
     entrants = [
         each
         for each in series
-        if each.row.held_to_avx2 == held_to_avx2 and (each.row.is_peer or each.row.headline)
+        if each.row.held_to_avx2 == held_to_avx2
+        and (each.row.is_peer or each.row.headline)
+        and not each.row.rough
     ]
     best = {r: fastest([each for each in entrants if each.row.runtime == r]) for r in RUNTIMES}
     return Case({runtime: series for runtime, series in best.items() if series})
@@ -71,16 +73,18 @@ def lines(model: Model, latencies: dict[int, list[Series]]) -> Iterator[Line]:
             yield Line(model.title + ", AVX2" * held, model in MAIN_MODELS and not held, cases)
 
 
-def _times(line: Line, runtime: Runtime) -> str:
-    times = [
+def milliseconds(time: float) -> str:
+    return f"{time:.{3 if time < 1 else 2 if time < 10 else 1 if time < 100 else 0}f}"
+
+
+def times(line: Line, runtime: Runtime) -> str:
+    found = [
         case.best[runtime].milliseconds for case in line.cases.values() if runtime in case.best
     ]
-    if len(times) < len(line.cases):
-        return ""
-    return " / ".join(f"{time:.{2 if time < 10 else 1 if time < 100 else 0}f}" for time in times)
+    return " / ".join(map(milliseconds, found)) if len(found) == len(line.cases) else ""
 
 
-def _ratio(case: Case | None) -> str:
+def ratio(case: Case | None) -> str:
     if case is None or (speed := case.speed("qopt")) is None:
         return ""
     low, high = case.spread
@@ -92,8 +96,8 @@ def markdown(all_lines: Sequence[Line]) -> str:
     rows = [
         [
             line.title,
-            *(_times(line, runtime) for runtime in RUNTIMES),
-            *(_ratio(line.cases.get(n)) for n in THREADS),
+            *(times(line, runtime) for runtime in RUNTIMES),
+            *(ratio(line.cases.get(n)) for n in THREADS),
         ]
         for line in all_lines
     ]

@@ -1,6 +1,7 @@
 """One model's files. Those that qopt has no part in are kept between runs."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cached_property
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from . import environments
 from .environments import Environment
-from .models import Model
+from .models import SPEECH, Dataset, EnvironmentName, Model
 from .process import Command, progress, run
 
-# The workers that decide the peers' models, beside the dataset's own, and their outputs.
-MODEL_WORKERS = ("*_quantize", "onnxruntime_dynamic", "onnxruntime_fuse", "pin_shapes", "*samples")
+# The workers that decide the data, beside its own, the peers' models, and their outputs.
+DATA_WORKERS = ("data_parts", "recordings", "voices")
+MODEL_WORKERS = ("*_quantize", "*_dynamic", "*_blockwise", "*_fuse", "pin_shapes", "*samples")
 OUTPUT_WORKERS = ("onnxruntime_run", "openvino_run", "iree_run", "runner")
 TIMED_BATCHES = 8
 FEW_SAMPLES = 16
@@ -25,7 +27,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def _sources(*patterns: str) -> list[bytes]:
+def sources(*patterns: str) -> list[bytes]:
     folder = Path(__file__).parent / "workers"
     return [file.read_bytes() for name in patterns for file in sorted(folder.glob(f"{name}.py"))]
 
@@ -55,21 +57,33 @@ class Workspace:
     ) -> None:
         self.peers = peers
         self.model = model
-        # Whole batches only.
-        self._samples = samples and max(samples - samples % model.batch, model.batch)
+        # Whole batches or streams only.
+        unit = model.recurrence.stream_length if model.recurrence else model.batch
+        self._samples = samples and max(samples - samples % unit, unit)
         self._parent = parent
         self._calibration, self._evaluation = model.dataset.files(data)
         # A folder is named after all that decides its contents, so none goes stale.
-        name = model.source.replace("/", "-")
+        name = re.sub(r"[/:=]+", "-", model.source)
         self._export = parent / f"{name}-{digest(model.export, environments.EXPORT_PINS)}"
-        files = [
+        self._files = [
             (file.name, hashlib.sha256(file.read_bytes()).hexdigest())
             for file in self._calibration + self._evaluation
         ]
-        workers = _sources(model.dataset.worker, *MODEL_WORKERS)
-        self.folder = self._export / digest(model.dataset, files, peers.versions, workers)
+        self._data_key = self._key(model.dataset)
+        self.folder = self._export / digest(self._data_key, sources(*MODEL_WORKERS))
         self._speed_only = speed_only
         self.calibrated_folder = self.folder / "speed-only" if speed_only else self.folder
+
+    def _key(self, dataset: Dataset) -> str:
+        speech = dataset.spoken and self._key(SPEECH)
+        pins = dataset.environment == "speech" and environments.SPEECH_PINS
+        workers = sources(dataset.worker, *DATA_WORKERS)
+        return digest(dataset, self._files, self.peers.versions, workers, speech, pins)
+
+    def environment(self, name: EnvironmentName) -> Environment:
+        if name == "peers":
+            return self.peers
+        return (environments.exporter if name == "export" else environments.speech)(self._parent)
 
     @property
     def iree(self) -> Environment:
@@ -79,14 +93,9 @@ class Workspace:
     def onnx(self) -> Path:
         def export(output: Path) -> Command:
             how = self.model.export
-            worker = environments.exporter(self._parent).worker(how.worker)
-            return [
-                *worker,
-                self.model.source,
-                output,
-                f"--exporter={how.exporter}",
-                *how.arguments,
-            ]
+            worker = self.environment("export").worker(how.worker)
+            exporter = [f"--exporter={how.exporter}"] if how.exporter else []
+            return [*worker, self.model.source, output, *exporter, *how.arguments]
 
         return cached(self._export / "model.onnx", export)
 
@@ -105,20 +114,23 @@ class Workspace:
             lambda output: [*self.peers.worker("pin_shapes"), self.onnx, self.timing, output],
         )
 
+    def _convert(self, dataset: Dataset, folder: Path) -> Path:
+        def convert(output: Path) -> Command:
+            calibration, evaluation = self._calibration, self._evaluation
+            if dataset.spoken:
+                speech = self._convert(SPEECH, self._parent / f"speech-{self._key(SPEECH)}")
+                calibration, evaluation = [speech / "calibration.npz"], [speech / "evaluation.npz"]
+            worker = self.environment(dataset.environment).worker(dataset.worker)
+            command = [*worker, output, *dataset.arguments]
+            if dataset.runs_model:
+                command += ["--model", self.onnx]
+            return [*command, "--calibration", *calibration, "--evaluation", *evaluation]
+
+        return cached(folder, convert)
+
     @cached_property
     def _data(self) -> Path:
-        def convert(output: Path) -> Command:
-            dataset = self.model.dataset
-            environment = environments.exporter(self._parent) if dataset.tokenized else self.peers
-            return [
-                *(*environment.worker(dataset.worker), output, *dataset.arguments),
-                "--calibration",
-                *self._calibration,
-                "--evaluation",
-                *self._evaluation,
-            ]
-
-        return cached(self.folder / "data", convert)
+        return self._convert(self.model.dataset, self._export / f"data-{self._data_key}")
 
     @property
     def calibration(self) -> Path:
@@ -150,7 +162,7 @@ class Workspace:
     @property
     def outputs(self) -> Path:
         """The folder for the peers' outputs, which depend on how many samples are run."""
-        return self.folder / f"outputs-{digest(self._samples, _sources(*OUTPUT_WORKERS))}"
+        return self.folder / f"outputs-{digest(self._samples, sources(*OUTPUT_WORKERS))}"
 
     @property
     def labels(self) -> NDArray[np.int64]:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from . import samples
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -14,7 +16,7 @@ def main() -> None:
     options = parser.parse_args()
 
     with np.load(options.data) as file:
-        np.savez(options.output, **{name: array[: options.count] for name, array in file.items()})
+        np.savez(options.output, allow_pickle=False, **samples.span(dict(file), 0, options.count))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
         nonlocal result
         result = function(*inputs.values())
 
-    return runner.Bound(infer, lambda: result.to_host())
+    def output(index: int) -> Any:
+        return (result if isinstance(result, tuple) else (result,))[index].to_host()
+
+    return runner.Bound(infer, output)
 
 
 if __name__ == "__main__":

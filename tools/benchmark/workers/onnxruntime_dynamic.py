@@ -14,14 +14,15 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--per-channel", action="store_true")
     parser.add_argument("--reduce-range", action="store_true")
+    parser.add_argument("--convolutions", action="store_true")
     options = parser.parse_args()
 
     start = time.perf_counter()
     quantization.quantize_dynamic(
         options.model,
         options.output,
-        # Its integer convolutions and embeddings would cost accuracy and save no time.
-        op_types_to_quantize=["MatMul", "Attention"],
+        # In a transformer, integer convolutions and embeddings cost accuracy and save no time.
+        op_types_to_quantize=["MatMul", "Attention", "LSTM", *["Conv"] * options.convolutions],
         per_channel=options.per_channel,
         reduce_range=options.reduce_range,
         weight_type=quantization.QuantType.QInt8,

@@ -12,17 +12,28 @@ METHODS = {
     "minmax": quantization.CalibrationMethod.MinMax,
     "percentile": quantization.CalibrationMethod.Percentile,
 }
-TYPES = {"u8": quantization.QuantType.QUInt8, "s8": quantization.QuantType.QInt8}
+TYPES = {
+    "u8": quantization.QuantType.QUInt8,
+    "s8": quantization.QuantType.QInt8,
+    "u16": quantization.QuantType.QUInt16,
+}
 
 
 class Reader:
     """ONNX Runtime's CalibrationDataReader protocol."""
 
     def __init__(self, path: Path, batch: int) -> None:
-        self._samples = iter(samples.load(path, batch))
+        self._samples = samples.load(path, batch)
+        self._pending = iter(self._samples)
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def set_range(self, start_index: int, end_index: int) -> None:
+        self._pending = iter(self._samples[start_index:end_index])
 
     def get_next(self) -> samples.Sample | None:
-        return next(self._samples, None)
+        return next(self._pending, None)
 
 
 def main() -> None:
@@ -36,6 +47,7 @@ def main() -> None:
     parser.add_argument("--reduce-range", action="store_true")
     parser.add_argument("--only-matmuls", action="store_true")
     parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--stride", type=int, help="hold the activations of so many batches")
     options = parser.parse_args()
 
     start = time.perf_counter()
@@ -54,6 +66,12 @@ def main() -> None:
             activation_type=TYPES[options.activations],
             weight_type=TYPES["s8"],
             calibrate_method=METHODS[options.method],
+            extra_options={
+                # Despite its name, it applies to every method.
+                "CalibStridedMinMax": options.stride,
+                # ONNX's own Q/DQ has 16 bits only from opset 21.
+                "UseQDQContribOps": options.activations == "u16",
+            },
         )
     print(f"\n{time.perf_counter() - start}")
 

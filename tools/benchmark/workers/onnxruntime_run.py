@@ -30,7 +30,7 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
     outputs = session.run(None, inputs)
     for node, array in zip(session.get_outputs(), outputs, strict=True):
         binding.bind_output(node.name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
-    return runner.Bound(lambda: session.run_with_iobinding(binding), lambda: outputs[0])
+    return runner.Bound(lambda: session.run_with_iobinding(binding), outputs.__getitem__)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
     for name, array in inputs.items():
         request.set_tensor(name, ov.Tensor(array, shared_memory=True))
     return runner.Bound(
-        lambda: request.infer(share_outputs=True), lambda: request.get_output_tensor(0).data
+        lambda: request.infer(share_outputs=True),
+        lambda index: request.get_output_tensor(index).data,
     )
 
 

@@ -30,8 +30,11 @@ def main() -> None:
     for name in "--calibration", "--evaluation":
         parser.add_argument(name, type=Path, nargs="+", required=True)
     parser.add_argument("--batch", type=int, default=1, help="keep only whole batches")
+    parser.add_argument("--at-most", type=int, nargs=2, help="of each part, evenly spread")
     options = parser.parse_args()
-    for paths in options.calibration, options.evaluation:
+    for part, paths in enumerate((options.calibration, options.evaluation)):
+        if options.at_most and (count := options.at_most[part]) < len(paths):
+            paths[:] = [paths[index * len(paths) // count] for index in range(count)]
         if len(paths) < options.batch:
             sys.exit(f"{paths[0].parent} has too few photos for a batch of {options.batch}")
         del paths[len(paths) - len(paths) % options.batch :]

@@ -65,7 +65,7 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
         (c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
         for arrays in (arguments, results)
     ]
-    return runner.Bound(lambda: check(library.qopt_run(context, *addresses)), lambda: results[0])
+    return runner.Bound(lambda: check(library.qopt_run(context, *addresses)), results.__getitem__)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Bound(NamedTuple):
     """A model that reads its inputs from fixed buffers."""
 
     infer: Callable[[], object]
-    first_output: Callable[[], NDArray[Any]]
+    output: Callable[[int], NDArray[Any]]  # By position.
 
 
 # Takes the model, the input buffers to bind, the CPUs to use and the runtime's settings.
@@ -59,6 +59,8 @@ def main(load: Loader) -> None:
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--output", type=Path, help="write each first output, in place of timing")
+    parser.add_argument("--state", help="the input that takes the second output of the run before")
+    parser.add_argument("--stream", type=int, default=1, help="the runs that carry one state")
     options = parser.parse_args()
 
     data = samples.load(options.data, options.batch)
@@ -67,8 +69,8 @@ def main(load: Loader) -> None:
     model = load(options.model, inputs, sorted(os.sched_getaffinity(0)), settings)
     batches = itertools.cycle(data)
 
-    def step() -> float:
-        for name, array in next(batches).items():
+    def step(carried: samples.Sample | None = None) -> float:
+        for name, array in (next(batches) | (carried or {})).items():
             inputs[name][...] = array
         start = time.perf_counter()
         model.infer()
@@ -79,7 +81,7 @@ def main(load: Loader) -> None:
         return
     # The timed path is the scored one, so a binding that did nothing would show.
     results = []
-    for _ in data:
-        step()
-        results.append(model.first_output().copy())
+    for index in range(len(data)):
+        step({options.state: model.output(1)} if index % options.stream else None)
+        results.append(model.output(0).copy())
     np.savez(options.output, logits=np.concatenate(results))

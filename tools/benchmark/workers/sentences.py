@@ -1,26 +1,13 @@
 """Turns tab-separated sentences and labels into a model's padded tokens and labels."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
 import transformers  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 
-
-def read(path: Path) -> tuple[list[str], list[int]]:
-    lines = path.read_text(encoding="utf-8").splitlines()
-    if len(lines) < 2 or lines[0] != "sentence\tlabel":
-        sys.exit(f"{path} must have the header 'sentence<TAB>label' and at least one row")
-    sentences, labels = [], []
-    for number, line in enumerate(lines[1:], 2):
-        sentence, tab, label = line.rpartition("\t")
-        if not tab or not label.isdecimal():
-            sys.exit(f"{path}:{number} is not a sentence, a tab and a class index")
-        sentences.append(sentence)
-        labels.append(int(label))
-    return sentences, labels
+from .data_parts import labelled_sentences
 
 
 def tokenize(source: str, texts: list[str], length: int) -> dict[str, NDArray[np.int64]]:
@@ -45,8 +32,8 @@ def main() -> None:
     for name in "--calibration", "--evaluation":
         parser.add_argument(name, type=Path, required=True)
     options = parser.parse_args()
-    calibration, _ = read(options.calibration)
-    evaluation, labels = read(options.evaluation)
+    calibration, _ = labelled_sentences(options.calibration)
+    evaluation, labels = labelled_sentences(options.evaluation)
 
     options.output.mkdir()
     for name, texts in ("calibration", calibration), ("evaluation", evaluation):

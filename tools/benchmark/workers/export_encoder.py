@@ -1,0 +1,47 @@
+"""Exports a pretrained `transformers` encoder from huggingface.co to ONNX, for one input shape."""
+
+import torch
+import transformers  # type: ignore[import-not-found, unused-ignore]
+
+from . import onnx_export
+
+# By model type: the class that loads it, and its input.
+KINDS = {
+    "t5": ("T5EncoderModel", "input_ids"),
+    "whisper": ("WhisperModel", "input_features"),
+    "wav2vec2": ("Wav2Vec2ForCTC", "input_values"),
+    "dinov2": ("Dinov2Model", "image"),
+}
+
+
+class FirstOutput(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *tensors: torch.Tensor) -> torch.Tensor:
+        return self.model(*tensors)[0]
+
+
+def main() -> None:
+    parser = onnx_export.parser(__doc__)
+    parser.add_argument("--shape", type=int, nargs="+", required=True)
+    options = parser.parse_args()
+
+    kind = transformers.AutoConfig.from_pretrained(options.source).model_type
+    loader, name = KINDS[kind]
+    model = getattr(transformers, loader).from_pretrained(
+        options.source, attn_implementation="eager"
+    )
+    inputs = {name: torch.zeros(options.shape)}
+    if kind == "t5":
+        # A tracer would drop a mask that hides nothing.
+        mask = torch.ones(options.shape, dtype=torch.int64)
+        mask[:, -1] = 0
+        inputs = {name: mask.clone(), "attention_mask": mask}
+    encoder = FirstOutput(model.encoder if kind == "whisper" else model)
+    onnx_export.write(encoder, inputs, "logits" if kind == "wav2vec2" else "states", options)
+
+
+if __name__ == "__main__":
+    main()
