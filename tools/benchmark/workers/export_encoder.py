@@ -23,6 +23,15 @@ class FirstOutput(torch.nn.Module):  # type: ignore[misc]
         return self.model(*tensors)[0]
 
 
+def pin_positions(model: torch.nn.Module, height: int, width: int) -> None:
+    """Resizes DINOv2's position embeddings once, in place of in every run."""
+    config, embeddings = model.config, model.embeddings
+    count = 1 + (height // config.patch_size) * (width // config.patch_size)
+    tokens = torch.zeros(1, count, config.hidden_size)
+    positions = embeddings.interpolate_pos_encoding(tokens, height, width).detach()
+    embeddings.interpolate_pos_encoding = lambda *_: positions
+
+
 def main() -> None:
     parser = onnx_export.parser(__doc__)
     parser.add_argument("--shape", type=int, nargs="+", required=True)
@@ -34,6 +43,8 @@ def main() -> None:
         options.source, attn_implementation="eager"
     )
     inputs = {name: torch.zeros(options.shape)}
+    if kind == "dinov2":
+        pin_positions(model, *options.shape[2:])
     if kind == "t5":
         # A tracer would drop a mask that hides nothing.
         mask = torch.ones(options.shape, dtype=torch.int64)
