@@ -189,7 +189,9 @@ def photos_calibrate_as_their_array_does():
 @h.case
 def subfolders_give_labels():
     g = Graph()
-    model = h.model_file(g.text(g.linear(g.reshape(g.input(1, 1, 1, 3), 1, 3), name="fc")))
+    weight = g.constant(np.float32([[0, 1, 0], [0, 0, 1], [1, 0, 0]]))
+    pixel = g.reshape(g.input(1, 1, 1, 3), 1, 3)
+    model = h.model_file(g.text(g.op("matmul", [pixel, weight], (1, 3))))
     colours = np.uint8(255 * np.eye(3))
     predicted = h.run(model, np.float32(colours / 255).reshape(3, 1, 1, 3)).argmax(1)
 
@@ -199,9 +201,13 @@ def subfolders_give_labels():
         quantized = h.quantize(model, f"photos/{root}", *flags)
         return compare(model, quantized, f"photos/{root}")["accuracy"]
 
-    for name in "abc":
-        Path("photos/named", name).mkdir(parents=True)
+    for root in "named", "numbered":
+        for litter in "__MACOSX/a/._0.png", "Backup/._x.jpg", "0ld/notes.txt", ".cache/x.txt":
+            Path("photos", root, litter).parent.mkdir(parents=True)
+            Path("photos", root, litter).write_text("no photo")
     assert accuracy("named", ["abc"[each] for each in predicted], "--max-drop", 0)["float"] == 1
+    notes = h.qopt("run", model, "--data", "photos/named", "-o", "out.npz").stderr
+    assert "3 folder(s) with no photos, such as '0ld', count as no class" in notes, notes
     assert accuracy("numbered", [2, 2, 2])["float"] == np.mean(predicted == 2)
     assert accuracy("loose", ["a", "b", "."]) is None
     assert accuracy("years", [2024, 2025, 2026]) is None

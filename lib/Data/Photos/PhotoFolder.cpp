@@ -64,10 +64,22 @@ struct Listing {
       if (llvm::Error error = addFile(file))
         return error;
     for (const std::string &subfolder : folders) {
-      if (ancestors.size() == 1)
-        classes.push_back(llvm::sys::path::filename(subfolder).str());
-      if (llvm::Error error = addFolder(subfolder))
+      if (llvm::Error error = ancestors.size() == 1 ? addClass(subfolder)
+                                                    : addFolder(subfolder))
         return error;
+    }
+    return llvm::Error::success();
+  }
+
+  /// A folder with no photos, such as one that an archiver left, is no class.
+  llvm::Error addClass(StringRef folder) {
+    size_t before = photos.size();
+    classes.push_back(llvm::sys::path::filename(folder).str());
+    if (llvm::Error error = addFolder(folder))
+      return error;
+    if (photos.size() == before) {
+      emptyFolders.push_back(classes.back());
+      classes.pop_back();
     }
     return llvm::Error::success();
   }
@@ -102,6 +114,7 @@ struct Listing {
   /// For each photo; -1 outside the subfolders.
   std::vector<int64_t> classIndices;
   std::vector<std::string> classes;
+  std::vector<std::string> emptyFolders;
   int64_t skipped = 0;
   std::set<fs::UniqueID> ancestors;
 };
@@ -199,6 +212,11 @@ std::string describe(StringRef folder, const Listing &listing,
                           loose);
   if (listing.skipped > 0)
     note += llvm::formatv("; skipped {0} other file(s)", listing.skipped);
+  if (loose == 0 && !listing.emptyFolders.empty())
+    note += llvm::formatv("; {0} folder(s) with no photos, such as '{1}', "
+                          "count as no class",
+                          listing.emptyFolders.size(),
+                          listing.emptyFolders.front());
   if (transform.leavesUnnormalized())
     note += "; pixels are left in [0, 1] without --preset, --mean or --std";
   return note;
