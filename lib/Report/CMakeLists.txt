@@ -1,3 +1,3 @@
 qopt_add_library(Report MLIR
-  SOURCES Explain.cpp Print.cpp Table.cpp
+  SOURCES Contractions.cpp Explain.cpp Print.cpp Table.cpp
   LINKS QoptTransforms)

@@ -4,10 +4,12 @@
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Entry.h"
+#include "Report/Contractions.h"
 #include "Transforms/Fuse/Fuse.h"
 #include "Transforms/Prepare/Prepare.h"
 #include "qopt/Transforms/Passes.h"
 
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -52,7 +54,8 @@ std::optional<GroupExplanation> explainResult(Value value) {
     return explainCodes(value);
   Operation *first = nullptr;
   for (Operation *user : value.getUsers())
-    if (isa<QuantizeOp>(user) && (!first || user->isBeforeInBlock(first)))
+    if (isa<QuantizeOp>(user) && user->getBlock() == value.getParentBlock() &&
+        (!first || user->isBeforeInBlock(first)))
       first = user;
   if (!first)
     return std::nullopt;
@@ -67,14 +70,32 @@ int64_t countMultiplyAdds(QuantizableOpInterface op) {
   return count;
 }
 
+bool givesOneTensor(Operation *op) {
+  return op->getNumResults() == 1 &&
+         isa<RankedTensorType>(op->getResult(0).getType());
+}
+
 OpExplanation explainOp(Operation *op) {
   OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
-  row.computesReals =
-      isFloatTensor(op->getResult(0)) || holdsCodes(op->getResult(0));
+  if (std::optional<int64_t> count = countForeignMultiplyAdds(op)) {
+    row.role = Role::Contraction;
+    row.computesReals = true;
+    row.multiplyAdds = *count;
+    row.floatReason = "qopt cannot convert it from its dialect";
+    return row;
+  }
   if (auto quantizable = dyn_cast<QuantizableOpInterface>(op)) {
     row.role = quantizable.getQuantRole();
-    row.multiplyAdds = countMultiplyAdds(quantizable);
+    row.multiplyAdds = givesOneTensor(op) ? countMultiplyAdds(quantizable) : 1;
   }
+  row.computesReals = row.role == Role::Contraction ||
+                      isFloatTensor(op->getResult(0)) ||
+                      holdsCodes(op->getResult(0));
+  if (!isa<func::FuncOp>(op->getParentOp()))
+    row.floatReason =
+        ("it is inside '" + op->getParentOp()->getName().getStringRef() +
+         "', and qopt does not quantize inside regions")
+            .str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
     row.floatReason = reason.str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::dynamicReason))
@@ -94,6 +115,37 @@ OpExplanation explainOp(Operation *op) {
           .second.isDynamic = isDynamic;
   }
   return row;
+}
+
+/// The ops of `entry` and of all that it calls, in regions too, but not in
+/// tails.
+SmallVector<Operation *> collectOps(func::FuncOp entry) {
+  SmallVector<Operation *> ops;
+  llvm::SetVector<Operation *> functions;
+  functions.insert(entry);
+  SymbolTableCollection symbols;
+  for (size_t next = 0; next < functions.size(); ++next)
+    functions[next]->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      ops.push_back(op);
+      if (auto call = dyn_cast<CallOpInterface>(op))
+        if (Operation *callee = call.resolveCallableInTable(&symbols))
+          functions.insert(callee);
+      return isa<TailOpInterface>(op) ? WalkResult::skip()
+                                      : WalkResult::advance();
+    });
+  return ops;
+}
+
+bool needsRow(Operation *op, const ConstantValues &constants) {
+  if (op->getNumResults() == 1 && constants.contains(op->getResult(0)))
+    return false;
+  auto quantizable = dyn_cast<QuantizableOpInterface>(op);
+  if (quantizable ? quantizable.getQuantRole() == Role::Contraction &&
+                        op->getNumResults() > 0
+                  : countForeignMultiplyAdds(op).has_value())
+    return true;
+  return givesOneTensor(op) && !op->hasAttr(attr::sharing) &&
+         !isa<QuantizeOp, DequantizeOp, BitcastOp>(op);
 }
 
 bool readsCodes(Operation *op) {
@@ -163,25 +215,22 @@ FailureOr<Explanation> explain(ModuleOp original) {
     rows.push_back({.name = port.name,
                     .kind = "input",
                     .result = explainResult(argument)});
-  ConstantValues constants(*function);
-  for (Operation &op : function->front().without_terminator()) {
-    if (op.getNumResults() != 1 ||
-        !isa<RankedTensorType>(op.getResult(0).getType()) ||
-        constants.contains(op.getResult(0)) || op.hasAttr(attr::sharing) ||
-        isa<QuantizeOp, DequantizeOp, BitcastOp>(op))
+  ConstantValues constants(*module);
+  for (Operation *op : collectOps(*function)) {
+    if (!needsRow(op, constants))
       continue;
-    rows.push_back(explainOp(&op));
-    markRow(&op, rows.size() - 1);
+    rows.push_back(explainOp(op));
+    markRow(op, rows.size() - 1);
   }
 
   if (failed(fuse(*module, "")))
     return failure();
   std::vector<bool> survives(rows.size());
-  for (Operation &op : function->getOps()) {
+  for (Operation *op : collectOps(*function)) {
     if (isa<QuantizeOp, DequantizeOp, ConstantOp>(op))
       continue;
-    auto numbers = findRows(&op);
-    recordOutcome(&op, numbers.getArrayRef(), rows);
+    auto numbers = findRows(op);
+    recordOutcome(op, numbers.getArrayRef(), rows);
     for (size_t number : numbers)
       survives[number] = true;
   }

@@ -59,4 +59,64 @@ def an_integer_model_leaves_nothing():
     assert "left in float: nothing" in h.qopt(*command(8), "--strict").stdout
 
 
+PRODUCT = "%y = qopt.matmul %a, %w : (!t, !t) -> !t"
+IN_LOOP = """
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %y = scf.for %i = %c0 to %c3 step %c1 iter_args(%h = %a) -> !t {
+    %p = qopt.matmul %h, %w : (!t, !t) -> !t
+    scf.yield %p : !t
+  }"""
+IN_HALVES = """
+  %h = arith.truncf %a : !t to !h
+  %z = arith.constant dense<0.0> : !h
+  %p = linalg.matmul ins(%h, %h : !h, !h) outs(%z : !h) -> !h
+  %y = arith.extf %p : !h to !t"""
+IN_BUFFERS = """
+  %m = bufferization.to_buffer %a : !t to !m
+  %o = memref.alloc() : !m
+  linalg.matmul ins(%m, %m : !m, !m) outs(%o : !m)
+  %y = bufferization.to_tensor %o : !m to !t"""
+IN_CALLEE = "%y = call @part(%a) : (!t) -> !t"
+
+
+def after_a_matmul(body, callee=PRODUCT):
+    """The arguments that quantize a matmul, and then `body`."""
+    weight = f"%w = qopt.constant {h.dense(h.normal(2, 2))}"
+    model = f"""
+    !t = tensor<2x2xf32>
+    !h = tensor<2x2xf16>
+    !m = memref<2x2xf32>
+    func.func @main(%x: !t) -> !t {{
+      {weight}
+      %a = qopt.matmul %x, %w : (!t, !t) -> !t
+      {body}
+      return %y : !t
+    }}
+    func.func private @part(%a: !t) -> !t {{
+      {weight}
+      {callee}
+      return %y : !t
+    }}"""
+    return ["quantize", h.model_file(model), "--dynamic", "-o", "out.mlir"]
+
+
+@h.case
+def a_matmul_that_quantization_does_not_reach_fails():
+    for arguments, saying in [
+        (after_a_matmul(IN_LOOP), "it is inside 'scf.for'"),
+        (after_a_matmul(IN_CALLEE, IN_LOOP), "it is inside 'scf.for'"),
+        (after_a_matmul(IN_HALVES), "--strict: linalg.matmul"),
+        (after_a_matmul(IN_BUFFERS), "--strict: linalg.matmul"),
+    ]:
+        h.fails(*arguments, "--strict", saying=saying)
+        assert "multiply-adds in int8: 50.0%" in h.qopt(*arguments).stdout
+
+
+@h.case
+def a_function_that_is_never_called_does_not_count():
+    h.qopt(*after_a_matmul(PRODUCT, IN_LOOP), "--strict")
+
+
 h.main()
