@@ -1,6 +1,6 @@
 qopt_add_library(Driver MLIR
   SOURCES Bench.cpp Commands.cpp Compile.cpp Console.cpp Exits.cpp OptMode.cpp
-    Ranks.cpp Budget.cpp Compare.cpp Train.cpp
+    OutputNames.cpp Ranks.cpp Budget.cpp Compare.cpp Train.cpp
   LINKS QoptAccuracy QoptDistributed QoptPipelines QoptReport QoptStandalone)
 
 add_executable(qopt Main.cpp)

@@ -3,6 +3,7 @@
 #include "Commands.h"
 #include "Distributed/GradientReducer.h"
 #include "Exits.h"
+#include "OutputNames.h"
 
 #include <CLI/CLI.hpp>
 
@@ -35,6 +36,12 @@ public:
     app->add_option("-o,--output", arguments.output, help)
         ->type_name("FILE")
         ->required();
+    return *this;
+  }
+
+  /// The main output is MLIR unless this is called, before `runs`.
+  Command &writes(Format written) {
+    format = written;
     return *this;
   }
 
@@ -155,7 +162,9 @@ public:
   Command &runs(bool (*function)(const Arguments &), int &status) {
     app->callback([*this, function, &status] {
       if (isShared || !leavesToRoot("'" + app->get_name() + "'"))
-        status = function(arguments) ? Success : Failure;
+        status = checkOutputNames(arguments, format) && function(arguments)
+                     ? Success
+                     : Failure;
     });
     return *this;
   }
@@ -163,6 +172,7 @@ public:
 private:
   CLI::App *app;
   Arguments &arguments;
+  Format format = Format::Mlir;
   bool isShared = false;
 };
 
@@ -255,15 +265,18 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .labels()
       .target()
       .flag("--json", arguments.json, "Print one JSON object")
+      .writes(Format::Html)
       .runs(compareModels, status)
       .option("--html", arguments.output, "Write a page with charts too")
       ->type_name("FILE");
   Command(app, "export", "Write a float or Q/DQ model as ONNX", arguments)
       .output("The model, as .onnx")
+      .writes(Format::Onnx)
       .runs(exportModel, status);
   Command(app, "compile", "Write a model as a shared library and a C header",
           arguments)
       .output("The library, as libNAME.so; NAME.h goes beside it")
+      .writes(Format::Library)
       .runs(compileModel, status)
       .option("--target", arguments.target,
               "One or more, joined by commas; by default as for run")
@@ -273,6 +286,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .output("The outputs, as .npz")
       .target()
       .flag("--reference", arguments.reference, "Use the scalar interpreter")
+      .writes(Format::Arrays)
       .runs(runModel, status);
   Command(app, "bench", "Time a model", arguments)
       .data(false)

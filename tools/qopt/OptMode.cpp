@@ -1,4 +1,5 @@
 #include "Commands.h"
+#include "OutputNames.h"
 #include "Pipelines/ModelLimits.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
@@ -76,6 +77,10 @@ ExitStatus runPasses(int argc, char **argv) {
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
     return toStatus(MlirOptMain(argc, argv, input, output, registry));
+  if (!checkOutputName(output, Format::Mlir))
+    return Failure;
+  if (StringRef(output).ends_with_insensitive(".mlirbc"))
+    config.emitBytecode(true);
 
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> file = readInput(input);
   if (llvm::Error error =
