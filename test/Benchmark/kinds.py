@@ -2,6 +2,7 @@
 """The table of kinds, on made-up scores and times."""
 
 import numpy as np
+
 from benchmark import accuracy, kinds_report, latency
 from benchmark.kinds import Results
 from benchmark.kinds_models import KINDS

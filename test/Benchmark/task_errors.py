@@ -2,8 +2,9 @@
 """Each task's measure, on outputs whose distance is worked out by hand."""
 
 import numpy as np
-from benchmark import task_errors
 from numpy.testing import assert_allclose
+
+from benchmark import task_errors
 
 assert task_errors.edit_distance("kitten", "sitting") == 3
 assert task_errors.edit_distance("", "abc") == task_errors.edit_distance("abc", "") == 3
