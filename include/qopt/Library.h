@@ -40,7 +40,9 @@ typedef enum qopt_type {
   QOPT_INT32 = 3,
   QOPT_INT64 = 4,
   /* One byte, holding 0 or 1. */
-  QOPT_BOOL = 5
+  QOPT_BOOL = 5,
+  QOPT_INT16 = 6,
+  QOPT_UINT16 = 7
 } qopt_type;
 
 /* An input or an output: a dense, row-major array. */

@@ -14,10 +14,10 @@ static_assert(llvm::endianness::native == llvm::endianness::little,
               "tensors are read and written as little-endian bytes");
 
 StoredType StoredType::get(ElementType type) {
-  Kind kind = type == ElementType::F32    ? Float
-              : type == ElementType::Bool ? Bool
-              : type == ElementType::U8   ? Unsigned
-                                          : Signed;
+  Kind kind = type == ElementType::F32                              ? Float
+              : type == ElementType::Bool                           ? Bool
+              : type == ElementType::U8 || type == ElementType::U16 ? Unsigned
+                                                                    : Signed;
   return {kind, static_cast<unsigned>(getByteWidth(type))};
 }
 

@@ -161,7 +161,8 @@ QParams FixedSpecAttr::getQParams() const {
 LogicalResult DynamicSpecAttr::verify(ErrorEmitter emitError, CodesAttr codes,
                                       ArrayRef<int64_t> axes) {
   if (codes.getType() == CodeType::I32 || codes.getMax() - codes.getMin() < 2)
-    return emitError() << "a dynamic spec needs 8-bit codes, at least three";
+    return emitError()
+           << "a dynamic spec needs 8-bit or 16-bit codes, at least three";
   if (axes.empty() || axes.front() < 0 ||
       llvm::adjacent_find(axes, std::greater_equal()) != axes.end())
     return emitError() << "a dynamic spec needs axes, in rising order";

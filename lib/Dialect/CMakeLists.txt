@@ -13,6 +13,7 @@ qopt_add_library(Dialect MLIR
   SOURCES
     Annotations.cpp
     Attributes.cpp
+    Codes.cpp
     ComputeOps.cpp
     Constants.cpp
     Dialect.cpp

@@ -1,3 +1,4 @@
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Shapes.h"
 #include "Support/Limits.h"
@@ -132,20 +133,22 @@ static LogicalResult verifyContraction(Op op) {
   if (!holdsCodes(op.getInput()) && !holdsCodes(op.getWeight()))
     return success();
 
-  if (!isPerTensorByte(op.getInput().getType()) ||
+  if (!isPerTensorCode(op.getInput().getType()) ||
       !holdsCodes(op.getWeight()) || op.getTail().empty())
-    return op.emitOpError("(C6) needs two floats, or 8-bit codes with one "
-                          "input scale and a tail");
+    return op.emitOpError(
+        "(C6) needs two floats, or 8-bit or 16-bit codes with one "
+        "input scale and a tail");
   Quantization weight = Quantization::of(op.getWeight());
-  if (weight.type == CodeType::I32 ||
+  if (getBitWidth(weight.type) > (std::is_same_v<Op, MatMulOp> ? 16 : 8) ||
       (weight.axis &&
        (weight.axis != channelAxis || std::ssize(weight.params) != outputs)))
     return op.emitOpError("(C6) needs 8-bit weights with one scale, or one "
                           "for each output");
-  if (!fitsAccumulator(op.getReductionDepth(), Quantization::of(op.getInput()),
-                       weight))
+  if (op.getReductionDepth() >
+      getMaxDepth(Quantization::of(op.getInput()), weight))
     return op.emitOpError("(C7) sums ")
-           << op.getReductionDepth() << " products, which could overflow i32";
+           << op.getReductionDepth() << " products, which could overflow "
+           << (hasLongSum(op) ? "48 bits" : "i32");
   return success();
 }
 
@@ -203,13 +206,13 @@ static LogicalResult verifyCombination(Op op, int64_t count) {
              << stringifyCombiner(op.getCombiner()) << " of " << element;
     return success();
   }
-  if (!isPerTensorByte(element))
-    return op.emitOpError("(C4) needs 8-bit codes with one scale");
+  if (!isPerTensorCode(element))
+    return op.emitOpError("(C4) needs 8-bit or 16-bit codes with one scale");
   if (!op.getAccumulatorType().isF32())
     return success();
   if (op.getTail().empty())
     return op.emitOpError("(C4) needs a tail to scale a sum of codes");
-  if (count > INT32_MAX / Quantization::of(input).getMaxSteps())
+  if (count > getMaxSummands(Quantization::of(input)))
     return op.emitOpError("(C4) sums ")
            << count << " codes, which could overflow i32";
   return success();

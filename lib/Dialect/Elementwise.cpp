@@ -1,5 +1,6 @@
 #include "Dialect/Elementwise.h"
 
+#include "Dialect/Codes.h"
 #include "Dialect/Shapes.h"
 #include "Numerics/Elementary.h"
 
@@ -102,7 +103,7 @@ static bool acceptsTypes(ElementwiseOp op) {
   case Function::Cast:
     return types[0].isIntOrFloat() && result.isIntOrFloat();
   case Function::Encode:
-    return types[0].isF32() && isPerTensorByte(result);
+    return types[0].isF32() && isPerTensorCode(result);
   case Function::Decode:
     return isa<quant::UniformQuantizedType>(types[0]);
   case Function::Select:

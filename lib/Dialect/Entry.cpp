@@ -50,7 +50,8 @@ FailureOr<Signature> getSignature(func::FuncOp function) {
     if (!tensor || !element)
       return emitError(function.getLoc(), "the ")
              << role << " '" << name << "' is " << type
-             << "; expected a ranked tensor of f32, i8, ui8, i32, i64 or i1";
+             << "; expected a ranked tensor of f32, i8, ui8, i16, ui16, i32, "
+                "i64 or i1";
     if (llvm::Error error = checkShape(tensor.getShape()))
       return emitError(function.getLoc(), role)
              << " '" << name << "': " << llvm::toString(std::move(error));

@@ -1,14 +1,17 @@
 // What the ops with a tail have in common.
 
+#include "Dialect/Codes.h"
 #include "Dialect/Shapes.h"
 
 using namespace mlir;
 
 namespace qopt {
 
-static Type getContractionAccumulator(Value input) {
-  Builder builder(input.getContext());
-  return holdsCodes(input) ? Type(builder.getI32Type()) : builder.getF32Type();
+static Type getContractionAccumulator(Operation *op) {
+  Builder builder(op);
+  return holdsCodes(op->getOperand(0)) && !hasLongSum(op)
+             ? Type(builder.getI32Type())
+             : builder.getF32Type();
 }
 
 static Type getCombinedType(Combiner combiner, Value input) {
@@ -19,12 +22,8 @@ static Type getCombinedType(Combiner combiner, Value input) {
 }
 
 Type MapOp::getAccumulatorType() { return {}; }
-Type ConvOp::getAccumulatorType() {
-  return getContractionAccumulator(getInput());
-}
-Type MatMulOp::getAccumulatorType() {
-  return getContractionAccumulator(getInput());
-}
+Type ConvOp::getAccumulatorType() { return getContractionAccumulator(*this); }
+Type MatMulOp::getAccumulatorType() { return getContractionAccumulator(*this); }
 Type PoolOp::getAccumulatorType() {
   return getCombinedType(getCombiner(), getInput());
 }

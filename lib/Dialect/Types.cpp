@@ -1,5 +1,7 @@
 #include "Dialect/Types.h"
 
+#include "Dialect/Codes.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -23,9 +25,9 @@ bool isCodeType(Type type) {
     return false;
   }
   auto quantized = cast<quant::QuantizedType>(type);
-  unsigned width = quantized.getStorageTypeIntegralWidth();
   if (!quantized.getExpressedType().isF32() ||
-      (width != 8 && (width != 32 || !quantized.isSigned())))
+      !findCodeType(quantized.getStorageTypeIntegralWidth(),
+                    quantized.isSigned()))
     return false;
   Quantization quantization = Quantization::of(type);
   CodeRange full = getFullRange(quantization.type);
@@ -37,10 +39,9 @@ bool isCodeType(Type type) {
 Quantization Quantization::of(Type type) {
   auto quantized = cast<quant::QuantizedType>(getElementTypeOrSelf(type));
   Quantization result;
-  if (quantized.getStorageTypeIntegralWidth() == 32)
-    result.type = CodeType::I32;
-  else
-    result.type = quantized.isSigned() ? CodeType::I8 : CodeType::U8;
+  result.type = findCodeType(quantized.getStorageTypeIntegralWidth(),
+                             quantized.isSigned())
+                    .value_or(CodeType::I32);
   result.codes = {static_cast<int32_t>(quantized.getStorageTypeMin()),
                   static_cast<int32_t>(quantized.getStorageTypeMax())};
   auto add = [&](double scale, int64_t zeroPoint) {
@@ -68,8 +69,8 @@ int64_t Quantization::getMaxSteps() const {
 }
 
 Type Quantization::getElementType(MLIRContext *context) const {
-  unsigned flags = type == CodeType::U8 ? 0 : quant::QuantizationFlags::Signed;
-  Type storage = IntegerType::get(context, type == CodeType::I32 ? 32 : 8);
+  unsigned flags = isUnsigned(type) ? 0 : quant::QuantizationFlags::Signed;
+  Type storage = IntegerType::get(context, getBitWidth(type));
   Type real = Float32Type::get(context);
   if (!axis)
     return quant::UniformQuantizedType::get(
@@ -91,6 +92,10 @@ CodeRange getFullRange(CodeType type) {
     return {0, UINT8_MAX};
   case CodeType::I8:
     return {INT8_MIN, INT8_MAX};
+  case CodeType::U16:
+    return {0, UINT16_MAX};
+  case CodeType::I16:
+    return {INT16_MIN, INT16_MAX};
   case CodeType::I32:
     return {INT32_MIN, INT32_MAX};
   }
@@ -105,13 +110,15 @@ bool isPerTensorByte(Type type) {
 std::optional<ElementType> getStorage(Type type) {
   type = getElementTypeOrSelf(type);
   if (auto code = dyn_cast<quant::QuantizedType>(type)) {
-    if (code.getStorageTypeIntegralWidth() == 8 && !code.isSigned())
-      return ElementType::U8;
+    if (std::optional<CodeType> known =
+            findCodeType(code.getStorageTypeIntegralWidth(), code.isSigned()))
+      return getStorage(*known);
     type = code.getStorageType();
   }
   for (ElementType candidate :
        {ElementType::F32, ElementType::I8, ElementType::U8, ElementType::I32,
-        ElementType::I64, ElementType::Bool})
+        ElementType::I64, ElementType::Bool, ElementType::I16,
+        ElementType::U16})
     if (type == getMlirType(type.getContext(), candidate))
       return candidate;
   return std::nullopt;
@@ -120,10 +127,11 @@ std::optional<ElementType> getStorage(Type type) {
 Type getMlirType(MLIRContext *context, ElementType type) {
   if (type == ElementType::F32)
     return Float32Type::get(context);
-  if (type == ElementType::U8)
-    return IntegerType::get(context, 8, IntegerType::Unsigned);
-  return IntegerType::get(
-      context, type == ElementType::Bool ? 1 : 8 * getByteWidth(type));
+  if (type == ElementType::Bool)
+    return IntegerType::get(context, 1);
+  return IntegerType::get(context, 8 * getByteWidth(type),
+                          isUnsigned(type) ? IntegerType::Unsigned
+                                           : IntegerType::Signless);
 }
 
 Type withoutCodes(Type type) {

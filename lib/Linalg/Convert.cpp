@@ -101,7 +101,8 @@ LogicalResult convertLinalg(func::FuncOp function) {
   WalkResult walk = function.walk([](quant::QuantizeCastOp op) -> WalkResult {
     return emitError(op.getLoc(), "cannot read a 'quant.qcast' to ")
            << op.getType()
-           << "; expected a ranked tensor of u8, i8 or i32 codes for f32";
+           << "; expected a ranked tensor of u8, i8, u16, i16 or i32 codes for "
+              "f32";
   });
   return failure(walk.wasInterrupted());
 }

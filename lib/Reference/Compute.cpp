@@ -1,5 +1,6 @@
 // The ops that compute new values.
 
+#include "Dialect/Codes.h"
 #include "Numerics/Elementary.h"
 #include "Reference/Scalar.h"
 
@@ -153,7 +154,10 @@ static Tensor evaluateContraction(Op op, const Frame &frame,
                                   Contract contract) {
   TailWriter writer(op, frame);
   const Tensor *bias = op.getBias() ? &frame[op.getBias()] : nullptr;
+  bool isLong = hasLongSum(op);
   auto write = [&](Scalar sum, int64_t channel) {
+    if (isLong)
+      sum = {.real = static_cast<float>(sum.integer)};
     if (bias)
       sum.real += load(*bias, channel).real;
     writer.write(sum);

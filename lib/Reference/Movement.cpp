@@ -48,6 +48,8 @@ static void copy(const Tensor &from, Tensor &to, Cursor cursor, int64_t count) {
   size_t width = getByteWidth(from.getType());
   if (width == 1)
     copyAs(uint8_t());
+  else if (width == 2)
+    copyAs(uint16_t());
   else if (width == 4)
     copyAs(uint32_t());
   else

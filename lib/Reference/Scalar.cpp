@@ -1,5 +1,6 @@
 #include "Reference/Scalar.h"
 
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Elementwise.h"
 
@@ -18,6 +19,10 @@ Scalar load(const Tensor &tensor, int64_t offset) {
   case ElementType::U8:
   case ElementType::Bool:
     return {.integer = tensor.getValues<uint8_t>()[offset]};
+  case ElementType::I16:
+    return {.integer = tensor.getValues<int16_t>()[offset]};
+  case ElementType::U16:
+    return {.integer = tensor.getValues<uint16_t>()[offset]};
   case ElementType::I32:
     return {.integer = tensor.getValues<int32_t>()[offset]};
   case ElementType::I64:
@@ -38,6 +43,10 @@ void store(Tensor &tensor, int64_t offset, Scalar value) {
   case ElementType::Bool:
     tensor.getValues<uint8_t>()[offset] = value.integer;
     return;
+  case ElementType::I16:
+  case ElementType::U16:
+    tensor.getValues<uint16_t>()[offset] = value.integer;
+    return;
   case ElementType::I32:
     tensor.getValues<int32_t>()[offset] = value.integer;
     return;
@@ -50,9 +59,9 @@ void store(Tensor &tensor, int64_t offset, Scalar value) {
 std::pair<int64_t, int64_t> getLimits(ElementType type) {
   if (type == ElementType::Bool)
     return {0, 1};
-  if (type == ElementType::U8)
-    return {0, UINT8_MAX};
   int64_t bits = 8 * getByteWidth(type);
+  if (isUnsigned(type))
+    return {0, llvm::maxUIntN(bits)};
   return {llvm::minIntN(bits), llvm::maxIntN(bits)};
 }
 
@@ -72,8 +81,8 @@ int64_t convertToInteger(double value, ElementType type) {
 static int64_t wrap(uint64_t value, ElementType type) {
   if (type == ElementType::Bool)
     return value != 0;
-  if (type == ElementType::U8)
-    return static_cast<uint8_t>(value);
+  if (isUnsigned(type))
+    return static_cast<int64_t>(value & getLimits(type).second);
   return llvm::SignExtend64(value, 8 * getByteWidth(type));
 }
 

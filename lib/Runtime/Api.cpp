@@ -27,6 +27,8 @@ Span<qopt_port> getOutputs(const qopt_model &model) {
 int64_t getByteWidth(qopt_type type) {
   if (type == QOPT_INT64)
     return 8;
+  if (type == QOPT_INT16 || type == QOPT_UINT16)
+    return 2;
   return type == QOPT_FLOAT32 || type == QOPT_INT32 ? 4 : 1;
 }
 

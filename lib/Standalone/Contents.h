@@ -63,9 +63,9 @@ inline constexpr llvm::StringLiteral apiFunctions[] = {
     "_run",         "_message",  "_destroy"};
 
 /// What each `qopt_type` stands for.
-inline constexpr ElementType apiTypes[] = {ElementType::F32, ElementType::I8,
-                                           ElementType::U8,  ElementType::I32,
-                                           ElementType::I64, ElementType::Bool};
+inline constexpr ElementType apiTypes[] = {
+    ElementType::F32, ElementType::I8,   ElementType::U8,  ElementType::I32,
+    ElementType::I64, ElementType::Bool, ElementType::I16, ElementType::U16};
 
 void writeHeader(const Contents &contents, llvm::raw_ostream &stream);
 

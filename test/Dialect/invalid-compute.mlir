@@ -197,8 +197,30 @@ func.func @conv_c5(%x: tensor<1x4x2xf32>, %w: tensor<3x1x2xf32>, %b: tensor<2xf3
 // -----
 
 func.func @conv_c6_no_tail(%x: tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>, %w: tensor<3x1x2x!quant.uniform<i8:f32, 1.0>>) {
-  // expected-error @+1 {{(C6) needs two floats, or 8-bit codes}}
+  // expected-error @+1 {{(C6) needs two floats, or 8-bit or 16-bit codes}}
   %0 = qopt.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>} : (tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>, tensor<3x1x2x!quant.uniform<i8:f32, 1.0>>) -> tensor<1x4x3xi32>
+  return
+}
+
+// -----
+
+func.func @conv_c6_16_bit_weights(%x: tensor<1x4x2x!quant.uniform<i16:f32, 1.0>>, %w: tensor<2x1x2x!quant.uniform<i16:f32, 1.0>>) {
+  // expected-error @+1 {{(C6) needs 8-bit weights}}
+  %0 = qopt.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>} tail() {
+  ^bb0(%a: f32):
+    qopt.yield %a : f32
+  } : (tensor<1x4x2x!quant.uniform<i16:f32, 1.0>>, tensor<2x1x2x!quant.uniform<i16:f32, 1.0>>) -> tensor<1x4x2xf32>
+  return
+}
+
+// -----
+
+func.func @matmul_c7_16_bits(%x: tensor<1x65536x!quant.uniform<i16:f32, 1.0>>, %w: tensor<65536x1x!quant.uniform<i16:f32, 1.0>>) {
+  // expected-error @+1 {{(C7) sums 65536 products, which could overflow 48 bits}}
+  %0 = qopt.matmul %x, %w tail() {
+  ^bb0(%a: f32):
+    qopt.yield %a : f32
+  } : (tensor<1x65536x!quant.uniform<i16:f32, 1.0>>, tensor<65536x1x!quant.uniform<i16:f32, 1.0>>) -> tensor<1x1xf32>
   return
 }
 
@@ -254,7 +276,7 @@ func.func @matmul_c5(%x: tensor<2x3xf32>, %w: tensor<3x5xf32>, %b: tensor<5xf32>
 // -----
 
 func.func @matmul_c6(%x: tensor<2x3x!quant.uniform<u8:f32, 1.0>>, %w: tensor<3x5xf32>) {
-  // expected-error @+1 {{(C6) needs two floats, or 8-bit codes}}
+  // expected-error @+1 {{(C6) needs two floats, or 8-bit or 16-bit codes}}
   %0 = qopt.matmul %x, %w tail() {
   ^bb0(%a: i32):
     qopt.yield %a : i32
@@ -351,7 +373,7 @@ func.func @reduce_c4_bools(%x: tensor<2xi1>) {
 // -----
 
 func.func @reduce_c4_scales(%x: tensor<2x!quant.uniform<i8:f32:0, {1.0, 2.0}>>) {
-  // expected-error @+1 {{(C4) needs 8-bit codes with one scale}}
+  // expected-error @+1 {{(C4) needs 8-bit or 16-bit codes with one scale}}
   %0 = qopt.reduce max %x over [0] : (tensor<2x!quant.uniform<i8:f32:0, {1.0, 2.0}>>) -> tensor<1x!quant.uniform<i8:f32, 1.0>>
   return
 }

@@ -59,7 +59,7 @@ func.func @dequantize_c1(%x: tensor<3x!quant.uniform<i8:f32:0, {1.0, 2.0}>>) {
 // -----
 
 func.func @four_bit_codes(%x: tensor<2xf32>) {
-  // expected-error @+1 {{uniformly quantized u8, i8 or i32 for f32}}
+  // expected-error @+1 {{uniformly quantized u8, i8, u16, i16 or i32 for f32}}
   %0 = qopt.quantize %x : tensor<2xf32> to tensor<2x!quant.uniform<i4:f32, 1.0>>
   return
 }
@@ -67,7 +67,7 @@ func.func @four_bit_codes(%x: tensor<2xf32>) {
 // -----
 
 func.func @zero_point_outside_its_type(%x: tensor<2xf32>) {
-  // expected-error @+1 {{uniformly quantized u8, i8 or i32 for f32}}
+  // expected-error @+1 {{uniformly quantized u8, i8, u16, i16 or i32 for f32}}
   %0 = qopt.quantize %x : tensor<2xf32> to tensor<2x!quant.uniform<u8:f32, 1.0:256>>
   return
 }

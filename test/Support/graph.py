@@ -26,6 +26,9 @@ def code_type(storage, scale, zero_point=0, axis=None):
     return f"!quant.uniform<{storage}:f32:{axis}, {{{', '.join(pairs)}}}>"
 
 
+CODE_TYPES = {"u8": np.uint8, "i8": np.int8, "u16": np.uint16, "i16": np.int16}
+
+
 def along(values, axis, rank):
     """Shapes one value, or one for each index of an axis, to broadcast."""
     return np.reshape(values, [-1 if each == axis else 1 for each in range(rank)])
@@ -152,7 +155,7 @@ class Graph:
         return self.cast("qopt.pad", x, expected, f"{[*before, *after]} {{value = {fill:.17e}}}")
 
     def quantize(self, x, scale, zero_point=0, storage="u8"):
-        limits = np.iinfo({"u8": np.uint8, "i8": np.int8}[storage])
+        limits = np.iinfo(CODE_TYPES[storage])
         steps = np.rint(x.array * (np.float32(1) / np.float32(scale)))
         codes = np.clip(steps + zero_point, limits.min, limits.max).astype(limits.dtype)
         return self.cast("qopt.quantize", x, codes, element=code_type(storage, scale, zero_point))
@@ -164,8 +167,9 @@ class Graph:
         return self.cast("qopt.dequantize", codes, steps * np.float32(scale))
 
     def dequantize(self, integers, scale, zero_point=0, axis=None):
-        """The floats that a value of 8-bit integers stands for."""
-        storage, rank = "u8" if integers.array.dtype == np.uint8 else "i8", integers.array.ndim
+        """The floats that a value of 8-bit or 16-bit integers stands for."""
+        storage = next(name for name, type in CODE_TYPES.items() if type == integers.array.dtype)
+        rank = integers.array.ndim
         element = code_type(storage, scale, zero_point, axis)
         codes = self.cast("qopt.bitcast", integers, integers.array, element=element)
         steps = integers.array.astype(np.float32) - along(np.float32(zero_point), axis, rank)

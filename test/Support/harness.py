@@ -34,6 +34,8 @@ ELEMENT_TYPES = {
     "float32": "f32",
     "int8": "i8",
     "uint8": "ui8",
+    "int16": "i16",
+    "uint16": "ui16",
     "int32": "i32",
     "int64": "i64",
     "bool": "i1",

@@ -55,7 +55,7 @@ class Qopt_KeywordParameter<string type, string default>
 def Qopt_CodesAttr : Qopt_Attr<"Codes", "codes"> {
   let summary = "An integer type and the part of it that is used";
   let description = [{
-    `u8`, `i8` or `i32`, with an optional range that holds 0: `i8<-127:127>`.
+    `u8`, `i8`, `u16`, `i16` or `i32`, with an optional range that holds 0: `i8<-127:127>`.
   }];
   let parameters = (ins "CodeType":$type, "int32_t":$min, "int32_t":$max);
   let builders = [AttrBuilder<(ins "CodeType":$type)>];

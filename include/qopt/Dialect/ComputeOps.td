@@ -51,7 +51,7 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
     | `and or not` | bools | bool |
     | `select` | a bool, and two values of one type | that type |
     | `cast` | a number or a bool | a number or a bool |
-    | `encode` | a float, in steps | the 8-bit code `clamp(rne(x) + zero_point)` |
+    | `encode` | a float, in steps | the 8-bit or 16-bit code `clamp(rne(x) + zero_point)` |
     | `decode` | a code | `float(code - zero_point)` |
 
     - (C1) The operands are as many as the function takes.
@@ -96,8 +96,8 @@ def Qopt_ConvOp : Qopt_TailOp<"conv", Qopt_Contraction> {
     spatial axis, then those after; a negative number crops. `input_dilations`
     spreads the input out with zeros, which makes a transposed convolution.
 
-    On codes, the accumulator is the exact i32 sum of `(x - zx) * (w - zw)`,
-    and the tail scales it.
+    On codes, the accumulator is the exact i32 sum of `(x - zx) * (w - zw)`, and
+    the tail scales it. With 16-bit codes it is that sum rounded to an f32.
 
     ```mlir
     %y = qopt.conv %x, %w, %b {strides = array<i64: 2, 2>,
@@ -111,8 +111,8 @@ def Qopt_ConvOp : Qopt_TailOp<"conv", Qopt_Contraction> {
     - (C3) The window fits the padded input.
     - (C4) The weight is static, and channels divide into the groups.
     - (C5) A bias has one value for each output, and excludes a tail.
-    - (C6) Both factors are floats; or both are 8-bit codes, only the second
-      has a scale for each output, and there is a tail.
+    - (C6) Both factors are floats; or both are codes, and there is a tail. The
+      input has 8 or 16 bits and one scale, and the weight has 8 bits.
     - (C7) The accumulator cannot overflow.
   }];
   let arguments = (ins
@@ -137,7 +137,7 @@ def Qopt_MatMulOp : Qopt_TailOp<"matmul", Qopt_Contraction> {
 
     - (C1) Both factors have rank 2 or more, and agree on `K`.
     - (C2) The leading axes broadcast.
-    - (C5), (C6), (C7) As for `qopt.conv`.
+    - (C5), (C6), (C7) As for `qopt.conv`, but the weight may have 16 bits.
   }];
   let arguments = (ins
     Qopt_FloatOrCodeTensor:$input,
@@ -156,8 +156,8 @@ def Qopt_PoolOp : Qopt_TailOp<"pool", [Qopt_Quantizable<>]> {
 
     - (C1) The input has rank 3 or more.
     - (C2), (C3) As for `qopt.conv`.
-    - (C4) The elements are numbers or 8-bit codes with one scale. A mean is not
-      of integers, and a sum or mean of codes has a tail.
+    - (C4) The elements are numbers, or codes of 8 or 16 bits with one scale. A
+      mean is not of integers, and a sum or mean of codes has a tail.
   }];
   let arguments = (ins
     Qopt_Combiner:$combiner,

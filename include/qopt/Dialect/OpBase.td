@@ -9,8 +9,8 @@ include "qopt/Dialect/Interfaces.td"
 include "qopt/Interfaces/Quantizable.td"
 
 def Qopt_Code : Type<CPred<"::qopt::isCodeType($_self)">,
-                     "uniformly quantized u8, i8 or i32 for f32">;
-def Qopt_Element : AnyTypeOf<[F32, I1, I8, UI8, I32, I64, Qopt_Code]>;
+                     "uniformly quantized u8, i8, u16, i16 or i32 for f32">;
+def Qopt_Element : AnyTypeOf<[F32, I1, I8, UI8, I16, UI16, I32, I64, Qopt_Code]>;
 
 def Qopt_Tensor : RankedTensorOf<[Qopt_Element]>;
 def Qopt_FloatTensor : RankedTensorOf<[F32]>;
