@@ -12,6 +12,7 @@ qopt_add_library(Codegen MLIR
     Kernels/Depthwise.cpp
     Kernels/Dot.cpp
     Kernels/DotArithmetic.cpp
+    Kernels/LongArithmetic.cpp
     Kernels/Packing.cpp
     Kernels/PackingKernel.cpp
     Kernels/RowChain.cpp

@@ -86,14 +86,14 @@ struct ChannelParameters {
   Shape shape;
 };
 
-bool hasByteChannels(Value codes) {
+bool hasEncodedChannels(Value codes) {
   Quantization quantization = Quantization::of(codes);
   return quantization.axis && quantization.type != CodeType::I32;
 }
 
 LogicalResult expandChannelQuantize(QuantizeOp op, PatternRewriter &rewriter) {
-  if (!hasByteChannels(op))
-    return rewriter.notifyMatchFailure(op, "not bytes with a scale a channel");
+  if (!hasEncodedChannels(op))
+    return rewriter.notifyMatchFailure(op, "is i32, or has one scale");
   using enum Function;
   ChannelParameters channels(rewriter, op.getLoc(), op);
   GraphBuilder &graph = channels.graph;

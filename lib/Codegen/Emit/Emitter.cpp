@@ -171,7 +171,7 @@ Value Emitter::loadStrided(const Pointer &pointer, int64_t width,
 
 Index Emitter::loadIndex(const Pointer &pointer) {
   Value loaded = loadScalar(pointer);
-  if (pointer.type == ElementType::U8)
+  if (pointer.type == ElementType::U8 || pointer.type == ElementType::U16)
     loaded = emit<arith::ExtUIOp>(getI64Type(), loaded);
   else if (pointer.type != ElementType::I64)
     loaded = emit<arith::ExtSIOp>(getI64Type(), loaded);

@@ -2,7 +2,7 @@
 
 #include "Codegen/Emit/Packs.h"
 #include "Codegen/Emit/Real.h"
-#include "Dialect/Types.h"
+#include "Dialect/Codes.h"
 #include "Numerics/ElementaryConstants.h"
 
 #include <cstring>
@@ -10,10 +10,6 @@
 using namespace mlir;
 
 namespace qopt::codegen {
-
-static bool isUnsigned(ElementType type) {
-  return type == ElementType::U8 || type == ElementType::Bool;
-}
 
 static Value emitOnFloats(Emitter &emitter, Function function,
                           ArrayRef<Value> operands) {
@@ -201,6 +197,19 @@ static Value convertToFloat(Emitter &emitter, Value integers) {
       withElement(integers.getType(), emitter.getF32Type()), integers);
 }
 
+Value emitToDoubles(Emitter &emitter, Value integers) {
+  return emitter.emit<arith::SIToFPOp>(
+      withElement(integers.getType(), emitter.getF64Type()), integers);
+}
+
+Value emitRoundedSum(Emitter &emitter, Value sum) {
+  Type element = getElementTypeOrSelf(sum);
+  if (element.isF64())
+    return emitter.emit<arith::TruncFOp>(
+        withElement(sum.getType(), emitter.getF32Type()), sum);
+  return element.isF32() ? sum : convertToFloat(emitter, sum);
+}
+
 static std::pair<int64_t, int64_t> getIntegerLimits(ElementType type) {
   int64_t bits = 8 * getByteWidth(type);
   if (isUnsigned(type))
@@ -239,7 +248,7 @@ static Value emitCast(Emitter &emitter, Value x, ElementType from,
 
 static Value emitEncode(Real steps, const Quantization &output) {
   Emitter &emitter = steps.getEmitter();
-  if (canEncodeWithPacks(emitter, steps))
+  if (getBitWidth(output.type) == 8 && canEncodeWithPacks(emitter, steps))
     return encodeWithPacks(steps, output);
   int32_t zeroPoint = output.params[0].zeroPoint;
   Real lowest = steps.like(static_cast<float>(output.codes.min - zeroPoint));
@@ -249,7 +258,8 @@ static Value emitEncode(Real steps, const Quantization &output) {
   Real clamped = highest.replacedWhere(raised < highest, raised);
   // Adding the shift rounds to even, and leaves the integer in the low bits.
   Value bits = (clamped + elementary::roundingShift).getBits();
-  Value codes = resizeInteger(emitter, bits, ElementType::I32, ElementType::I8);
+  Value codes =
+      resizeInteger(emitter, bits, ElementType::I32, getStorage(output.type));
   return emitter.createOrFold<arith::AddIOp>(
       codes, emitter.splatInteger(codes.getType(), zeroPoint));
 }

@@ -25,6 +25,12 @@ Value emitSplat(Emitter &emitter, mlir::Type type, const Tensor &tensor);
 /// Converts integers of `type` to i32, with their sign if they have one.
 Value emitWiden(Emitter &emitter, Value integers, ElementType type);
 
+/// Doubles hold long sums exactly, and convert to floats faster than i64 does.
+Value emitToDoubles(Emitter &emitter, Value integers);
+
+/// Rounds an exact sum, of signed integers or of doubles, to a float.
+Value emitRoundedSum(Emitter &emitter, Value sum);
+
 /// Makes each NaN the canonical one. Leaves integers alone.
 Value emitCanonical(Emitter &emitter, Value value);
 

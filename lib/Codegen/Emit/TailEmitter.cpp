@@ -59,6 +59,8 @@ static Value emitBody(Emitter &emitter, TailOpInterface op,
     return arguments[0];
   Block &body = op.getTail().front();
   values.map(body.getArguments(), arguments);
+  if (isa_and_nonnull<Float32Type>(op.getAccumulatorType()))
+    values.map(body.getArgument(0), emitRoundedSum(emitter, arguments[0]));
   auto vector = arguments.empty()
                     ? VectorType()
                     : dyn_cast<VectorType>(arguments[0].getType());

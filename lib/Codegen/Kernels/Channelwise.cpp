@@ -5,6 +5,7 @@
 #include "Codegen/Kernels/Combination.h"
 #include "Codegen/Kernels/Dot.h"
 #include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Kernels/LongArithmetic.h"
 #include "Codegen/Kernels/Packing.h"
 #include "Dialect/Constants.h"
 
@@ -30,17 +31,27 @@ class DepthwiseArithmetic : public TileArithmetic {
 public:
   DepthwiseArithmetic(Kernel &kernel, ConvOp op, TileShape shape)
       : kernel(kernel), shape(shape), channels(getShape(op).back()),
-        isInteger(holdsCodes(op.getInput())) {
+        isInteger(holdsCodes(op.getInput())),
+        flips(getStorage(op.getInput().getType()) == ElementType::U16),
+        sumsDoubles(isInteger &&
+                    !fitsAccumulator(op.getReductionDepth(),
+                                     Quantization::of(op.getInput()),
+                                     Quantization::of(op.getWeight()))) {
+    if (isInteger)
+      zeroPoint = Quantization::of(op.getInput()).params[0].zeroPoint +
+                  (flips ? INT16_MIN : 0);
     weights = kernel.addConstant(isInteger ? packCodes(op) : packFloats(op));
   }
 
   Values start(const Tile &tile) override {
-    int64_t width = shape.width;
-    return Values(
-        shape.rows,
-        isInteger
-            ? kernel.load(weights + tile.column, width)
-            : kernel.splat(kernel.getVectorType(width, ElementType::F32), 0));
+    if (!isInteger)
+      return Values(
+          shape.rows,
+          kernel.splat(kernel.getVectorType(shape.width, ElementType::F32), 0));
+    Value first = kernel.load(weights + tile.column, shape.width);
+    if (!sumsDoubles)
+      return Values(shape.rows, first);
+    return Values(shape.rows, emitZeroPointTerm(kernel, first, zeroPoint));
   }
 
   Values addTap(const Tile &tile, Index tap, ArrayRef<Pointer> inputs,
@@ -49,11 +60,8 @@ public:
         weights + (tap + isInteger) * channels + tile.column, shape.width);
     for (auto [sum, input] : llvm::zip(sums, inputs)) {
       Value elements = kernel.load(input + tile.column, shape.width);
-      sum = isInteger
-                ? kernel.emit<arith::AddIOp>(
-                      sum, multiply(emitWiden(kernel, elements, input.type),
-                                    factors))
-                : kernel.emit<math::FmaOp>(elements, factors, sum);
+      sum = isInteger ? addProducts(sum, elements, input.type, factors)
+                      : kernel.emit<math::FmaOp>(elements, factors, sum);
     }
     return sums;
   }
@@ -68,6 +76,16 @@ private:
   bool multipliesPairs() const {
     const Target &target = kernel.getTarget();
     return !target.pairIntrinsic.empty() && shape.width % target.lanes == 0;
+  }
+
+  Value addProducts(Value sum, Value codes, ElementType type, Value factors) {
+    if (flips)
+      codes = emitFlip(kernel, codes);
+    Value products = multiply(
+        emitWiden(kernel, codes, flips ? ElementType::I16 : type), factors);
+    if (sumsDoubles)
+      return kernel.emit<arith::AddFOp>(sum, emitToDoubles(kernel, products));
+    return kernel.emit<arith::AddIOp>(sum, products);
   }
 
   Value multiply(Value codes, Value factors) {
@@ -94,17 +112,17 @@ private:
   }
 
   /// What each accumulator starts from, then the weights' steps as
-  /// `[tap][channel]`.
+  /// `[tap][channel]`. For doubles, the first row holds the sums of the steps.
   Tensor packCodes(ConvOp op) const {
-    int32_t inputZeroPoint =
-        Quantization::of(op.getInput()).params[0].zeroPoint;
     int64_t taps = op.getReductionDepth();
     Tensor packed(ElementType::I32, {1 + taps, channels});
     MutableArrayRef<int32_t> words = packed.getValues<int32_t>();
     std::vector<int16_t> source = readWeightSteps(op.getWeight());
     for (auto [i, steps] : llvm::enumerate(source)) {
       int64_t channel = i / taps;
-      words[channel] -= inputZeroPoint * steps;
+      // This may wrap, as the accumulator may on its way to a sum that fits.
+      words[channel] = static_cast<int32_t>(
+          words[channel] + int64_t{steps} * (sumsDoubles ? 1 : -zeroPoint));
       words[(1 + i % taps) * channels + channel] =
           multipliesPairs() ? steps & 0xFFFF : steps;
     }
@@ -115,6 +133,11 @@ private:
   TileShape shape;
   int64_t channels;
   bool isInteger;
+  /// Pairs multiply as signed integers, which u16 codes must become.
+  bool flips;
+  /// Whether the sum may pass 32 bits.
+  bool sumsDoubles;
+  int32_t zeroPoint = 0;
   Pointer weights;
 };
 
@@ -167,7 +190,7 @@ Value generateCombination(KernelLibrary &library, Op op,
                           const TiledProblem &problem,
                           int64_t firstColumnAxis) {
   Kernel kernel(library, op);
-  Combination combination(op.getCombiner(), op.getInput());
+  Combination combination(op);
   int64_t width = 8 * library.getTarget().lanes /
                   getByteWidth(combination.getAccumulatorType());
   TileSchedule schedule = chooseTile(problem, 4, width);
@@ -213,8 +236,7 @@ Value generateDepthwise(KernelLibrary &library, ConvOp op) {
 }
 
 Value generate(KernelLibrary &library, PoolOp op) {
-  Tensor padding =
-      Combination(op.getCombiner(), op.getInput()).getNeutralElement();
+  Tensor padding = Combination(op).getNeutralElement();
   return generateCombination(library, op, describeWindow(op, padding),
                              getRank(op) - 1);
 }

@@ -5,7 +5,9 @@
 
 #include "Codegen/Emit/Functions.h"
 #include "Codegen/Emit/Real.h"
-#include "Dialect/Types.h"
+#include "Dialect/Codes.h"
+#include "Dialect/Shapes.h"
+#include "Reference/Scalar.h"
 
 namespace qopt::codegen {
 
@@ -13,8 +15,8 @@ namespace qopt::codegen {
 inline Tensor getZero(Value tensor) {
   Tensor zero(*getStorage(tensor.getType()), {});
   if (holdsCodes(tensor))
-    zero.getBytes()[0] =
-        static_cast<char>(Quantization::of(tensor).params[0].zeroPoint);
+    reference::store(zero, 0,
+                     {.integer = Quantization::of(tensor).params[0].zeroPoint});
   return zero;
 }
 
@@ -23,14 +25,15 @@ inline constexpr int64_t partialSums = 16;
 
 class Combination {
 public:
-  Combination(Combiner combiner, Value input)
-      : combiner(combiner), input(input), type(*getStorage(input.getType())),
-        sumsCodes(holdsCodes(input) &&
-                  (combiner == Combiner::Sum || combiner == Combiner::Mean)) {}
+  explicit Combination(PoolOp op)
+      : Combination(op.getCombiner(), op.getInput(), op.getWindow()) {}
+  explicit Combination(ReduceOp op)
+      : Combination(op.getCombiner(), op.getInput(),
+                    getShape(op.getInput())
+                        .slice(op.getAxes().front(), op.getAxes().size())) {}
 
-  ElementType getAccumulatorType() const {
-    return sumsCodes ? ElementType::I32 : type;
-  }
+  ElementType getAccumulatorType() const { return accumulatorType; }
+  bool isSumOfCodes() const { return sumsCodes; }
   bool needsCount() const { return combiner == Combiner::Mean; }
 
   /// An input element that leaves the result as it is.
@@ -45,13 +48,16 @@ public:
   }
 
   Value add(Emitter &emitter, Value accumulator, Value elements) const {
-    return merge(emitter, accumulator,
-                 sumsCodes ? emitWiden(emitter, elements, type) : elements);
+    if (sumsCodes)
+      elements = emitWiden(emitter, elements, type);
+    if (elements.getType() != accumulator.getType())
+      elements =
+          emitter.emit<mlir::arith::ExtSIOp>(accumulator.getType(), elements);
+    return merge(emitter, accumulator, elements);
   }
 
   Value merge(Emitter &emitter, Value accumulator, Value other) const {
-    return emitCombine(emitter, combiner, getAccumulatorType(), accumulator,
-                       other);
+    return emitCombine(emitter, combiner, accumulatorType, accumulator, other);
   }
 
   /// Merges `partialSums` lanes into one, by halves.
@@ -82,10 +88,23 @@ public:
   }
 
 private:
+  /// `extent` is the shape of what goes into one result.
+  Combination(Combiner combiner, Value input, llvm::ArrayRef<int64_t> extent)
+      : combiner(combiner), input(input), type(*getStorage(input.getType())),
+        sumsCodes(holdsCodes(input) &&
+                  (combiner == Combiner::Sum || combiner == Combiner::Mean)),
+        accumulatorType(sumsCodes ? ElementType::I32 : type) {
+    int64_t count = multiplySizes(extent);
+    if (sumsCodes && holds16BitCodes(input) &&
+        (count == anySize || count > INT32_MAX / UINT16_MAX))
+      accumulatorType = ElementType::I64;
+  }
+
   Combiner combiner;
   Value input;
   ElementType type;
   bool sumsCodes;
+  ElementType accumulatorType;
 };
 
 } // namespace qopt::codegen

@@ -4,6 +4,7 @@
 #include "Codegen/Kernels/Combination.h"
 #include "Codegen/Kernels/Dot.h"
 #include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Kernels/LongArithmetic.h"
 #include "Codegen/Kernels/SplitArithmetic.h"
 #include "Dialect/Constants.h"
 #include "Dialect/GraphBuilder.h"
@@ -76,6 +77,13 @@ void chooseDot(Op op, bool isNarrow, Contraction &contraction,
   if (!holdsCodes(op.getInput()))
     return;
   Quantization input = Quantization::of(op.getInput());
+  if (hasLongSum(op)) {
+    layout.setCodes(input, Quantization::of(op.getWeight()),
+                    /*signedInputs=*/true);
+    layout.dot = DotKind::Widening;
+    contraction.problem.skipsPadding = layout.getHeaderWords() == 0;
+    return;
+  }
   std::optional<bool> isSigned = target.dot == DotKind::SaturatingPairs
                                      ? chooseSplitSign(input)
                                      : target.hasSignedInputs;
@@ -119,11 +127,15 @@ PreparedInput prepareInput(KernelLibrary &library, Op op,
     shape.back() = layout.groups * split.getRecordBytes();
     return input;
   }
-  if (layout.isWidened())
+  if (layout.has16BitInput && layout.flipsInput)
+    input = {generateFlippingKernel(library, op, input.tensor)};
+  else if (layout.isWidened() && !layout.has16BitInput)
     input = {generateWideningKernel(library, op, input.tensor), 2};
+  Tensor zero = getZero(input.tensor);
+  if (layout.has16BitInput)
+    reference::store(zero, 0, {.integer = layout.inputZeroPoint});
   contraction.problem.paddingPixel = repeat(
-      getZero(input.tensor),
-      input.unit * (shape.back() - contraction.groupStride + layout.run));
+      zero, input.unit * (shape.back() - contraction.groupStride + layout.run));
   return input;
 }
 
@@ -148,11 +160,15 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
                      : generatePackingKernel(library, op, layout, weights);
 
   Kernel kernel(library, op);
-  std::unique_ptr<DotArithmetic> arithmetic =
-      input.split
-          ? std::make_unique<SplitArithmetic>(kernel, contraction, packed,
-                                              *input.split)
-          : std::make_unique<DotArithmetic>(kernel, contraction, packed);
+  std::unique_ptr<DotArithmetic> arithmetic;
+  if (input.split)
+    arithmetic = std::make_unique<SplitArithmetic>(kernel, contraction, packed,
+                                                   *input.split);
+  else if (hasLongSum(op))
+    arithmetic =
+        std::make_unique<LongArithmetic>(kernel, contraction, packed, op);
+  else
+    arithmetic = std::make_unique<DotArithmetic>(kernel, contraction, packed);
   TailEmitter tail(kernel, op, getRank(op) - 1);
   Pointer start = kernel.addInput(input.tensor);
   start.unit = input.unit;
@@ -201,7 +217,7 @@ Value generateContraction(KernelLibrary &library, WeightCache &cache,
 
   bool joinsTaps = problem.groups == 1 && window.back().size > 1 &&
                    hasContiguousRows(window.back()) &&
-                   (target.dot != DotKind::SaturatingPairs ||
+                   (target.dot != DotKind::SaturatingPairs || hasLongSum(op) ||
                     layout.run < minChannelsToSplit);
   bool isPointwise = llvm::all_of(window, [](const WindowAxis &axis) {
     return axis.size == 1 && axis.stride == 1 && axis.inputDilation == 1 &&
@@ -239,6 +255,7 @@ Value generateContraction(KernelLibrary &library, WeightCache &cache,
   chooseDot(op, /*isNarrow=*/false, contraction, library.getTarget());
   PreparedInput input = prepareInput(library, op, contraction, shape);
   problem.rowStride = shape.back();
+  problem.taps = layout.countPackedTaps();
   if (layout.batches == 1) {
     problem.rows = countElements(output.drop_back());
     return generateKernel(library, cache, op, input, contraction);

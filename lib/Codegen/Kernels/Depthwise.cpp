@@ -56,7 +56,7 @@ public:
         tail(kernel, op, 3) {
     Quantization codes = Quantization::of(op.getInput());
     bool asSigned = dot == DotKind::Native ? target.hasSignedInputs
-                                           : codes.type == CodeType::I8;
+                                           : codes.type != CodeType::U8;
     flips = needsFlip(codes, asSigned);
     int32_t zeroPoint = getZeroPointAs(codes, asSigned);
     hasHeader = zeroPoint != 0;
@@ -155,12 +155,11 @@ private:
     if (lowest < 0 || highest >= input[2])
       pixel = kernel.select(kernel.isWithin(at, input[2]), pixel, padding);
     codes = kernel.load(pixel, channels.width);
-    Type type = kernel.getVectorType(getGroupWords(), ElementType::I8);
+    Type type = kernel.getVectorType(getGroupWords(), source.type);
     codes = kernel.extend(codes, kernel.splatInteger(type, 0));
     if (flips)
-      codes =
-          kernel.emit<arith::XOrIOp>(codes, kernel.splatInteger(type, 0x80));
-    if (dot == DotKind::Widening)
+      codes = emitFlip(kernel, codes);
+    if (dot == DotKind::Widening && getByteWidth(source.type) == 1)
       codes = emitWidenToHalves(kernel, codes, source.type);
     return codes;
   }
@@ -278,7 +277,7 @@ Value generateInterleavedDepthwise(KernelLibrary &library, ConvOp op) {
     return {};
   std::vector<int16_t> steps = readWeightSteps(op.getWeight());
   bool takesBytes = library.getTarget().dot == DotKind::Native &&
-                    llvm::all_of(steps, llvm::isInt<8>);
+                    !hasLongSum(op) && llvm::all_of(steps, llvm::isInt<8>);
   Kernel kernel(library, op);
   DepthwiseKernel(kernel, op, takesBytes ? DotKind::Native : DotKind::Widening,
                   steps)

@@ -44,9 +44,12 @@ DotArithmetic::Run DotArithmetic::locate(const Tile &tile, Index tap,
 
 Values DotArithmetic::addTap(const Tile &tile, Index tap,
                              ArrayRef<Pointer> pixels, Values sums) {
-  Run run = locate(tile, tap, pixels);
+  return addRest(locate(tile, tap, pixels), 0, std::move(sums));
+}
+
+Values DotArithmetic::addRest(const Run &run, int64_t first, Values sums) {
   int64_t whole = layout.countWholeSteps();
-  sums = addSteps(run, 0, whole, std::move(sums));
+  sums = addSteps(run, first, whole - first, std::move(sums));
   if (whole < layout.countSteps()) {
     DotStep last = layout.getStep(whole);
     addStep(run.inputs, last.offset, last,
@@ -121,7 +124,8 @@ Value DotArithmetic::loadInput(const Pointer &input) {
     words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
                                  lanes);
   } else {
-    Value bytes = kernel.load(input, layout.run * input.unit);
+    Value bytes = kernel.bitcast(kernel.load(input, layout.run * input.unit),
+                                 kernel.getI8Type());
     Value zeros =
         kernel.splatInteger(kernel.getVectorType(4, ElementType::I8), 0);
     words = kernel.shuffle(

@@ -42,6 +42,8 @@ protected:
   Run locate(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels);
   /// Adds `count` whole steps, from the one numbered `first`.
   Values addSteps(const Run &run, Index first, int64_t count, Values sums);
+  /// Adds the step numbered `first`, and all of the run that follows it.
+  Values addRest(const Run &run, int64_t first, Values sums);
   Value dot(Value sum, Value input, Value factor);
   /// One word of input, in every lane.
   Value loadInput(const Pointer &input);

@@ -1,5 +1,6 @@
 #include "Codegen/Kernels/Packing.h"
 
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 
 #include "mlir/IR/AsmState.h"
@@ -12,19 +13,27 @@ using namespace mlir;
 namespace qopt::codegen {
 
 bool needsFlip(const Quantization &codes, bool asSigned) {
-  return (codes.type == CodeType::I8) != asSigned;
+  return isUnsigned(codes.type) == asSigned;
 }
 
 int32_t getZeroPointAs(const Quantization &codes, bool asSigned,
                        int64_t channel) {
-  int32_t shift = asSigned ? -128 : 128;
+  int32_t shift = (asSigned ? -1 : 1) * (1 << (getBitWidth(codes.type) - 1));
   return codes.getChannel(channel).zeroPoint +
          (needsFlip(codes, asSigned) ? shift : 0);
+}
+
+Value emitFlip(Emitter &emitter, Value codes) {
+  unsigned bits = getElementType(codes).getIntOrFloatBitWidth();
+  return emitter.emit<arith::XOrIOp>(
+      codes, emitter.splatInteger(codes.getType(), llvm::minIntN(bits)));
 }
 
 void WeightLayout::setCodes(const Quantization &input,
                             const Quantization &weights, bool signedInputs) {
   hasSignedInputs = signedInputs;
+  has16BitInput = getBitWidth(input.type) == 16;
+  has16BitWeights = getBitWidth(weights.type) == 16;
   flipsInput = needsFlip(input, signedInputs);
   flipsWeights = needsFlip(weights, /*asSigned=*/true);
   inputZeroPoint = getZeroPointAs(input, signedInputs);
@@ -63,6 +72,18 @@ public:
   int32_t readFloatBits(int64_t batch, int64_t output, int64_t depth) const {
     return llvm::support::endian::read32le(
         &bytes[4 * locate(batch, output, depth)]);
+  }
+
+  /// A code of 8 or 16 bits, less its zero point.
+  int32_t readSteps(int64_t batch, int64_t output, int64_t depth) const {
+    int64_t at = locate(batch, output, depth);
+    int32_t flip = layout.flipsWeights ? 0x80 : 0;
+    int32_t code =
+        layout.has16BitWeights
+            ? llvm::SignExtend32<16>(
+                  llvm::support::endian::read16le(&bytes[2 * at]) ^ flip << 8)
+            : llvm::SignExtend32<8>(bytes[at] ^ flip);
+    return code - layout.getWeightZeroPoint(output);
   }
 
   Quad readQuad(int64_t batch, int64_t output, int64_t tap,
@@ -113,6 +134,10 @@ public:
   }
 
 private:
+  static int32_t join(int32_t low, int32_t high) {
+    return high << 16 | (low & 0xFFFF);
+  }
+
   void packFloats(int64_t batch, int64_t output, int32_t *words) const {
     for (int64_t depth : llvm::seq(layout.getDepth()))
       for (int64_t column : llvm::seq(layout.tile.width))
@@ -120,16 +145,25 @@ private:
             reader.readFloatBits(batch, output + column, depth);
   }
 
-  void packWidened(int64_t batch, int64_t output, int32_t *words) const {
+  void packWidened(int64_t batch, int64_t output, int32_t *header) const {
+    int32_t *words = header + layout.getHeaderWords();
     for (int64_t tap : llvm::seq(layout.taps)) {
       for (int64_t number : llvm::seq(layout.countSteps())) {
         DotStep step = layout.getStep(number);
         for (int64_t column : llvm::seq(layout.tile.width)) {
-          Quad codes = reader.readQuad(batch, output + column, tap, step);
-          std::array<int16_t, 2> pair{};
+          std::array<int32_t, 2> pair{};
           for (int64_t i = step.first; i < step.end; ++i)
-            pair[i] = codes[i] - layout.getWeightZeroPoint(output + column);
-          words[column] = llvm::bit_cast<int32_t>(pair);
+            pair[i] = reader.readSteps(batch, output + column,
+                                       tap * layout.run + step.offset + i);
+          if (layout.getHeaderWords() > 0)
+            header[column] += pair[0] + pair[1];
+          if (!layout.has16BitWeights) {
+            words[column] = join(pair[0], pair[1]);
+            continue;
+          }
+          words[column] = join(pair[0] >> 8, pair[1] >> 8);
+          words[layout.getTapWords() + column] =
+              join(pair[0] & 0xFF, pair[1] & 0xFF);
         }
         words += layout.paddedWidth;
       }

@@ -20,10 +20,11 @@ struct DotStep {
 };
 
 /// Codes that lack the sign which a dot product takes have their top bit
-/// flipped, which shifts their zero point by 128.
+/// flipped, which shifts their zero point by half their range.
 bool needsFlip(const Quantization &codes, bool asSigned);
 int32_t getZeroPointAs(const Quantization &codes, bool asSigned,
                        int64_t channel = 0);
+Value emitFlip(Emitter &emitter, Value codes);
 
 /// What is added to weights that must be unsigned.
 inline constexpr int32_t unsignedWeightOffset = 128;
@@ -33,7 +34,9 @@ inline constexpr int32_t unsignedWeightOffset = 128;
 /// is 0. Then come the words for `[tap][step][column]`: a float, two i16, or
 /// four bytes.
 ///
-/// Widened factors have their zero points subtracted, and bytes do not.
+/// Widened factors have their zero points subtracted, and bytes do not. Nor
+/// does a 16-bit input, for which a tile starts with the sum of each column's
+/// steps.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -49,6 +52,10 @@ struct WeightLayout {
   bool flipsInput = false;
   bool flipsWeights = false;
   int32_t inputZeroPoint = 0;
+  bool has16BitInput = false;
+  /// A matmul's 16-bit weights are packed as two taps over the same input:
+  /// their steps divided by 256, and the remainders.
+  bool has16BitWeights = false;
 
   /// One for each output, or empty if they are all 0.
   llvm::SmallVector<int32_t, 0> weightZeroPoints;
@@ -61,6 +68,7 @@ struct WeightLayout {
                 bool signedInputs);
 
   int64_t getDepth() const { return taps * run; }
+  int64_t countPackedTaps() const { return has16BitWeights ? 2 : taps; }
   bool isWidened() const { return dot == DotKind::Widening; }
   bool packsBytes() const { return dot && !isWidened(); }
   bool isSplit() const { return dot == DotKind::SaturatingPairs; }
@@ -80,11 +88,12 @@ struct WeightLayout {
 
   int64_t countTiles() const { return groups * tile.cutColumns(columns).count; }
   int64_t getHeaderWords() const {
-    return packsBytes() && inputZeroPoint != 0 ? paddedWidth : 0;
+    return (packsBytes() || has16BitInput) && inputZeroPoint != 0 ? paddedWidth
+                                                                  : 0;
   }
   int64_t getTapWords() const { return countSteps() * paddedWidth; }
   int64_t getTileWords() const {
-    return getHeaderWords() + taps * getTapWords();
+    return getHeaderWords() + countPackedTaps() * getTapWords();
   }
   mlir::RankedTensorType getPackedType(mlir::MLIRContext *context) const;
 };
@@ -107,6 +116,10 @@ Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type);
 
 /// Each code of `input` less its zero point, as the two bytes of an i16.
 Value generateWideningKernel(KernelLibrary &library, mlir::Operation *user,
+                             Value input);
+
+/// u16 codes with their top bits flipped, as i16.
+Value generateFlippingKernel(KernelLibrary &library, mlir::Operation *user,
                              Value input);
 
 /// Packs depth-major weights that are known only at run time, before `user`.

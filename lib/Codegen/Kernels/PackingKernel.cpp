@@ -26,8 +26,7 @@ struct TilePacker {
     Value row = kernel.load(source + depth * (layout.groups * layout.columns),
                             layout.tile.width);
     if (layout.flipsWeights)
-      row = kernel.emit<arith::XOrIOp>(
-          row, kernel.splatInteger(row.getType(), 0x80));
+      row = emitFlip(kernel, row);
     return kernel.extend(row, zeros(source.type));
   }
 
@@ -47,10 +46,48 @@ struct TilePacker {
         zeros(ElementType::I32));
   }
 
+  /// Stores a word for each column, from the low bits of each of `rows`.
+  void interleave(Values rows, const Pointer &words) const {
+    int64_t size = layout.getStepSize();
+    auto rowType =
+        VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
+    for (Value &row : rows)
+      if (row.getType() != rowType)
+        row = kernel.emit<arith::TruncIOp>(rowType, row);
+    Shape lanes;
+    for (int64_t lane : llvm::seq(size * layout.paddedWidth))
+      lanes.push_back(lane % size * layout.paddedWidth + lane / size);
+    kernel.store(kernel.bitcast(kernel.shuffle(kernel.concat(rows), lanes),
+                                kernel.getI32Type()),
+                 words);
+  }
+
+  /// Packs a step of 16-bit weights into both of its taps.
+  Value packLongStep(Index depth, DotStep step, const Pointer &words,
+                     Value sums) const {
+    Values high(2, zeros(ElementType::I32)), low = high;
+    auto number = [&](int64_t value) {
+      return kernel.splatInteger(sums.getType(), value);
+    };
+    for (int64_t i = step.first; i < step.end; ++i) {
+      Value steps = emitWiden(kernel, loadRow(depth + i), ElementType::I16);
+      if (zeroPoints)
+        steps = kernel.emit<arith::SubIOp>(steps, zeroPoints);
+      sums = kernel.emit<arith::AddIOp>(sums, steps);
+      high[i] = kernel.emit<arith::ShRSIOp>(steps, number(8));
+      low[i] = kernel.emit<arith::AndIOp>(steps, number(0xFF));
+    }
+    interleave(high, words);
+    interleave(low, words + layout.getTapWords());
+    return sums;
+  }
+
   /// Interleaves the rows of a step that starts at `depth`, and adds them to
   /// `sums`.
   Value packStep(Index depth, DotStep step, const Pointer &words,
                  Value sums) const {
+    if (layout.has16BitWeights)
+      return packLongStep(depth, step, words, sums);
     int64_t size = layout.getStepSize();
     auto rowType =
         VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
@@ -66,13 +103,11 @@ struct TilePacker {
       if (zeroPoints)
         rows[i] = kernel.emit<arith::SubIOp>(
             rows[i], kernel.emit<arith::TruncIOp>(rowType, zeroPoints));
+      if (layout.getHeaderWords() > 0)
+        sums = kernel.emit<arith::AddIOp>(
+            sums, emitWiden(kernel, rows[i], ElementType::I16));
     }
-    Shape lanes;
-    for (int64_t lane : llvm::seq(size * layout.paddedWidth))
-      lanes.push_back(lane % size * layout.paddedWidth + lane / size);
-    kernel.store(kernel.bitcast(kernel.shuffle(kernel.concat(rows), lanes),
-                                kernel.getI32Type()),
-                 words);
+    interleave(rows, words);
     return sums;
   }
 
@@ -100,6 +135,8 @@ struct TilePacker {
                              std::bind_front(&TilePacker::packTap, this))[0];
     if (layout.getHeaderWords() == 0)
       return;
+    if (layout.has16BitInput)
+      return kernel.store(sums, target);
     auto times = [&](Value vector, int64_t factor) {
       return kernel.emit<arith::MulIOp>(
           vector, kernel.splatInteger(vector.getType(), factor));
@@ -161,6 +198,19 @@ Value generateWideningKernel(KernelLibrary &library, Operation *user,
                         wide, kernel.splatInteger(wide.getType(), zeroPoint));
                   });
   return kernel.finish("widen");
+}
+
+Value generateFlippingKernel(KernelLibrary &library, Operation *user,
+                             Value input) {
+  int64_t count = getTensorType(input).getNumElements();
+  Kernel kernel(library, user,
+                RankedTensorType::get(count, Builder(user).getI16Type()));
+  emitStridedLoop(kernel, {count}, {kernel.getResult(), {1}},
+                  StridedView{kernel.addInput(input), {1}},
+                  [&](ArrayRef<Value> codes, int64_t) {
+                    return emitFlip(kernel, codes[0]);
+                  });
+  return kernel.finish("flip");
 }
 
 } // namespace qopt::codegen

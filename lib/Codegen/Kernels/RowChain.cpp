@@ -117,7 +117,7 @@ private:
     locateOperands(op);
     Value input = op.getInput();
     int64_t length = getLength(input);
-    Combination combination(op.getCombiner(), input);
+    Combination combination(op);
     Value partial = kernel.loop(
         0, length / partialSums, combination.start(kernel, partialSums),
         [&](Index step, Values sums) {

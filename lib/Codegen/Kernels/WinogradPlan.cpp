@@ -16,8 +16,8 @@ static constexpr int64_t maxWeightBytes = 80 << 10;
 static constexpr int64_t maxWeightBytesUsedOnce = 20 << 10;
 
 static bool hasSuitableShape(ConvOp op, const Target &target) {
-  if (!holdsCodes(op.getInput()) || !isConstant(op.getWeight()) ||
-      getRank(op) != 4 || op.getGroups() != 1)
+  if (!isPerTensorByte(op.getInput().getType()) ||
+      !isConstant(op.getWeight()) || getRank(op) != 4 || op.getGroups() != 1)
     return false;
   int64_t channels = getShape(op.getInput()).back();
   ArrayRef<int64_t> output = getShape(op);

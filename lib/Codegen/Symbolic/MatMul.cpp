@@ -2,8 +2,9 @@
 
 #include "Codegen/Emit/Functions.h"
 #include "Codegen/Kernels/Dot.h"
+#include "Codegen/Kernels/LongArithmetic.h"
 #include "Codegen/Symbolic/SymbolicKernel.h"
-#include "Dialect/Types.h"
+#include "Dialect/Codes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -31,8 +32,21 @@ Value emitZeros(Kernel &kernel, Value factor, int64_t width) {
   return emitSplat(kernel, kernel.getVectorType(width, type), Tensor(type, {}));
 }
 
-/// The steps of the first factor as i16, two of a row in each word. A row of an
-/// odd length ends in 0.
+/// What must be added to the steps of `input` for them to fit an i16.
+static int32_t getStepOffset(Value input) {
+  return holds16BitCodes(input)
+             ? getZeroPointAs(Quantization::of(input), /*asSigned=*/true)
+             : 0;
+}
+
+/// Words that hold the step offset of `input` in both halves.
+static Value splatStepOffset(Kernel &kernel, Value input, int64_t width) {
+  return kernel.splatInteger(kernel.getVectorType(width, ElementType::I32),
+                             (getStepOffset(input) & 0xFFFF) * 0x10001L);
+}
+
+/// The steps of the first factor plus their offset as i16, two of a row in each
+/// word. A row of an odd length ends in a step of 0.
 static Value pairInputs(SymbolicLibrary &library, MatMulOp op,
                         const Extent &depth) {
   Value input = op.getInput();
@@ -43,11 +57,13 @@ static Value pairInputs(SymbolicLibrary &library, MatMulOp op,
   kernel.forEach(ArrayRef(shape).drop_back(), [&](const Position &at) {
     Pointer from = kernel.locate(source, at);
     Pointer words = kernel.locate(kernel.viewResult(), at);
-    kernel.store(emitZeros(kernel, input, 1),
+    kernel.store(splatStepOffset(kernel, input, 1),
                  words + kernel.read(shape.back() - 1));
     Pointer halves = kernel.reinterpret(words, ElementType::I8);
     kernel.forEachVector(depth, [&](Index offset, int64_t width) {
       Value steps = emitSteps(kernel, input, kernel.load(from + offset, width));
+      steps = kernel.createOrFold<arith::AddIOp>(
+          steps, kernel.splatInteger(steps.getType(), getStepOffset(input)));
       kernel.store(kernel.emit<arith::TruncIOp>(
                        VectorType::get(width, kernel.getI16Type()), steps),
                    halves + offset * 2);
@@ -84,11 +100,32 @@ static Value pairWeights(SymbolicLibrary &library, MatMulOp op,
   return kernel.finish("pair");
 }
 
-/// On floats, or on pairs of steps, in vectors of any width.
+/// The steps of a factor as the bits of doubles. They serve a 16-bit second
+/// factor, with which even one product may pass 32 bits.
+static Value convertToDoubles(SymbolicLibrary &library, MatMulOp op,
+                              Value factor) {
+  SymbolicKernel kernel(library, op, library.getExtents(factor),
+                        Builder(op).getI64Type());
+  View source = kernel.view(factor);
+  kernel.forEachVector([&](const Position &at, int64_t width) {
+    Value steps = emitSteps(kernel, factor,
+                            kernel.loadVector(source, at, width), at.back());
+    kernel.store(emitToDoubles(kernel, steps),
+                 kernel.locate(kernel.viewResult(), at));
+  });
+  return kernel.finish("steps");
+}
+
+/// On floats, doubles or pairs of steps, in vectors of any width.
 static Value multiplyAdd(Kernel &kernel, Value sum, Value input,
                          Value weights) {
   if (getElementType(sum).isF32())
     return kernel.emit<math::FmaOp>(input, weights, sum);
+  if (Type real = getElementType(sum); real.isF64()) {
+    input = kernel.bitcast(input, real);
+    return kernel.emit<arith::AddFOp>(
+        sum, kernel.emit<arith::MulFOp>(input, kernel.bitcast(weights, real)));
+  }
   const Target &target = kernel.getTarget();
   int64_t width = getWidth(sum);
   bool fillsRegisters = width % target.lanes == 0;
@@ -103,11 +140,71 @@ static Value multiplyAdd(Kernel &kernel, Value sum, Value input,
   return kernel.emit<arith::AddIOp>(sum, kernel.concat(products));
 }
 
+namespace {
+
+/// Sums the products for one tile of the result.
+struct TileSums {
+  /// Adds the steps from `begin` to `end`. A sum past the last row's is of the
+  /// products with the step offset.
+  Values add(const Index &begin, const Index &end, const Values &start) {
+    return kernel.loop(begin, end, start, [&](Index step, Values sums) {
+      Value factors = kernel.load(weights + kernel.scale(step, columns), width);
+      for (auto [row, sum] : llvm::enumerate(sums))
+        sum = multiplyAdd(kernel, sum,
+                          row < inputs.size()
+                              ? kernel.loadBroadcast(inputs[row] + step, width)
+                              : splatStepOffset(kernel, op.getInput(), width),
+                          factors);
+      return sums;
+    });
+  }
+
+  Values compute(const Index &depth) {
+    Value zeros = emitZeros(kernel, op.getInput(), width);
+    if (!hasLongSum(op))
+      return add(0, depth, Values(tileRows, zeros));
+    Values start(tileRows, emitToDoubles(kernel, zeros));
+    if (holds16BitCodes(op.getWeight()))
+      return add(0, depth, start);
+
+    int64_t length =
+        countBlockSteps(Quantization::of(op.getWeight()).getMaxSteps());
+    bool hasOffset = getStepOffset(op.getInput()) != 0;
+    Index blocks = (depth + (length - 1)) / length;
+    return kernel.loop(0, blocks, start, [&](Index block, Values totals) {
+      Index first = block * length;
+      Values sums = add(first, (first + length).min(depth),
+                        Values(tileRows + hasOffset, zeros));
+      for (auto [total, sum] : llvm::zip(totals, sums)) {
+        total = kernel.emit<arith::AddFOp>(total, emitToDoubles(kernel, sum));
+        if (hasOffset)
+          total = kernel.emit<arith::SubFOp>(
+              total, emitToDoubles(kernel, sums.back()));
+      }
+      return totals;
+    });
+  }
+
+  SymbolicKernel &kernel;
+  MatMulOp op;
+  /// The tile's rows of the first factor.
+  ArrayRef<Pointer> inputs;
+  /// Its first column of the second, which has `columns` in all.
+  Pointer weights;
+  Extent columns;
+  int64_t width;
+};
+
+} // namespace
+
 Value generate(SymbolicLibrary &library, MatMulOp op) {
   Value input = op.getInput();
   Value weights = op.getWeight();
   Extent depth = library.getExtents(input).back();
-  if (holdsCodes(input)) {
+  if (holds16BitCodes(weights)) {
+    input = convertToDoubles(library, op, input);
+    weights = convertToDoubles(library, op, weights);
+  } else if (holdsCodes(input)) {
     input = pairInputs(library, op, depth);
     weights = pairWeights(library, op, depth);
     depth = library.getExtents(input).back();
@@ -137,18 +234,9 @@ Value generate(SymbolicLibrary &library, MatMulOp op) {
     }
     Pointer matrix = kernel.locate(rhs, ArrayRef(tile).drop_back());
     kernel.forEachVector(columns, [&](Index column, int64_t width) {
-      Values sums(tileRows, emitZeros(kernel, op.getInput(), width));
       Pointer first = kernel.materialize(matrix + column);
-      sums = kernel.loop(
-          0, kernel.read(depth), sums, [&](Index step, Values sums) {
-            Value factors =
-                kernel.load(first + kernel.scale(step, columns), width);
-            for (auto [sum, row] : llvm::zip(sums, inputs))
-              sum =
-                  multiplyAdd(kernel, sum,
-                              kernel.loadBroadcast(row + step, width), factors);
-            return sums;
-          });
+      Values sums = TileSums{kernel, op, inputs, first, columns, width}.compute(
+          kernel.read(depth));
       for (auto [sum, start] : llvm::zip(sums, starts)) {
         Position at = start;
         at.push_back(column);

@@ -1,6 +1,7 @@
 #include "Codegen/Symbolic/ShapeAnalysis.h"
 
 #include "Dialect/Annotations.h"
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Shapes.h"
 #include "Transforms/SymbolicShapes.h"
@@ -131,11 +132,10 @@ private:
     Extent depth =
         unify(lhs.back(), rhs.end()[-2], "its factors differ in depth");
     if (holdsCodes(matmul.getInput()))
-      require(
-          depth.isAtMost(INT32_MAX /
-                         Quantization::of(matmul.getInput()).getMaxSteps() /
-                         Quantization::of(matmul.getWeight()).getMaxSteps()),
-          "its sum of products could overflow i32");
+      require(depth.isAtMost(getMaxDepth(Quantization::of(matmul.getInput()),
+                                         Quantization::of(matmul.getWeight()))),
+              hasLongSum(matmul) ? "its sum of products could overflow 48 bits"
+                                 : "its sum of products could overflow i32");
     Extents shape =
         broadcast(ArrayRef(lhs).drop_back(2), ArrayRef(rhs).drop_back(2));
     shape.append({lhs.end()[-2], rhs.back()});
@@ -159,7 +159,7 @@ private:
     for (int64_t axis : reduce.getAxes())
       count = count * std::exchange(shape[axis], 1);
     if (holdsCodes(input) && reduce.getAccumulatorType().isF32())
-      require(count.isAtMost(INT32_MAX / Quantization::of(input).getMaxSteps()),
+      require(count.isAtMost(getMaxSummands(Quantization::of(input))),
               "its sum of codes could overflow i32");
     return shape;
   }

@@ -81,11 +81,11 @@ Value finishCombination(SymbolicKernel &kernel, const Combination &combination,
                         Value input, Value accumulator, const Index &added,
                         const Index &count) {
   int64_t width = getWidth(accumulator);
-  if (holdsCodes(input) && combination.getAccumulatorType() == ElementType::I32)
+  if (combination.isSumOfCodes())
     accumulator = kernel.emit<arith::SubIOp>(
         accumulator, kernel.broadcastIndex(
                          added * Quantization::of(input).params[0].zeroPoint,
-                         width, ElementType::I32));
+                         width, combination.getAccumulatorType()));
   return combination.finish(
       kernel, accumulator, 0,
       kernel.broadcastIndex(count, width, ElementType::F32));
@@ -133,7 +133,7 @@ View viewWeights(SymbolicKernel &kernel, ConvOp op) {
 Value generate(SymbolicLibrary &library, ReduceOp op) {
   SymbolicKernel kernel(library, op);
   Value input = op.getInput();
-  Combination combination(op.getCombiner(), input);
+  Combination combination(op);
   ArrayRef<int64_t> axes = op.getAxes();
   View source = kernel.view(input);
   Extents shape = library.getExtents(input);
@@ -168,7 +168,7 @@ Value generate(SymbolicLibrary &library, ReduceOp op) {
 Value generate(SymbolicLibrary &library, PoolOp op) {
   SymbolicKernel kernel(library, op);
   SlidingWindow window(kernel, library, op);
-  Combination combination(op.getCombiner(), op.getInput());
+  Combination combination(op);
   kernel.forEachVector([&](const Position &at, int64_t width) {
     Values start = {combination.start(kernel, width), kernel.materialize(0)};
     Values end = kernel.loop(
@@ -199,20 +199,28 @@ Value generate(SymbolicLibrary &library, ConvOp op) {
   int64_t groupOutputs = getShape(op.getWeight()).front() / groups;
   // The lanes of a vector are the outputs of one group, or a group each.
   bool spansGroups = groupOutputs == 1;
+  bool sumsDoubles =
+      holdsCodes(input) &&
+      !fitsAccumulator(op.getReductionDepth(), Quantization::of(input),
+                       Quantization::of(op.getWeight()));
 
   auto multiplyAdd = [&](Value sum, Value elements, Value factors,
                          const Index &output) -> Value {
     if (!holdsCodes(input))
       return kernel.emit<math::FmaOp>(elements, factors, sum);
     Value steps = emitSteps(kernel, input, elements);
-    return kernel.emit<arith::AddIOp>(
-        sum, kernel.emit<arith::MulIOp>(
-                 steps, emitSteps(kernel, op.getWeight(), factors, output)));
+    Value products = kernel.emit<arith::MulIOp>(
+        steps, emitSteps(kernel, op.getWeight(), factors, output));
+    if (sumsDoubles)
+      return kernel.emit<arith::AddFOp>(sum, emitToDoubles(kernel, products));
+    return kernel.emit<arith::AddIOp>(sum, products);
   };
   auto convolve = [&](const Position &at, int64_t width) {
     const Index &output = at.back();
     Index firstInput = output / groupOutputs * groupInputs;
     Value zeros = emitZeros(kernel, input, width);
+    if (sumsDoubles)
+      zeros = emitToDoubles(kernel, zeros);
     return kernel.loop(
         0, window.countTaps(), zeros, [&](Index number, const Values &sums) {
           Tap tap = window.locate(at, number);

@@ -3,6 +3,7 @@
 #include "Analysis/Activations.h"
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/Fuse/TailBuilder.h"
@@ -22,9 +23,9 @@ Value getCodes(Value value) {
   return dequantize ? dequantize.getInput() : Value();
 }
 
-Value getByteCodes(Value value) {
+Value getPerTensorCodes(Value value) {
   Value codes = getCodes(value);
-  return codes && isPerTensorByte(codes.getType()) ? codes : Value();
+  return codes && isPerTensorCode(codes.getType()) ? codes : Value();
 }
 
 /// One factor of a contraction, as codes and what multiplies them at run time.
@@ -37,7 +38,7 @@ struct Factor {
     Value factors = product.getInputs()[1];
     // Only a scale that is one number over the whole sum can move out of it.
     Shape axes = getScaleAxes(use);
-    if (!getByteCodes(steps) || steps.getType() != product.getType() ||
+    if (!getPerTensorCodes(steps) || steps.getType() != product.getType() ||
         getRank(factors) != getRank(steps) || axes.empty() ||
         llvm::any_of(
             axes, [&](int64_t axis) { return getShape(factors)[axis] != 1; }))
@@ -55,17 +56,21 @@ struct Factor {
 std::optional<std::string> findObstacle(QuantizableOpInterface op) {
   Value input = Factor(op->getOpOperand(0)).codes;
   Value weightCodes = Factor(op->getOpOperand(1)).codes;
-  if (!input || !isPerTensorByte(input.getType()))
-    return "its input is not 8-bit codes with one scale";
-  if (!weightCodes || Quantization::of(weightCodes).type == CodeType::I32)
+  if (!input || !isPerTensorCode(input.getType()))
+    return "its input is not 8-bit or 16-bit codes with one scale";
+  // A matmul's second factor may be an activation.
+  if (!weightCodes || getBitWidth(Quantization::of(weightCodes).type) >
+                          (isa<MatMulOp>(op) ? 16 : 8))
     return "its weight is not 8-bit codes";
   Quantization weight = Quantization::of(weightCodes);
   if (weight.axis && weight.axis != op.getWeightOperand()->channelAxis)
     return "the scales of its weight vary along axis " +
            std::to_string(*weight.axis) + ", which is not its outputs'";
-  if (!fitsAccumulator(op.getReductionDepth(), Quantization::of(input), weight))
+  bool isLong = holds16BitCodes(input) || holds16BitCodes(weightCodes);
+  if (op.getReductionDepth() > getMaxDepth(Quantization::of(input), weight))
     return "a sum of " + std::to_string(op.getReductionDepth()) +
-           " products could overflow the 32-bit accumulator";
+           " products could overflow the " + (isLong ? "48" : "32") +
+           "-bit accumulator";
   return std::nullopt;
 }
 
@@ -130,7 +135,7 @@ private:
   }
 
   Value fuseAverage() {
-    Value codes = getByteCodes(anchor->getOperand(0));
+    Value codes = getPerTensorCodes(anchor->getOperand(0));
     if (!codes && !quantize && ops.size() == 1)
       return {};
     TailOpInterface fused = cloneAnchor();
@@ -150,7 +155,7 @@ private:
   Value fuseContraction(Op op) {
     std::optional<std::string> obstacle = findObstacle(op);
     // A float op may well read the result of an integer one.
-    if (obstacle && getCodes(op.getWeight()) &&
+    if (obstacle && Factor(op->getOpOperand(1)).codes &&
         !op->hasAttr(attr::floatReason)) {
       keepInFloat(op, *obstacle);
       emitWarning(op.getLoc())
@@ -221,8 +226,9 @@ private:
       for (float &value : biases->getValues<float>())
         value *= gain;
 
-    Value sum =
-        tail.apply(Function::Cast, tail.getAccumulator(), builder.getF32Type());
+    Value sum = tail.getAccumulator();
+    if (!hasLongSum(fused))
+      sum = tail.apply(Function::Cast, sum, builder.getF32Type());
     for (Value scale : dynamicScales)
       sum = tail.apply(Function::Mul, {sum, tail.getElement(scale)});
     Value value = tail.apply(
@@ -250,7 +256,7 @@ private:
                         {steps, tail.constant(bounds->min * gain),
                          tail.constant(bounds->max * gain)});
     Value addend = op->getOperand(op->getOperand(0) == chained ? 1 : 0);
-    Value codes = getByteCodes(addend);
+    Value codes = getPerTensorCodes(addend);
     Value element = tail.getElement(codes ? codes : addend);
     if (codes) {
       element = tail.apply(Function::Decode, element);

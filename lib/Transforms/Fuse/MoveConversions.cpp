@@ -2,6 +2,7 @@
 
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
+#include "Dialect/Codes.h"
 #include "Dialect/GraphBuilder.h"
 
 using namespace mlir;
@@ -37,7 +38,7 @@ LogicalResult hoistQuantize(QuantizeOp op, PatternRewriter &rewriter) {
   Operation *producer = op.getInput().getDefiningOp();
   if (!isa_and_nonnull<ReshapeOp, TransposeOp, PadOp, ConcatOp>(producer) ||
       !movesElements(producer) || !producer->hasOneUse() ||
-      !isPerTensorByte(op.getType()))
+      !isPerTensorCode(op.getType()))
     return rewriter.notifyMatchFailure(op,
                                        "does not follow a change of layout");
   GraphBuilder graph(rewriter, op.getLoc());
@@ -59,7 +60,7 @@ struct SinkDequantize : OpInterfaceRewritePattern<GraphOpInterface> {
     SmallVector<Value> codes;
     for (OpOperand *operand : getDataOperands(op)) {
       auto dequantize = operand->get().getDefiningOp<DequantizeOp>();
-      if (!dequantize || !isPerTensorByte(dequantize.getInput().getType()))
+      if (!dequantize || !isPerTensorCode(dequantize.getInput().getType()))
         return rewriter.notifyMatchFailure(op, "an operand is not codes");
       codes.push_back(dequantize.getInput());
     }

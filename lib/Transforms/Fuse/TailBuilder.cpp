@@ -1,5 +1,6 @@
 #include "Transforms/Fuse/TailBuilder.h"
 
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Elementwise.h"
 
@@ -9,7 +10,7 @@ namespace qopt {
 
 bool isScalarConversion(Operation *op) {
   if (auto quantize = dyn_cast_or_null<QuantizeOp>(op))
-    return isPerTensorByte(quantize.getType());
+    return isPerTensorCode(quantize.getType());
   auto dequantize = dyn_cast_or_null<DequantizeOp>(op);
   return dequantize && !Quantization::of(dequantize.getInput()).axis;
 }

@@ -1,4 +1,6 @@
+#include "Dialect/Codes.h"
 #include "Kernels/GraphTest.h"
+#include "Reference/Scalar.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -117,11 +119,11 @@ protected:
                      ArrayRef<int64_t> shape,
                      function_ref<int64_t(int64_t)> code) {
     CodeRange range = getFullRange(type);
-    Tensor codes(type == CodeType::U8 ? ElementType::U8 : ElementType::I8,
-                 shape);
-    for (auto [i, byte] : llvm::enumerate(codes.getBytes()))
-      byte =
-          static_cast<char>(std::clamp<int64_t>(code(i), range.min, range.max));
+    Tensor codes(getStorage(type), shape);
+    for (int64_t i : llvm::seq(codes.size()))
+      reference::store(
+          codes, i,
+          {.integer = std::clamp<int64_t>(code(i), range.min, range.max)});
     Type codeType = getCodeType(type, zeroPoint);
     return graph.dequantize(isConstant ? graph.constant(codes, codeType)
                                        : addInput(codes, codeType));
@@ -309,6 +311,71 @@ TEST_P(ContractionTest, EmptyAndDeepSums) {
   addMatMul(Weights::FloatAtRunTime, {3, 0}, {0, 5});
   addMatMul(Weights::Float, {0, 4}, {4, 5});
   addMatMul(Weights::Trained, {9, 30001}, {30001, 3});
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, SixteenBitInputs) {
+  using enum Weights;
+  codeBits = 16;
+  for (Weights kind : {Trained, FullRange, Asymmetric}) {
+    addMatMul(kind, {draw(1, 17), 1}, {1, pick(getEdgeWidths())});
+    int64_t depth = pick({7, 255, 513, 1031});
+    addMatMul(kind, {draw(1, 17), depth}, {depth, pick(getEdgeWidths())});
+    addConv(kind, pick({1, 2}), 1, pick({1, 3, 13}), pick(getEdgeWidths()));
+    addConv(kind, 2, draw(1, 3), pick({70, 150, 601}), pick({2, 11}));
+    for (int64_t spatial : {1, 2})
+      addConv(kind, spatial, pick(getEdgeWidths()) + 1, 1, 1);
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, MatMulOfActivationsOfEitherWidth) {
+  for (auto [first, second] : {std::pair{16, 16}, {16, 8}, {8, 16}}) {
+    for (int64_t depth : {draw(1, 9), draw(250, 600)}) {
+      codeBits = first;
+      Value lhs = addActivations(Weights::AtRunTime, {2, 5, depth});
+      codeBits = second;
+      Value rhs = addActivations(Weights::AtRunTime, {2, depth, draw(1, 20)});
+      addOutput(
+          graph.matmul(lhs, rhs),
+          llvm::formatv("{0} by {1} bits, depth {2}", first, second, depth));
+    }
+  }
+  expectCompiledEqualsInterpreted();
+}
+
+// Every product is about as large as it can be, so a block that is one step too
+// long overflows.
+TEST_P(ContractionTest, SixteenBitExtremesNeverOverflow) {
+  using enum CodeType;
+  for (auto [type, zeroPoint] : {std::pair{I16, 0}, {U16, 65535}}) {
+    auto add = [&](bool isConstant, CodeType codes, int32_t zero,
+                   const Shape &shape) {
+      return addCodesFrom(isConstant, codes, zero, shape, [&](int64_t) {
+        return getFullRange(codes).min + (draw(0, 999) == 0);
+      });
+    };
+    auto addInputs = [&](const Shape &shape) {
+      return add(false, type, zeroPoint, shape);
+    };
+    int32_t zero = zeroPoint ? 127 : 0;
+    for (int64_t depth : {512, 65793})
+      addOutput(
+          graph.matmul(addInputs({2, depth}), add(true, I8, zero, {depth, 3})),
+          llvm::formatv("depth {0}", depth));
+    addOutput(
+        graph.matmul(addInputs({2, 999}), add(true, type, zeroPoint, {999, 3})),
+        "16-bit weights");
+    for (int64_t channels : {64, 128, 256, 1024})
+      addOutput(graph.conv(addInputs({1, 4, 4, channels}),
+                           add(true, I8, zero, {2, 3, 3, channels}),
+                           std::nullopt, {{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}),
+                llvm::formatv("{0} channels", channels));
+    addOutput(graph.conv(addInputs({1, 601, 16}),
+                         add(true, I8, zero, {16, 600, 1}), std::nullopt,
+                         {{600, 1, 1, 1, 0}}, 16),
+              "depthwise");
+  }
   expectCompiledEqualsInterpreted();
 }
 

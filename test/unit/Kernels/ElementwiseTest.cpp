@@ -65,8 +65,8 @@ TEST_P(ElementwiseTest, Floats) {
 }
 
 TEST_P(ElementwiseTest, IntegersAndBools) {
-  for (ElementType type :
-       {ElementType::I8, ElementType::U8, ElementType::I32, ElementType::I64}) {
+  for (ElementType type : {ElementType::I8, ElementType::U8, ElementType::U16,
+                           ElementType::I32, ElementType::I64}) {
     addFunctions(type, 1, {Neg, Abs, Relu});
     addFunctions(type, 2,
                  {Add, Sub, Mul, Div, Min, Max, Equal, Less, LessEqual});
@@ -82,9 +82,9 @@ TEST_P(ElementwiseTest, IntegersAndBools) {
 
 TEST_P(ElementwiseTest, Casts) {
   using enum ElementType;
-  for (ElementType from : {F32, I8, U8, I32, I64, Bool}) {
+  for (ElementType from : {F32, I8, U8, I16, U16, I32, I64, Bool}) {
     Value values = addValues(from);
-    for (ElementType to : {F32, I8, U8, I32, I64, Bool})
+    for (ElementType to : {F32, I8, U8, I16, U16, I32, I64, Bool})
       addOutput(graph.elementwise(Cast, values, getMlirType(&context, to)),
                 (getName(from) + " to " + getName(to)).str());
   }
@@ -108,6 +108,17 @@ TEST_P(ElementwiseTest, Conversions) {
   addOutput(graph.quantize(graph.reshape(floats, {19, 79}), type),
             "quantize channels");
   addOutput(graph.dequantize(addCodes(type, {19, 5})), "dequantize channels");
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ElementwiseTest, SixteenBitConversions) {
+  codeBits = 16;
+  Value floats = addFloats();
+  for (float scale : {256.0F, 128.0F, 0.1F, 0.0021485486F}) {
+    addOutput(graph.quantize(floats, drawCodeType(scale)), "quantize");
+    addOutput(graph.dequantize(addCodes(drawCodeType(scale), length)),
+              "dequantize");
+  }
   expectCompiledEqualsInterpreted();
 }
 

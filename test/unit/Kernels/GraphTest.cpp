@@ -1,6 +1,7 @@
 #include "Kernels/GraphTest.h"
 
 #include "Common/Emulation.h"
+#include "Dialect/Codes.h"
 #include "Standalone/Compile.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
@@ -120,11 +121,13 @@ void GraphTest::SetUp() {
 }
 
 Type GraphTest::drawCodeType(float scale) {
-  CodeType type = pick({CodeType::U8, CodeType::U8, CodeType::I8});
+  CodeType type = *findCodeType(codeBits, pick({false, false, true}));
   CodeRange codes = getFullRange(type);
   auto anywhere = static_cast<int32_t>(draw(codes.min, codes.max));
-  return Quantization{
-      type, codes, {{scale, pick({codes.min, codes.max, 0, anywhere})}}}
+  return Quantization{type,
+                      codes,
+                      {{codeBits == 8 ? scale : scale / 256,
+                        pick({codes.min, codes.max, 0, anywhere})}}}
       .getElementType(&context);
 }
 

@@ -36,7 +36,7 @@ protected:
   GraphTest();
   void SetUp() override;
 
-  /// Zero points are often at an end of the range, or 0.
+  /// Zero points are often at an end of the range, or 0. `scale` is for bytes.
   mlir::Type drawCodeType(float scale);
 
   Value addInput(Tensor contents, mlir::Type elementType = {});
@@ -53,6 +53,8 @@ protected:
   mlir::MLIRContext context;
   mlir::OpBuilder builder;
   GraphBuilder graph;
+  /// Of the types that `drawCodeType` gives: 8 or 16.
+  unsigned codeBits = 8;
 
 private:
   void forgetSizes();

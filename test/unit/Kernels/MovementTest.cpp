@@ -19,7 +19,7 @@ protected:
 
   ElementType drawType() {
     return pick({ElementType::F32, ElementType::U8, ElementType::I64,
-                 ElementType::Bool});
+                 ElementType::I16, ElementType::Bool});
   }
 
   /// Adds `count` outputs, each of which `move` makes from a new input.

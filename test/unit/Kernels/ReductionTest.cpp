@@ -98,6 +98,29 @@ TEST_P(ReductionTest, ChainsOfMapsAndRowReductions) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ReductionTest, SixteenBitCodes) {
+  codeBits = 16;
+  for (Combiner combiner : {Combiner::Sum, Combiner::Mean, Combiner::Max}) {
+    auto addValues = [&](const Shape &shape) {
+      return graph.dequantize(addCodes(drawCodeType(0.1F), shape));
+    };
+    Shape shape = {2, 5, 6, draw(7, 40)};
+    addResult(graph.pool(combiner, addValues(shape),
+                         {{3, 2, 1, 1, 1}, {2, 1, 1, 0, 1}}),
+              combiner, shape);
+    addResult(graph.reduce(combiner, addValues(shape), draw(2, 3)), combiner,
+              shape);
+  }
+  // These sums pass 32 bits.
+  Type type =
+      Quantization{CodeType::U16, {0, UINT16_MAX}, {{1, 0}}}.getElementType(
+          &context);
+  Value many = graph.dequantize(addCodes(type, {1, 300, 300, 3}));
+  for (const Shape &axes : {Shape{1, 2}, Shape{1, 2, 3}})
+    addOutput(graph.reduce(Combiner::Mean, many, axes), "a long mean");
+  expectCompiledEqualsInterpreted();
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, ReductionTest,
                          testing::ValuesIn(getTargetCases()), nameTargetCase);
 
