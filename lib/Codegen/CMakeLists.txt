@@ -13,6 +13,7 @@ qopt_add_library(Codegen MLIR
     Kernels/Dot.cpp
     Kernels/DotArithmetic.cpp
     Kernels/LongArithmetic.cpp
+    Kernels/Magnitude.cpp
     Kernels/Packing.cpp
     Kernels/PackingKernel.cpp
     Kernels/RowChain.cpp

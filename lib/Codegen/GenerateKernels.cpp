@@ -1,5 +1,6 @@
 #include "Codegen/Codegen.h"
 #include "Codegen/Kernels/Kernels.h"
+#include "Codegen/Kernels/Magnitude.h"
 #include "Codegen/Kernels/RowChain.h"
 #include "Codegen/Kernels/Training.h"
 #include "Codegen/Legalize.h"
@@ -151,6 +152,8 @@ FailureOr<ModuleOp> generateKernels(func::FuncOp function, const Target &target,
   moveNamesToLocations(parent);
   legalize(function);
   KernelLibrary library(parent, target);
+  for (auto reduce : body.getOps<ReduceOp>())
+    splitMagnitudeSearch(library, reduce);
   for (const KernelRoot &root : findKernelRoots(body, target)) {
     Operation *op = root.op;
     Value launch = generateKernel(library, cache, root);

@@ -5,6 +5,7 @@
 
 #include "Codegen/Emit/Functions.h"
 #include "Codegen/Emit/Real.h"
+#include "Codegen/Kernels/Magnitude.h"
 #include "Dialect/Codes.h"
 #include "Dialect/Shapes.h"
 #include "Reference/Scalar.h"
@@ -30,7 +31,9 @@ public:
   explicit Combination(ReduceOp op)
       : Combination(op.getCombiner(), op.getInput(),
                     getShape(op.getInput())
-                        .slice(op.getAxes().front(), op.getAxes().size())) {}
+                        .slice(op.getAxes().front(), op.getAxes().size())) {
+    comparesBits = combiner == Combiner::Max && isMagnitude(input);
+  }
 
   ElementType getAccumulatorType() const { return accumulatorType; }
   bool isSumOfCodes() const { return sumsCodes; }
@@ -57,7 +60,9 @@ public:
   }
 
   Value merge(Emitter &emitter, Value accumulator, Value other) const {
-    return emitCombine(emitter, combiner, accumulatorType, accumulator, other);
+    return comparesBits ? emitLargerMagnitude(emitter, accumulator, other)
+                        : emitCombine(emitter, combiner, accumulatorType,
+                                      accumulator, other);
   }
 
   /// Merges `partialSums` lanes into one, by halves.
@@ -105,6 +110,7 @@ private:
   ElementType type;
   bool sumsCodes;
   ElementType accumulatorType;
+  bool comparesBits = false;
 };
 
 } // namespace qopt::codegen

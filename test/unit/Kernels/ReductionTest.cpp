@@ -121,6 +121,23 @@ TEST_P(ReductionTest, SixteenBitCodes) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ReductionTest, LargestMagnitudeOfEachSample) {
+  for (int64_t length : {1, 11, 1366, 4099}) {
+    // Each sample has its extreme at another end.
+    Tensor values = drawTensor(ElementType::F32, {4, 3, length});
+    MutableArrayRef<float> floats = values.getValues<float>();
+    floats[0] = -3;
+    floats[6 * length - 1] = -INFINITY;
+    floats[draw(6 * length, 9 * length - 1)] = -NAN;
+    for (const Shape &axes : {Shape{1, 2}, Shape{2}})
+      addOutput(graph.reduce(Combiner::Max,
+                             graph.elementwise(Function::Abs, addInput(values)),
+                             axes),
+                "rows of " + std::to_string(length));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 INSTANTIATE_TEST_SUITE_P(Targets, ReductionTest,
                          testing::ValuesIn(getTargetCases()), nameTargetCase);
 
