@@ -9,7 +9,7 @@ namespace {
 
 /// The data is compared with its quantized form at this many parts to a step.
 constexpr int partsPerCell = 4;
-/// A finer grid is judged as an 8-bit one.
+/// The histogram resolves no more, so a finer grid is judged as an 8-bit one.
 constexpr double mostCells = 255;
 
 /// Divergence ignores how far a value moves, so it needs bounds. Without the
@@ -102,7 +102,11 @@ Range minimizeDivergence(const Distribution &distribution, Grid grid) {
     if (range == extremes)
       break;
   }
-  return best;
+  // A finer grid spends its other steps on clipping less.
+  double reach = getStepCount(grid.codes) / mostCells * getMagnitude(best);
+  return getStepCount(grid.codes) > mostCells
+             ? cutRange(-reach, reach, extremes)
+             : best;
 }
 
 } // namespace qopt

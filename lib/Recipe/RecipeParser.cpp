@@ -1,6 +1,7 @@
 // The keys of a recipe, as docs/recipe.md lists them.
 
 #include "Analysis/PatternTable.h"
+#include "Dialect/Codes.h"
 #include "Recipe/Recipe.h"
 #include "Recipe/YamlReader.h"
 #include "Support/InputFile.h"
@@ -50,30 +51,40 @@ private:
   }
 
   Field specField(StringRef key, SpecSettings &spec) {
-    return {key, [&, key](Node *node) {
-              SpecSettings written;
-              written.location = locate(node);
-              LogicalResult result = parseMapping(
-                  node, {choice("type", written.type,
-                                namesUpTo(CodeType::I8, stringifyCodeType)),
-                         rangeField(written.range),
-                         choice("scheme", written.scheme,
-                                namesUpTo(Scheme::Symmetric, stringifyScheme)),
-                         choice("granularity", written.granularity,
-                                {"tensor", "channel"}),
-                         field("axis", written.axis),
-                         choice("method", written.method,
-                                namesUpTo(Method::Entropy, stringifyMethod)),
-                         field("percentile", written.percentile),
-                         field("scale", written.scale),
-                         field("zero_point", written.zeroPoint),
-                         field("dynamic", written.dynamic)});
-              if (written.dynamic && key == "weights")
-                result = emitError(written.location)
-                         << "only activations can be dynamic";
-              spec.override(written);
-              return result;
-            }};
+    return {
+        key, [&, key](Node *node) {
+          constexpr CodeType types[] = {CodeType::U8, CodeType::I8,
+                                        CodeType::U16, CodeType::I16};
+          std::optional<size_t> type;
+          SpecSettings written;
+          written.location = locate(node);
+          LogicalResult result = parseMapping(
+              node, {choice("type", type,
+                            llvm::map_to_vector(types, stringifyCodeType)),
+                     rangeField(written.range),
+                     choice("scheme", written.scheme,
+                            namesUpTo(Scheme::Symmetric, stringifyScheme)),
+                     choice("granularity", written.granularity,
+                            {"tensor", "channel"}),
+                     field("axis", written.axis),
+                     choice("method", written.method,
+                            namesUpTo(Method::Entropy, stringifyMethod)),
+                     field("percentile", written.percentile),
+                     field("scale", written.scale),
+                     field("zero_point", written.zeroPoint),
+                     field("dynamic", written.dynamic)});
+          if (type)
+            written.type = types[*type];
+          if (type && getBitWidth(*written.type) == 16 && key == "weights")
+            result =
+                emitError(written.location)
+                << "only activations can have 16 bits; weights are u8 or i8";
+          if (written.dynamic && key == "weights")
+            result = emitError(written.location)
+                     << "only activations can be dynamic";
+          spec.override(written);
+          return result;
+        }};
   }
 
   LogicalResult parseRule(Node *node) {

@@ -222,6 +222,16 @@ TEST(Mse, ClipsLittleOnAFineGrid) {
             1.05 * measureError(values, Method::MinMax, grid));
 }
 
+TEST(Entropy, ClipsOnlyFarOutliersOnAFineGrid) {
+  Values values = drawNormal(400000);
+  values[0] = 100;
+  Grid grid{{0, 65535}};
+  EXPECT_LT(choose(values, {Method::Entropy}).max, 50);
+  EXPECT_EQ(choose(values, {Method::Entropy, grid}).max, 100);
+  values[0] = 1e6;
+  EXPECT_LT(choose(values, {Method::Entropy, grid}).max, 1e5);
+}
+
 TEST(Entropy, IsNotMisledBySpikes) {
   Values values = drawNormal(400000);
   for (float &value : values)

@@ -56,9 +56,10 @@ private:
       fields.push_back("weights: " + drawSpec(Operand::Weight));
   }
 
-  void addCodes(Fields &fields) {
+  void addCodes(Fields &fields, Operand operand) {
     bool isSigned = dice.oneIn(2);
-    fields.push_back(formatv("type: {0}", isSigned ? "i8" : "u8"));
+    int bits = operand == Operand::Activation && dice.oneIn(3) ? 16 : 8;
+    fields.push_back(formatv("type: {0}{1}", isSigned ? "i" : "u", bits));
     fields.push_back(
         formatv("scheme: {0}", dice.pick({"affine", "symmetric"})));
     if (isFaithful)
@@ -96,7 +97,7 @@ private:
   std::string drawSpec(Operand operand) {
     Fields fields;
     if (!dice.oneIn(3))
-      addCodes(fields);
+      addCodes(fields, operand);
     if (dice.oneIn(2))
       addMethod(fields, operand);
     if (operand == Operand::Activation && dice.oneIn(4))
