@@ -169,7 +169,7 @@ private:
   }
 
   Error importNode(const onnx::NodeProto &proto) {
-    const Operator &row = *findOperator(proto.op_type());
+    const Operator &row = *findOperator(getOperatorName(proto));
     if (Error error = checkArity(proto, row.inputs))
       return error;
     SmallVector<Value> inputs;

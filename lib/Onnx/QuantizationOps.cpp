@@ -1,5 +1,6 @@
 // Operators of models that are already quantized.
 
+#include "Dialect/Codes.h"
 #include "Onnx/Contractions.h"
 #include "Onnx/Operators.h"
 
@@ -40,9 +41,8 @@ static Type getCodeType(Node &node, Type integer, ArrayRef<int64_t> shape,
     return {};
 
   Quantization quantization;
-  quantization.type = integer.isInteger(32)         ? CodeType::I32
-                      : integer.isUnsignedInteger() ? CodeType::U8
-                                                    : CodeType::I8;
+  quantization.type = *findCodeType(integer.getIntOrFloatBitWidth(),
+                                    !integer.isUnsignedInteger());
   quantization.codes = getFullRange(quantization.type);
   int64_t count = 1;
   if (scales->size() != 1 || zeroPoints->size() != 1) {
@@ -87,8 +87,9 @@ static Value spread(Node &node, Value parameter, Value x,
 }
 
 static bool checkTypes(Node &node, Type integer, const Parameters &parameters) {
-  if (!integer.isInteger(8) && !integer.isInteger(32))
-    node.fail("codes must be int8, uint8 or int32, but are {0}", integer);
+  if (!integer.isInteger(8) && !integer.isInteger(16) && !integer.isInteger(32))
+    node.fail("codes must be int8, uint8, int16, uint16 or int32, but are {0}",
+              integer);
   else if (!isFloatTensor(parameters.scale) || parameters.blockSize < 0)
     node.fail("a scale must be a float, and 'block_size' not negative");
   else if (parameters.zeroPoint &&
@@ -312,6 +313,7 @@ ArrayRef<Operator> getQuantizationOperators() {
       "The second factor's zero point is a constant. The sum must fit 32 bits.";
   static constexpr StringLiteral fusable =
       "Read as `DequantizeLinear`, the float operator and `QuantizeLinear`.";
+  static constexpr StringLiteral standard = "Read as the standard operator.";
   static constexpr Operator operators[] = {
       {"ConvInteger", 10, {2, 4}, importConvInteger, integer},
       {"DequantizeLinear", 10, {2, 3}, importDequantizeLinear, conversion},
@@ -319,7 +321,17 @@ ArrayRef<Operator> getQuantizationOperators() {
       {"MatMulInteger", 10, {2, 4}, importMatMulInteger, integer},
       {"QLinearConv", 10, {8, 9}, importQLinearConv, fusable},
       {"QLinearMatMul", 10, {8}, importQLinearMatMul, fusable},
-      {"QuantizeLinear", 10, {2, 3}, importQuantizeLinear, conversion}};
+      {"QuantizeLinear", 10, {2, 3}, importQuantizeLinear, conversion},
+      {"com.microsoft.DequantizeLinear",
+       0,
+       {2, 3},
+       importDequantizeLinear,
+       standard},
+      {"com.microsoft.QuantizeLinear",
+       0,
+       {2, 3},
+       importQuantizeLinear,
+       standard}};
   return operators;
 }
 

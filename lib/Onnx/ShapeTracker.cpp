@@ -15,13 +15,13 @@ static constexpr int64_t maxListLength = 1024;
 /// What takes more steps to compute is a weight, and not worth computing here.
 static constexpr uint64_t maxEvaluationSteps = 1 << 25;
 
-/// Bytes are left out, because `index` arithmetic would not wrap as they do.
+/// Narrow integers are left out: `index` arithmetic would not wrap as they do.
 static bool isList(Value tensor) {
   RankedTensorType type = getTensorType(tensor);
   Type element = type.getElementType();
   return type.getRank() <= 1 && type.hasStaticShape() &&
          type.getNumElements() <= maxListLength && element.isInteger() &&
-         !element.isInteger(8);
+         !element.isInteger(8) && !element.isInteger(16);
 }
 
 template <typename Op>
@@ -173,6 +173,10 @@ SmallVector<int64_t> getIntegers(const Tensor &tensor) {
     return widen<int64_t>(tensor);
   case ElementType::I32:
     return widen<int32_t>(tensor);
+  case ElementType::I16:
+    return widen<int16_t>(tensor);
+  case ElementType::U16:
+    return widen<uint16_t>(tensor);
   case ElementType::I8:
     return widen<int8_t>(tensor);
   default:

@@ -20,6 +20,10 @@ Expected<ElementType> convertElementType(int64_t dataType) {
     return ElementType::I8;
   case onnx::TensorProto::UINT8:
     return ElementType::U8;
+  case onnx::TensorProto::INT16:
+    return ElementType::I16;
+  case onnx::TensorProto::UINT16:
+    return ElementType::U16;
   case onnx::TensorProto::INT32:
     return ElementType::I32;
   case onnx::TensorProto::INT64:
@@ -33,7 +37,7 @@ Expected<ElementType> convertElementType(int64_t dataType) {
   if (isInt<32>(dataType) && onnx::TensorProto::DataType_IsValid(dataType))
     name = StringRef(onnx::TensorProto::DataType_Name(dataType)).lower();
   return makeError("the element type {0} is not supported; expected float32, "
-                   "int8, uint8, int32, int64 or bool",
+                   "int8, uint8, int16, uint16, int32, int64 or bool",
                    name);
 }
 
@@ -182,6 +186,8 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
     return readList<int64_t>(proto.int64_data(), "values", type, shape);
   if (type == ElementType::I32)
     return readList<int32_t>(proto.int32_data(), "values", type, shape);
+  if (getByteWidth(type) == 2)
+    return readList<int16_t>(proto.int32_data(), "values", type, shape);
   return readList<char>(proto.int32_data(), "values", type, shape);
 }
 

@@ -331,7 +331,7 @@ def interpolating_integers(g):
 
 
 # CHECK-LABEL: == codes_of_other_type
-# CHECK: codes must be int8, uint8 or int32, but are i64
+# CHECK: codes must be int8, uint8, int16, uint16 or int32, but are i64
 @case
 def codes_of_other_type(g):
     g.refuse(g.DequantizeLinear([1], 0.5))

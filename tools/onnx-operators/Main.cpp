@@ -13,9 +13,9 @@ One error lists all the operators of a model that it does not read. An attribute
 that it does not know is an error too, so a newer opset cannot change a result
 unnoticed.
 
-- **Types** are float32, int8, uint8, int32, int64 and bool. Integer division
-  truncates, and gives 0 for a divisor of 0. A cast from float to an integer
-  truncates and saturates.
+- **Types** are float32, int8, uint8, int16, uint16, int32, int64 and bool.
+  Integer division truncates, and gives 0 for a divisor of 0. A cast from float
+  to an integer truncates and saturates.
 - **Inputs** need a rank, and their sizes may be symbolic. Sizes with the same
   name must be equal. An input that has an initializer is a constant.
 - **A constant** may be computed from other constants and from static shapes.

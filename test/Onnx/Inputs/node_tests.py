@@ -32,7 +32,8 @@ from onnx import TensorProto, numpy_helper
 
 REFERENCE = pathlib.Path(__file__).parents[3] / "docs/reference/onnx.md"
 TYPES = {
-    getattr(TensorProto, name) for name in ["FLOAT", "INT8", "UINT8", "INT32", "INT64", "BOOL"]
+    getattr(TensorProto, name)
+    for name in ["FLOAT", "INT8", "UINT8", "INT16", "UINT16", "INT32", "INT64", "BOOL"]
 }
 
 # Operators whose operands, or those after the first, become initializers.
