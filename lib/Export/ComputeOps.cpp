@@ -12,8 +12,9 @@ using namespace mlir;
 
 namespace qopt::onnx_export {
 
-/// Runtimes have few operators for bytes, so these are computed in int32.
-static bool isByte(ElementType type) { return getByteWidth(type) == 1; }
+/// Runtimes have few operators for 8 and 16 bits, so these are computed in
+/// int32.
+static bool isNarrow(ElementType type) { return getByteWidth(type) <= 2; }
 
 //===----------------------------------------------------------------------===//
 // Elementwise ops
@@ -26,7 +27,7 @@ static Name writeCast(Graph &out, Name x, ElementType from, ElementType to) {
     auto top = static_cast<float>(highest);
     x = out.add("Clip",
                 {x, out.scalar(static_cast<double>(lowest)),
-                 out.scalar(isByte(to) ? top : std::nextafter(top, 0.0F))});
+                 out.scalar(isNarrow(to) ? top : std::nextafter(top, 0.0F))});
   }
   return out.cast(x, to);
 }
@@ -94,7 +95,7 @@ Placed write(Exporter &out, ElementwiseOp op) {
     return {writeQuantize(out, x[0], inSteps(op)), layout};
   if (function == Decode)
     return {writeDequantize(out, x[0], inSteps(op.getInputs()[0])), layout};
-  if (!isByte(type) || llvm::is_contained({And, Or, Not}, function))
+  if (!isNarrow(type) || llvm::is_contained({And, Or, Not}, function))
     return {apply(out, function, x, type), layout};
 
   for (Name &operand : llvm::drop_begin(x, function == Select))
@@ -149,13 +150,13 @@ Placed write(Exporter &out, ReduceOp op) {
     return {out.add("GlobalAveragePool", input), layout};
 
   ElementType type = getStoredType(op);
-  if (isByte(type))
+  if (isNarrow(type))
     input = out.cast(input, ElementType::I32);
   Name result =
       out.add(llvm::convertToCamelFromSnakeCase(
                   ("Reduce_" + stringifyCombiner(op.getCombiner())).str()),
               {input, out.integers(axes)});
-  return {isByte(type) ? out.cast(result, type) : result, layout};
+  return {isNarrow(type) ? out.cast(result, type) : result, layout};
 }
 
 Placed write(Exporter &out, SoftmaxOp op) {

@@ -1,6 +1,7 @@
 #include "qopt/Export.h"
 
 #include "Dialect/Annotations.h"
+#include "Dialect/Codes.h"
 #include "Dialect/Constants.h"
 #include "Dialect/Diagnostics.h"
 #include "Dialect/Entry.h"
@@ -25,7 +26,7 @@ static bool isPlainIntegerSum(Operation *op) {
   if (conv ? conv.getInputDilations().has_value() : !isa<MatMulOp>(op))
     return false;
   Block &tail = op->getRegion(0).front();
-  return holdsCodes(op->getOperand(0)) &&
+  return holdsCodes(op->getOperand(0)) && !hasLongSum(op) &&
          tail.back().getOperand(0) == tail.getArgument(0);
 }
 

@@ -20,6 +20,10 @@ static onnx::TensorProto::DataType getDataType(ElementType type) {
     return onnx::TensorProto::INT8;
   case ElementType::U8:
     return onnx::TensorProto::UINT8;
+  case ElementType::I16:
+    return onnx::TensorProto::INT16;
+  case ElementType::U16:
+    return onnx::TensorProto::UINT16;
   case ElementType::I32:
     return onnx::TensorProto::INT32;
   case ElementType::I64:
@@ -86,6 +90,11 @@ Graph::Graph(ArrayRef<Port> inputs, ArrayRef<Port> outputs)
 }
 
 Graph::~Graph() = default;
+
+void Graph::allow16BitCodes() {
+  model->set_ir_version(10);
+  model->mutable_opset_import(0)->set_version(21);
+}
 
 Name Graph::makeUnique(const Twine &wish) {
   Name base = wish.str();

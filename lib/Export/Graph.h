@@ -33,6 +33,9 @@ public:
   Graph(llvm::ArrayRef<Port> inputs, llvm::ArrayRef<Port> outputs);
   ~Graph();
 
+  /// Moves to opset 21, the first that converts to and from them.
+  void allow16BitCodes();
+
   /// Names what is added from now on: a node is called `scope/Type`.
   void setScope(llvm::StringRef name) { scope = name; }
   /// Gives the scope's own name, if still free, to the node behind `tensor`.

@@ -1,5 +1,6 @@
 // Conversions between floats and codes.
 
+#include "Dialect/Codes.h"
 #include "Export/Exporter.h"
 
 using namespace mlir;
@@ -14,15 +15,11 @@ Quantization getQuantization(Value codes, const Layout &layout) {
   return type;
 }
 
-static ElementType getStoredType(const Quantization &type) {
-  if (type.type == CodeType::I32)
-    return ElementType::I32;
-  return type.type == CodeType::U8 ? ElementType::U8 : ElementType::I8;
-}
-
 /// Writes a QuantizeLinear or a DequantizeLinear.
 static Name convert(Graph &out, StringRef node, const Name &input,
                     const Quantization &type) {
+  if (getBitWidth(type.type) == 16)
+    out.allow16BitCodes();
   Shape shape;
   SmallVector<NodeAttribute, 1> attributes;
   if (type.axis) {
@@ -39,7 +36,7 @@ static Name convert(Graph &out, StringRef node, const Name &input,
       node,
       {input,
        out.constant(makeTensor(ElementType::F32, shape, scales), "scale"),
-       out.constant(makeTensor(getStoredType(type), shape, zeroPoints),
+       out.constant(makeTensor(getStorage(type.type), shape, zeroPoints),
                     "zero_point")},
       attributes);
 }
@@ -48,9 +45,16 @@ Name writeQuantize(Graph &out, const Name &floats, const Quantization &type) {
   Name codes = convert(out, "QuantizeLinear", floats, type);
   if (type.codes == getFullRange(type.type))
     return codes;
-  return out.add("Clip",
-                 {codes, out.scalar(type.codes.min, getStoredType(type)),
-                  out.scalar(type.codes.max, getStoredType(type))});
+  auto clip = [&](const Name &integers, ElementType stored) {
+    return out.add("Clip", {integers, out.scalar(type.codes.min, stored),
+                            out.scalar(type.codes.max, stored)});
+  };
+  ElementType stored = getStorage(type.type);
+  if (getBitWidth(type.type) != 16)
+    return clip(codes, stored);
+  // ONNX Runtime has no Clip for 16 bits.
+  return out.cast(clip(out.cast(codes, ElementType::I32), ElementType::I32),
+                  stored);
 }
 
 Name writeDequantize(Graph &out, const Name &codes, const Quantization &type) {

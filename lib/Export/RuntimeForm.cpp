@@ -1,6 +1,7 @@
 #include "Export/RuntimeForm.h"
 
 #include "Analysis/Activations.h"
+#include "Dialect/Codes.h"
 #include "Dialect/GraphBuilder.h"
 #include "Export/Graph.h"
 #include "Reference/Interpreter.h"
@@ -22,7 +23,7 @@ Value getByteCodes(Value value) {
     value = transpose.getInput();
   auto dequantize = value.getDefiningOp<DequantizeOp>();
   if (!dequantize ||
-      Quantization::of(dequantize.getInput()).type == CodeType::I32)
+      getBitWidth(Quantization::of(dequantize.getInput()).type) != 8)
     return {};
   return dequantize.getInput();
 }
@@ -229,7 +230,7 @@ std::pair<Value, Value> getParameters(GraphBuilder &graph, Value codes) {
 LogicalResult expandWideQuantize(QuantizeOp op, PatternRewriter &rewriter) {
   Quantization type = Quantization::of(op.getResult());
   if (type.type != CodeType::I32)
-    return rewriter.notifyMatchFailure(op, "gives bytes");
+    return rewriter.notifyMatchFailure(op, "is a QuantizeLinear");
   using enum Function;
   GraphBuilder graph(rewriter, op.getLoc());
   auto [scales, zeroPoints] = getParameters(graph, op);

@@ -180,8 +180,8 @@ static Name poolBySlices(Graph &out, const Name &input, const Window &window,
     identity = combiner == Combiner::Max ? -INFINITY : INFINITY;
   }
   Name result = pad(out, input, window, identity, type);
-  bool isByte = getByteWidth(type) == 1;
-  if (isByte)
+  bool isNarrow = getByteWidth(type) <= 2;
+  if (isNarrow)
     result = out.cast(result, ElementType::I32);
   for (auto [number, axis] : llvm::enumerate(window)) {
     Name whole = result;
@@ -192,7 +192,7 @@ static Name poolBySlices(Graph &out, const Name &input, const Window &window,
       result = tap == 0 ? part : out.add(node, {result, part});
     }
   }
-  return isByte ? out.cast(result, type) : result;
+  return isNarrow ? out.cast(result, type) : result;
 }
 
 Placed write(Exporter &out, PoolOp op) {

@@ -1,6 +1,7 @@
 // Convolutions and matmuls, as Linalg's named ops where it has one.
 
 #include "Codegen/Emit/Functions.h"
+#include "Dialect/Codes.h"
 #include "Lowering/LinalgBuilder.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -17,23 +18,29 @@ struct Factor {
   std::optional<int32_t> zeroPoint;
 };
 
+/// The type in which the products of `op` are summed.
+Type getSumType(LinalgBuilder &b, TailOpInterface op) {
+  return hasLongSum(op) ? b.getI64Type() : op.getAccumulatorType();
+}
+
 Factor getFactor(LinalgBuilder &b, Value original, Value tensor) {
   if (!holdsCodes(original))
     return {tensor};
   Quantization type = Quantization::of(original);
-  bool isUnsigned = type.type == CodeType::U8;
   auto zeroPoints = llvm::map_to_vector(
       type.params, [](QParams params) { return params.zeroPoint; });
   if (llvm::all_equal(zeroPoints)) {
-    if (!isUnsigned)
+    if (!isUnsigned(type.type))
       return {tensor, zeroPoints[0]};
-    // Flipping the top bit takes 128 off, and makes the code a signed one.
-    return {b.map(b.getSizes(tensor), b.getI8Type(), tensor,
+    // Flipping the top bit takes half the range off, and makes the code signed.
+    Type element = getElementType(tensor);
+    int32_t half = 1 << (getBitWidth(type.type) - 1);
+    return {b.map(b.getSizes(tensor), element, tensor,
                   [&](const Values &x) {
-                    return b.emit<arith::XOrIOp>(
-                        x[0], b.splatInteger(b.getI8Type(), -128));
+                    return b.emit<arith::XOrIOp>(x[0],
+                                                 b.splatInteger(element, half));
                   }),
-            zeroPoints[0] - 128};
+            zeroPoints[0] - half};
   }
 
   // Zero points that differ between channels are subtracted beforehand.
@@ -50,16 +57,17 @@ Factor getFactor(LinalgBuilder &b, Value original, Value tensor) {
       0};
 }
 
-/// Zeros of `sizes`, in the type in which products with `factor` are summed.
-Value createSums(LinalgBuilder &b, const Factor &factor, ArrayRef<Size> sizes) {
-  return b.fill(sizes, factor.zeroPoint ? b.splatInteger(b.getI32Type(), 0)
-                                        : b.splat(b.getF32Type(), 0));
+/// Zeros of `sizes`, in the type in which the products of `op` are summed.
+Value createSums(LinalgBuilder &b, TailOpInterface op, ArrayRef<Size> sizes) {
+  return b.fill(sizes,
+                b.emit<arith::ConstantOp>(b.getZeroAttr(getSumType(b, op))));
 }
 
 template <typename FloatOp, typename IntegerOp, typename... Attributes>
-Value createNamed(LinalgBuilder &b, const Factor &input, const Factor &weight,
-                  ArrayRef<Size> sizes, Attributes... attributes) {
-  Value sums = createSums(b, input, sizes);
+Value createNamed(LinalgBuilder &b, TailOpInterface op, const Factor &input,
+                  const Factor &weight, ArrayRef<Size> sizes,
+                  Attributes... attributes) {
+  Value sums = createSums(b, op, sizes);
   Values operands = {input.tensor, weight.tensor};
   if (!input.zeroPoint)
     return b.emit<FloatOp>(sums.getType(), operands, sums, attributes...);
@@ -96,9 +104,11 @@ Value createGenericConv(LinalgBuilder &b, ConvOp op, const Factor &input,
   Sizes grouped(sizes.drop_back());
   grouped.append({b.getIndexAttr(groups), b.getIndexAttr(groupOutputs)});
   auto getSteps = [&](Value code, const Factor &factor) {
-    return b.createOrFold<arith::SubIOp>(
+    Value steps = b.createOrFold<arith::SubIOp>(
         codegen::emitWiden(b, code, *getStorage(code.getType())),
         b.splatInteger(b.getI32Type(), *factor.zeroPoint));
+    return hasLongSum(op) ? b.emit<arith::ExtSIOp>(b.getI64Type(), steps)
+                          : steps;
   };
   Value sums = b.generic(
       loops,
@@ -106,7 +116,7 @@ Value createGenericConv(LinalgBuilder &b, ConvOp op, const Factor &input,
         inputIndex},
        {splitGroups(b, weight.tensor, 0, groups, groupOutputs),
         b.getLoops(groupLoop, loops)},
-       {createSums(b, input, grouped), b.getLoops(0, firstTap)}},
+       {createSums(b, op, grouped), b.getLoops(0, firstTap)}},
       [&](const Values &x) {
         if (!input.zeroPoint)
           return b.emit<arith::AddFOp>(x[2], b.emit<arith::MulFOp>(x[0], x[1]));
@@ -125,8 +135,9 @@ Value lower(LinalgBuilder &b, ConvOp op, ConvOp::Adaptor operands) {
   Window window = getWindow(op);
   input.tensor =
       b.pad(input.tensor, window,
-            input.zeroPoint ? b.splatInteger(b.getI8Type(), *input.zeroPoint)
-                            : b.splat(b.getF32Type(), 0));
+            input.zeroPoint
+                ? b.splatInteger(getElementType(input.tensor), *input.zeroPoint)
+                : b.splat(b.getF32Type(), 0));
   Sizes weightSizes = b.getSizes(weight.tensor);
   Sizes sizes = b.countWindows(input.tensor, window);
   sizes.push_back(weightSizes.front());
@@ -138,13 +149,13 @@ Value lower(LinalgBuilder &b, ConvOp op, ConvOp::Adaptor operands) {
   Value sums;
   if (window.size() == 2 && op.getGroups() == 1) {
     sums = createNamed<linalg::Conv2DNhwcFhwcOp, linalg::Conv2DNhwcFhwcQOp>(
-        b, input, weight, sizes, strides, dilations);
+        b, op, input, weight, sizes, strides, dilations);
   } else if (window.size() == 2 && isDepthwise) {
     weight.tensor = b.transpose(
         b.reshape(weight.tensor, ArrayRef(weightSizes).drop_back()), {1, 2, 0});
     sums = createNamed<linalg::DepthwiseConv2DNhwcHwcOp,
                        linalg::DepthwiseConv2DNhwcHwcQOp>(
-        b, input, weight, sizes, strides, dilations);
+        b, op, input, weight, sizes, strides, dilations);
   } else {
     sums = createGenericConv(b, op, input, weight, sizes);
   }
@@ -173,7 +184,7 @@ Value lower(LinalgBuilder &b, MatMulOp op, MatMulOp::Adaptor operands) {
     if (!batch.empty())
       input.tensor = b.reshape(input.tensor, {allRows, depth});
     sums = createNamed<linalg::MatmulOp, linalg::QuantizedMatmulOp>(
-        b, input, weight, {allRows, columns});
+        b, op, input, weight, {allRows, columns});
   } else {
     input.tensor = b.reshape(b.broadcast(input.tensor, inBatch(rows, depth)),
                              {count, rows, depth});
@@ -181,7 +192,7 @@ Value lower(LinalgBuilder &b, MatMulOp op, MatMulOp::Adaptor operands) {
         b.reshape(b.broadcast(weight.tensor, inBatch(depth, columns)),
                   {count, depth, columns});
     sums = createNamed<linalg::BatchMatmulOp, linalg::QuantizedBatchMatmulOp>(
-        b, input, weight, {count, rows, columns});
+        b, op, input, weight, {count, rows, columns});
   }
   if (!batch.empty())
     sums = b.reshape(sums, inBatch(rows, columns));

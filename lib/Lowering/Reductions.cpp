@@ -8,7 +8,8 @@ using namespace mlir;
 namespace qopt::lowering {
 namespace {
 
-/// Combines elements of one type. Codes are summed as steps, in i32.
+/// Combines elements of one type. Codes are summed as steps: bytes in i32,
+/// and 16-bit codes in i64.
 class Accumulation {
 public:
   Accumulation(LinalgBuilder &b, Combiner combiner, Type element)
@@ -30,14 +31,17 @@ public:
   Value run(int64_t loops, SmallVector<Access> inputs, ArrayRef<Size> sizes,
             ArrayRef<AffineExpr> index) const {
     Type i32 = b.getI32Type();
+    Type sum = getByteWidth(stored) == 2 ? b.getI64Type() : i32;
     inputs.push_back(
-        {b.fill(sizes, zeroPoint ? b.splatInteger(i32, 0) : getFiller()),
+        {b.fill(sizes, zeroPoint ? b.splatInteger(sum, 0) : getFiller()),
          llvm::to_vector(index)});
     Value result = b.generic(loops, inputs, [&](const Values &x) {
       if (!zeroPoint)
         return codegen::emitCombine(b, combiner, stored, x.back(), x[0]);
       Value steps = b.emit<arith::SubIOp>(codegen::emitWiden(b, x[0], stored),
                                           b.splatInteger(i32, *zeroPoint));
+      if (sum != i32)
+        steps = b.emit<arith::ExtSIOp>(sum, steps);
       return b.emit<arith::AddIOp>(x.back(), steps);
     });
     if (!zeroPoint)

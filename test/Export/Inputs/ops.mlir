@@ -106,6 +106,39 @@ func.func @main(%x: tensor<1x5x5x4xf32>) -> (...) {
 }
 
 // -----
+// case: 16-bit codes
+// sizes: 2
+// tolerance: 0.0005
+!u = !quant.uniform<u16:f32, 0.000244140625:33001>
+!s = !quant.uniform<i16<-9000:9000>:f32, 0.000244140625:-5>
+!w = !quant.uniform<i8:f32:0, {0.01, 0.02, 0.005, 0.015}>
+!offsets = !quant.uniform<u8:f32:0, {0.01:120, 0.02:130, 0.01:200, 0.02:7}>
+func.func @main(%x: tensor<?x4x4x4xf32>) -> (...) {
+  %u_codes = qopt.quantize %x : tensor<?x4x4x4xf32> to tensor<?x4x4x4x!u>
+  %u = qopt.dequantize %u_codes : tensor<?x4x4x4x!u> to tensor<?x4x4x4xf32>
+  %s_codes = qopt.quantize %x : tensor<?x4x4x4xf32> to tensor<?x4x4x4x!s>
+  %s = qopt.dequantize %s_codes : tensor<?x4x4x4x!s> to tensor<?x4x4x4xf32>
+  %w_codes = qopt.constant random : tensor<4x3x3x4xi8> as tensor<4x3x3x4x!w>
+  %w = qopt.dequantize %w_codes : tensor<4x3x3x4x!w> to tensor<4x3x3x4xf32>
+  %halves_codes = qopt.constant random : tensor<4x3x3x2xi8> as tensor<4x3x3x2x!offsets>
+  %halves = qopt.dequantize %halves_codes : tensor<4x3x3x2x!offsets> to tensor<4x3x3x2xf32>
+  %b = qopt.constant random : tensor<4xf32>
+  %plain = qopt.conv %u, %w, %b {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+      padding = array<i64: 1, 1, 1, 1>}
+      : (tensor<?x4x4x4xf32>, tensor<4x3x3x4xf32>, tensor<4xf32>) -> tensor<?x4x4x4xf32>
+  %grouped = qopt.conv %s, %halves {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+      padding = array<i64: 1, 1, 1, 1>, groups = 2}
+      : (tensor<?x4x4x4xf32>, tensor<4x3x3x2xf32>) -> tensor<?x4x4x4xf32>
+  %product = qopt.matmul %u, %s : (tensor<?x4x4x4xf32>, tensor<?x4x4x4xf32>) -> tensor<?x4x4x4xf32>
+  %mean = qopt.reduce mean %u over [1, 2] : (tensor<?x4x4x4xf32>) -> tensor<?x1x1x4xf32>
+  %max = qopt.pool max %s {strides = array<i64: 2, 2>, dilations = array<i64: 1, 1>,
+      padding = array<i64: 0, 0, 0, 0>, window = array<i64: 2, 2>}
+      : (tensor<?x4x4x4xf32>) -> tensor<?x2x2x4xf32>
+  return %plain, %grouped, %product, %mean, %max : tensor<?x4x4x4xf32>, tensor<?x4x4x4xf32>,
+      tensor<?x4x4x4xf32>, tensor<?x1x1x4xf32>, tensor<?x2x2x4xf32>
+}
+
+// -----
 // case: weights far from their bias
 !u = !quant.uniform<u8:f32, 0.5:128>
 !w = !quant.uniform<i8:f32:0, {1.0e-9, 1.0e-9, 1.0}>
