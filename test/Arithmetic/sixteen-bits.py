@@ -90,6 +90,23 @@ def each_recipe_gains_on_eight_bits():
 
 
 @h.case
+def a_dynamic_first_factor_meets_an_8_bit_activation():
+    for first, second in (("i16", "i8"), ("u16", "u8")):
+        specs = f"#qopt.dynamic<{first}, axes = [2]>, #qopt.dynamic<{second}, axes = [1]>"
+        a, b, y = "tensor<2x5x700xf32>", "tensor<2x700x9xf32>", "tensor<2x5x9xf32>"
+        model = f"""func.func @main(%a: {a}, %b: {b}) -> {y} {{
+          %y = qopt.matmul %a, %b {{qopt.operands = [{specs}]}} : ({a}, {b}) -> {y}
+          return %y : {y}
+        }}"""
+        quantized = h.opt(model, "--qopt-insert-observers", "--qopt-convert")
+        assert [f"<{first}:f32" in each for each in find_sums(quantized)] == [True]
+        # One outlier would leave 8 bits nothing for the rest of its row.
+        left, right = h.normal(2, 5, 700), np.sign(h.normal(2, 700, 9))
+        left[..., 0], right[:, 0] = 300, 0
+        h.assert_sqnr(h.run_exactly(quantized, [left, right]), left @ right, 45)
+
+
+@h.case
 def training_simulates_them():
     model, data = network()
     flags = ["--data", h.data_file(data), "--recipe", recipe("{type: i16}"), "-o", "out.mlir"]

@@ -144,3 +144,21 @@ func.func @size_that_depends_on_data(%x: tensor<8xf32>, %at: tensor<i64>) -> ten
   %y = qopt.slice %x axis 0 [%first, 2] : tensor<8xf32> to tensor<2xf32>
   return %y : tensor<2xf32>
 }
+
+// -----
+
+!input = !quant.uniform<i16:f32, 0.5:3>
+!weight = !quant.uniform<i8:f32, 0.25>
+
+// CHECK-LABEL: func @sixteen_bits_are_read_where_they_lie
+// CHECK-NOT: qopt.launch
+// CHECK: qopt.launch @kernels::@matmul_0(
+// CHECK-NOT: qopt.launch
+// CHECK: llvm.x86.avx2.pmadd.wd
+func.func @sixteen_bits_are_read_where_they_lie(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
+  %weights = qopt.constant dense<65> : tensor<8x8xi8> as tensor<8x8x!weight>
+  %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
+  %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
+  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
+  return %y : tensor<16x8xf32>
+}

@@ -27,7 +27,9 @@ constexpr double weightBytesPerCycle = 24;
 TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
   const TiledProblem &problem = contraction.problem;
   const WeightLayout &layout = contraction.layout;
-  DotCost cost = getDotCost(layout.dot);
+  // One instruction that multiplies pairs and adds has a dot product's latency.
+  bool addsPairs = layout.isWidened() && !target.pairDotIntrinsic.empty();
+  DotCost cost = getDotCost(addsPairs ? DotKind::Native : layout.dot);
   int64_t sumsRows = layout.needsInputSums();
   bool flips = layout.flipsInput && layout.dot == DotKind::Native;
   TileSchedule best;
