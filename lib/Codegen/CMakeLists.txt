@@ -1,5 +1,6 @@
 qopt_add_library(Codegen MLIR
   SOURCES
+    AbsorbMaps.cpp
     Emit/Emitter.cpp
     Emit/Functions.cpp
     Emit/Kernel.cpp

@@ -1,6 +1,7 @@
 #include "Codegen/Legalize.h"
 
 #include "Analysis/Dataflow.h"
+#include "Codegen/AbsorbMaps.h"
 #include "Dialect/GraphBuilder.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/Fuse/TailBuilder.h"
@@ -266,6 +267,7 @@ void expandAndMerge(func::FuncOp function) {
 void legalize(func::FuncOp function) {
   foldConstants(function);
   expandAndMerge(function);
+  absorbMaps(function.front());
   RewritePatternSet patterns(function.getContext());
   patterns.add(padNarrowInput);
   walkAndApplyPatterns(function, std::move(patterns));

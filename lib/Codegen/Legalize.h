@@ -11,8 +11,9 @@ namespace qopt::codegen {
 /// simpler ops, moves biases into tails, and merges elementwise ops into maps.
 void expandAndMerge(mlir::func::FuncOp function);
 
-/// That, and what needs static shapes: folds all that is constant, and pads the
-/// input of a convolution where that makes its rows contiguous.
+/// Does `expandAndMerge` for static shapes. It also folds all that is constant,
+/// moves maps into the tails of convolutions and matmuls, and pads the input of
+/// a convolution where that makes its rows contiguous.
 void legalize(mlir::func::FuncOp function);
 
 } // namespace qopt::codegen

@@ -122,6 +122,33 @@ TEST_P(ElementwiseTest, SixteenBitConversions) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ElementwiseTest, AfterContractions) {
+  auto add = [&](const Shape &shape) {
+    return addInput(ElementType::F32, shape);
+  };
+  auto addWeights = [&](const Shape &shape) {
+    return graph.constant(drawTensor(ElementType::F32, shape));
+  };
+  int64_t width = draw(8, 70);
+  Window window = {{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}};
+  auto multiply = [&] {
+    return graph.matmul(add({2, 5, 7, 9}), addWeights({9, width}));
+  };
+  for (Value sum :
+       {multiply(),
+        graph.conv(add({2, 5, 7, 4}), addWeights({width, 3, 3, 4}),
+                   addWeights({width}), window),
+        graph.conv(add({2, 5, 7, width}), addWeights({width, 3, 3, 1}),
+                   std::nullopt, window, width)}) {
+    Value scaled = graph.elementwise(Mul, {sum, add({width})});
+    // Half of these are NaN.
+    Value roots = graph.elementwise(Neg, graph.elementwise(Sqrt, scaled));
+    addOutput(graph.elementwise(Div, {add({2, 1, 7, 1}), roots}), "a chain");
+  }
+  addOutput(graph.elementwise(Less, {multiply(), multiply()}), "bools");
+  expectCompiledEqualsInterpreted();
+}
+
 TEST_P(ElementwiseTest, Broadcasting) {
   int64_t vector = 4 * GetParam().target.lanes;
   for (int64_t width : {int64_t{1}, int64_t{3}, vector - 1, vector, vector + 1,
