@@ -24,7 +24,10 @@ qopt_add_library(Transforms MLIR
     Prepare/Prepare.cpp
     Prepare/Recognize.cpp
     Prepare/Simplify.cpp
+    Prepare/SiteMarkers.cpp
     Prepare/Sizes.cpp
+    Prepare/WrittenAnnotations.cpp
+    Prepare/WrittenSites.cpp
     RowwiseTables.cpp
     SymbolicShapes.cpp
   LINKS QoptAnalysis QoptCodec QoptLinalg QoptRecipe QoptReference

@@ -15,8 +15,10 @@ namespace qopt {
 /// Applies `patterns` until none matches, then merges equal ops.
 inline mlir::LogicalResult
 rewriteToFixpoint(mlir::Operation *root,
-                  const mlir::FrozenRewritePatternSet &patterns) {
+                  const mlir::FrozenRewritePatternSet &patterns,
+                  mlir::RewriterBase::Listener *listener = nullptr) {
   mlir::GreedyRewriteConfig config;
+  config.setListener(listener);
   // The limits turn patterns that undo each other into an error, not a hang.
   int64_t ops = 0;
   bool isConverted = false;

@@ -12,9 +12,9 @@ func.func @new_names_avoid_those_in_use(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 // -----
 
-// CHECK-LABEL: @written_specs_keep_the_module_as_it_is
-// CHECK-NEXT: tosa.abs {{.*}} qopt.result = #qopt.spec<i8>
-func.func @written_specs_keep_the_module_as_it_is(%x: tensor<2xf32>) -> tensor<2xf32> {
+// CHECK-LABEL: @written_specs_are_carried
+// CHECK-NEXT: qopt.elementwise abs {{.*}} qopt.result = #qopt.spec<i8>
+func.func @written_specs_are_carried(%x: tensor<2xf32>) -> tensor<2xf32> {
   %0 = tosa.abs %x {qopt.result = #qopt.spec<i8>} : (tensor<2xf32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>
 }

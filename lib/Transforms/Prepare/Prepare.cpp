@@ -6,11 +6,11 @@
 #include "Tosa/Tosa.h"
 #include "Transforms/Prepare/Equivalents.h"
 #include "Transforms/Prepare/Patterns.h"
+#include "Transforms/Prepare/WrittenAnnotations.h"
 #include "Transforms/Rewriting.h"
 #include "Transforms/SymbolicShapes.h"
 #include "qopt/Transforms/Passes.h"
 
-#include "mlir/IR/Remarks.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -23,14 +23,21 @@ namespace qopt {
 namespace {
 /// Each phase adds patterns that would hide something from those before: a
 /// transpose on its way down splits a layer norm, and cleaning up hides it.
-enum class Phase { Recognize, Move, CleanUp };
+/// The last one is only for the markers of written specs.
+enum class Phase { Recognize, Move, CleanUp, Settle };
 } // namespace
 
-static LogicalResult prepareFunction(func::FuncOp function) {
+static LogicalResult prepareFunction(func::FuncOp function,
+                                     WrittenAnnotations *written) {
   if (failed(replaceWithEquivalents(function)) ||
       failed(convertTosa(function)) || failed(convertLinalg(function)))
     return failure();
-  for (Phase phase : {Phase::Recognize, Phase::Move, Phase::CleanUp}) {
+  SmallVector<Phase> phases = {Phase::Recognize, Phase::Move, Phase::CleanUp};
+  if (written) {
+    written->attachFlags(function);
+    phases.push_back(Phase::Settle);
+  }
+  for (Phase phase : phases) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
     populateClampPatterns(patterns);
@@ -41,24 +48,30 @@ static LogicalResult prepareFunction(func::FuncOp function) {
     populateSimplificationPatterns(patterns);
     if (phase >= Phase::Move)
       populateLayoutPatterns(patterns);
-    if (phase == Phase::CleanUp)
+    if (phase >= Phase::CleanUp)
       populateLayoutCleanupPatterns(patterns);
+    if (written)
+      populateMarkerPatterns(patterns, phase == Phase::Settle);
     if (failed(refineShapes(function)) ||
-        failed(rewriteToFixpoint(function, std::move(patterns))))
+        failed(rewriteToFixpoint(function, std::move(patterns), written)))
       return failure();
   }
   return refineShapes(function);
 }
 
-LogicalResult prepare(ModuleOp module) {
+static LogicalResult prepare(ModuleOp module, WrittenAnnotations *written) {
   module.getContext()->loadDialect<QoptDialect>();
   moveNamesToLocations(module);
   eraseUnusedGlobals(module);
+  if (written)
+    written->detach(module);
   for (auto function : module.getOps<func::FuncOp>())
-    if (failed(prepareFunction(function)))
+    if (failed(prepareFunction(function, written)))
       return failure();
   return success();
 }
+
+LogicalResult prepare(ModuleOp module) { return prepare(module, nullptr); }
 
 void nameAnonymousOps(ModuleOp module) {
   SmallVector<Operation *> anonymous;
@@ -82,29 +95,33 @@ void nameAnonymousOps(ModuleOp module) {
 
 namespace {
 
-bool hasWrittenAnnotations(ModuleOp module) {
-  return module
-      .walk([](Operation *op) {
-        for (StringRef name : {attr::operands, attr::result, attr::floatReason,
-                               attr::allowImplicitSharing})
-          if (op->hasAttr(name))
-            return WalkResult::interrupt();
-        return WalkResult::advance();
-      })
-      .wasInterrupted();
+LogicalResult prepareAndName(ModuleOp module) {
+  if (!hasWrittenAnnotations(module)) {
+    if (failed(prepare(module)))
+      return failure();
+    nameAnonymousOps(module);
+    return success();
+  }
+  // The first release left such a module as it was, and its checkpoints have
+  // the observers of that form.
+  if (usesFirstDefaults(module)) {
+    nameAnonymousOps(module);
+    return success();
+  }
+  WrittenAnnotations written;
+  if (failed(prepare(module, &written)))
+    return failure();
+  written.replaceLostOps(module);
+  nameAnonymousOps(module);
+  written.attachSpecs(module);
+  return success();
 }
 
 struct PreparePass : impl::PreparePassBase<PreparePass> {
   void runOnOperation() override {
-    ModuleOp module = getOperation();
-    if (hasWrittenAnnotations(module))
-      remark::missed(module.getLoc(),
-                     remark::RemarkOpts::name("NotPrepared").category("qopt"))
-          << remark::reason("the module has annotations that would be lost");
-    else if (failed(prepare(module)))
+    if (failed(prepareAndName(getOperation())))
       return signalPassFailure();
-    nameAnonymousOps(module);
-    recordNamesAndVersion(module);
+    recordNamesAndVersion(getOperation());
   }
 };
 

@@ -7,7 +7,8 @@
 
 namespace qopt {
 
-/// Does the rewrites of `--qopt-prepare`. Source names end up in locations.
+/// Does the rewrites of `--qopt-prepare`. Source names end up in locations,
+/// and only the pass carries written specs and flags along.
 mlir::LogicalResult prepare(mlir::ModuleOp module);
 
 /// Names each quantizable op that has no source name after its kind: `conv_3`.

@@ -1,4 +1,5 @@
 #include "Transforms/Prepare/Patterns.h"
+#include "Transforms/Prepare/SiteMarkers.h"
 
 using namespace mlir;
 
@@ -37,8 +38,10 @@ LogicalResult mergeReductions(ReduceOp op, PatternRewriter &rewriter) {
 /// TOSA gives the weight of a linear layer a batch axis of 1.
 LogicalResult squeezeWeight(MatMulOp op, PatternRewriter &rewriter) {
   ArrayRef<int64_t> shape = getShape(op.getWeight());
-  auto dequantize = op.getWeight().getDefiningOp<DequantizeOp>();
-  Value stored = dequantize ? dequantize.getInput() : op.getWeight();
+  Value stored = op.getWeight();
+  if (Operation *wrapper = stored.getDefiningOp();
+      isa_and_nonnull<DequantizeOp>(wrapper) || SiteMarker::of(wrapper))
+    stored = wrapper->getOperand(0);
   if (shape.size() == 2 || std::ssize(shape) > getRank(op.getInput()) ||
       !op.getTail().empty() || !isConstant(stored) ||
       countElements(shape.drop_back(2)) != 1)
