@@ -6,6 +6,7 @@
 
 #include "Numerics/ElementaryConstants.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <span>
@@ -32,13 +33,96 @@ float evaluate(std::span<const float> coefficients, float x) {
   return sum;
 }
 
-/// sin(x - halfTurns * pi), for a difference within pi / 2.
-float sinReduced(float x, float halfTurns) {
-  float r = std::fma(halfTurns, -piLow, std::fma(halfTurns, -piHigh, x));
+/// x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+struct Binade {
+  float n;
+  float f;
+};
+
+Binade findBinade(float x) {
+  bool isSubnormal = x < smallestNormal;
+  float normal = select(isSubnormal, x * subnormalScale, x);
+  uint32_t offset = toBits(normal) - rootHalfBits;
+  auto exponent =
+      static_cast<uint32_t>(static_cast<int32_t>(offset) >> mantissaBits);
+  return {fromBits(toBits(roundingShift) + exponent) -
+              select(isSubnormal, roundingShift + mantissaBits, roundingShift),
+          fromBits((offset & mantissaMask) + rootHalfBits) - 1};
+}
+
+/// `magnitude + offset` less whole half turns, and negated if those are odd.
+/// It counts in 2^-63 half turns, so that whole turns overflow and drop out.
+float reduceByLongPi(float magnitude, uint64_t offset) {
+  uint64_t mantissa = (toBits(magnitude) & mantissaMask) + mantissaMask + 1;
+  int64_t shift =
+      int64_t{toBits(magnitude) >> mantissaBits} - unshiftedExponent;
+  uint64_t angle = offset;
+  for (uint32_t word : inversePiWords) {
+    if (shift < 64)
+      angle += (mantissa * word) << std::max<int64_t>(shift, 0) >>
+               std::clamp<int64_t>(-shift, 0, 63);
+    shift -= 32;
+  }
+  float rest = static_cast<float>(static_cast<int64_t>(angle << 1)) * 0x1p-64F;
+  return flipSign(std::fma(rest, piHigh, rest * piLow),
+                  static_cast<uint32_t>((angle + quarterTurn) >> 32));
+}
+
+/// sin(magnitude + offset). `halfTurns` of pi bring the magnitude within pi / 2
+/// of 0, and the lowest bit of `count` says whether that negates the sine.
+float sinOfSum(float magnitude, uint64_t offset, float halfTurns, float count) {
+  float r =
+      std::fma(halfTurns, -piLow, std::fma(halfTurns, -piHigh, magnitude));
+  r = flipSign(r, toBits(count) << 31);
+  if (magnitude > shortPiLimit || std::abs(r) < magnitude * shortPiShare)
+    r = reduceByLongPi(magnitude, offset);
   float square = r * r;
   float result = std::fma(r * square, evaluate(sinCoefficients, square), r);
   result = select(result > 1, 1, result);
   return select(result < -1, -1, result);
+}
+
+/// 2^(y log2(base)). Each step keeps what it rounds off in a second float, so
+/// that the error before the last rounding cannot spoil an exact power.
+float raise(float base, float y) {
+  auto [n, f] = findBinade(base);
+  n = select(base == 0, -infinity, select(base < infinity, n, base));
+  float z = f / (f + 2);
+  float square = z * z;
+  float remainder = std::fma(-z, f, std::fma(z, -2.0F, f));
+  float high = z * twoOverLn2High;
+  float low = std::fma(
+      z, std::fma(square, evaluate(log2Coefficients, square), twoOverLn2Low),
+      std::fma(z, twoOverLn2High, -high));
+  low = std::fma(remainder, std::fma(square - z, inverseLn2, inverseLn2), low);
+  float logHigh = n + high;
+  float logLow = ((n - logHigh) + high) + low;
+
+  // The exponent is k + r, with a whole k.
+  float exponent = y * (logHigh + low);
+  float shifted = exponent + roundingShift;
+  float r = std::fma(y, logLow, std::fma(y, logHigh, -shifted + roundingShift));
+  float linear = std::fma(r, ln2High, 1.0F);
+  float reduced =
+      linear + std::fma(r, std::fma(r, evaluate(exp2Coefficients, r), ln2Low),
+                        std::fma(r, ln2High, 1 - linear));
+  // 2^k may be no normal float, but each half of it is.
+  uint32_t half = toBits(shifted) >> 1 << mantissaBits;
+  uint32_t otherHalf = (toBits(shifted) << mantissaBits) - half;
+  float result =
+      fromBits(toBits(reduced) + half) * fromBits(otherHalf + toBits(1));
+  result = select(exponent < exp2Highest, result, exponent + infinity);
+  return select(exponent < exp2Lowest, 0, result);
+}
+
+/// For `directExponents`.
+float raiseDirectly(float base, float y) {
+  if (y == -0.5F)
+    return 1 / std::sqrt(base);
+  if (y == 0.5F || y == 1.5F)
+    return std::sqrt(base) * (y > 1 ? base : 1);
+  float first = y < 0 ? 1 / base : base * base;
+  return y == -1 ? first : first * first;
 }
 
 bool isInteger(float magnitude) {
@@ -61,15 +145,7 @@ float exp(float x) {
 }
 
 float log(float x) {
-  // x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
-  bool isSubnormal = x < smallestNormal;
-  float normal = select(isSubnormal, x * subnormalScale, x);
-  uint32_t offset = toBits(normal) - rootHalfBits;
-  float f = fromBits((offset & mantissaMask) + rootHalfBits) - 1;
-  auto exponent =
-      static_cast<uint32_t>(static_cast<int32_t>(offset) >> mantissaBits);
-  float n = fromBits(toBits(roundingShift) + exponent) -
-            select(isSubnormal, roundingShift + mantissaBits, roundingShift);
+  auto [n, f] = findBinade(x);
   float reduced = std::fma(f * f, evaluate(logCoefficients, f), f);
   float result = std::fma(n, ln2High, std::fma(n, ln2Low, reduced));
   result = select(x == infinity, infinity, result);
@@ -101,8 +177,8 @@ float sin(float x) {
   // sin(n pi + r) is sin(r), negated for odd n.
   float magnitude = std::abs(x);
   float shifted = std::fma(magnitude, inversePi, roundingShift);
-  float result = flipSign(sinReduced(magnitude, shifted - roundingShift),
-                          (toBits(shifted) << 31) ^ toBits(x));
+  float result = flipSign(
+      sinOfSum(magnitude, 0, shifted - roundingShift, shifted), toBits(x));
   return select(magnitude < infinity, result, notANumber);
 }
 
@@ -111,16 +187,16 @@ float cos(float x) {
   float magnitude = std::abs(x);
   float shifted = std::fma(magnitude, inversePi, 0.5F) + roundingShift;
   float halfTurns = (shifted - roundingShift) - 0.5F;
-  float result =
-      flipSign(sinReduced(magnitude, halfTurns), toBits(shifted) << 31);
+  float result = sinOfSum(magnitude, quarterTurn, halfTurns, shifted);
   return select(magnitude < infinity, result, notANumber);
 }
 
 float pow(float x, float y) {
   float base = std::abs(x);
   float power = std::abs(y);
-  float result = select(base == 1, 1, exp(y * log(base)));
-  result = select(y == 1, base, result);
+  float result = select(base == 1, 1, raise(base, y));
+  if (std::ranges::count(directExponents, y) > 0)
+    result = raiseDirectly(base, y);
 
   // A negative base keeps its sign under an odd power. If finite, it has no
   // fractional power.

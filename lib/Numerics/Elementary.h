@@ -1,8 +1,7 @@
 // Elementary functions that give the same bits on every CPU.
 //
-// Generated kernels repeat these operation for operation, so each is
-// straight-line code, and a change here needs the same change there. Every NaN
-// result is the positive quiet NaN.
+// Generated kernels repeat these operation for operation, so a change here
+// needs the same change there. Every NaN result is the positive quiet NaN.
 
 #ifndef QOPT_NUMERICS_ELEMENTARY_H
 #define QOPT_NUMERICS_ELEMENTARY_H
@@ -19,13 +18,12 @@ float log(float x);
 float erf(float x);
 float tanh(float x);
 
-/// Within 2e-7 for |x| < 1e4. Accuracy fades beyond that and is gone by 1e7,
-/// but the result of a finite argument stays in [-1, 1].
+/// Within 2.5 ulp for any finite argument, and never outside [-1, 1].
 float sin(float x);
 float cos(float x);
 
-/// `exp(y * log(|x|))` with C's signs and special cases. The relative error is
-/// within 2e-7 * (1 + |log(result)|), so integer powers need not be exact.
+/// Exact if the power is a float, and else within 3 ulp. It has C's special
+/// cases.
 float pow(float x, float y);
 
 } // namespace qopt::elementary

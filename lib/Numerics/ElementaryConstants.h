@@ -49,6 +49,22 @@ inline constexpr std::array logCoefficients = {
     -0.07622862F, 0.12908499F, -0.13244689F, 0.14181219F, -0.16608763F,
     0.20002F,     -0.250016F,  0.33333325F,  -0.49999988F};
 
+inline constexpr float twoOverLn2High = 2.88539F;
+inline constexpr float twoOverLn2Low = 3.851926e-08F;
+/// log2(1 + f) = 2 z / ln(2) + z^3 P(z^2), where z = f / (2 + f).
+inline constexpr std::array log2Coefficients = {0.33658916F, 0.4119012F,
+                                                0.5770798F, 0.9617967F};
+/// 2^r = 1 + r ln(2) + r^2 P(r) for |r| <= 1 / 2.
+inline constexpr std::array exp2Coefficients = {1.5291369e-05F, 0.00015453192F,
+                                                0.0013333522F,  0.009618082F,
+                                                0.05550411F,    0.2402265F};
+/// Beyond these exponents, a power of two is surely 0 or infinite.
+inline constexpr float exp2Lowest = -160;
+inline constexpr float exp2Highest = 130;
+/// Common exponents that take only roots, products and quotients.
+inline constexpr std::array directExponents = {-2.0F, -1.0F, -0.5F,
+                                               0.5F,  1.5F,  4.0F};
+
 inline constexpr float tanhThreshold = 0.625F;
 /// tanh(x) = x + x^3 P(x^2) below the threshold.
 inline constexpr std::array tanhCoefficients = {
@@ -69,6 +85,18 @@ inline constexpr std::array erfFarCoefficients = {
 /// sin(r) = r + r^3 P(r^2) for |r| <= pi / 2.
 inline constexpr std::array sinCoefficients = {2.5987572e-06F, -0.00019806015F,
                                                0.008333009F, -0.16666657F};
+
+/// Two floats hold enough of pi for an angle up to the limit, unless less than
+/// this share of the angle is left once whole half turns are taken away.
+inline constexpr float shortPiLimit = 0x1p17F;
+inline constexpr float shortPiShare = 0x1p-24F;
+/// The bits of 1 / pi after the point, enough for the largest float.
+inline constexpr std::array<uint32_t, 6> inversePiWords = {
+    0x517CC1B7, 0x27220A94, 0xFE13ABE8, 0xFA9A6EE0, 0x6DB14ACC, 0x9E21C820};
+/// In units of 2^-63 half turns, a float's mantissa times the first word needs
+/// no shift if the float has this biased exponent.
+inline constexpr int unshiftedExponent = 119;
+inline constexpr uint64_t quarterTurn = uint64_t{1} << 62;
 
 } // namespace qopt::elementary
 

@@ -3,6 +3,7 @@
 #include "Codegen/Emit/Packs.h"
 #include "Codegen/Emit/Real.h"
 #include "Dialect/Codes.h"
+#include "Dialect/Constants.h"
 #include "Numerics/ElementaryConstants.h"
 
 #include <cstring>
@@ -289,6 +290,10 @@ Value emitElementwise(Emitter &emitter, ElementwiseOp op,
     return emitEncode({emitter, operands[0]}, Quantization::of(op.getResult()));
   case Function::Decode:
     return emitDecode(emitter, operands[0], operandType);
+  case Function::Pow:
+    if (std::optional<float> exponent = getFloatSplat(op.getInputs()[1]))
+      return pow(Real(emitter, operands[0]), *exponent);
+    [[fallthrough]];
   default:
     return emitFunction(emitter, op.getFunction(), *getStorage(operandType),
                         operands);

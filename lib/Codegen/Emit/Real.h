@@ -88,6 +88,8 @@ Real tanh(Real x);
 Real sin(Real x);
 Real cos(Real x);
 Real pow(Real x, Real y);
+/// The same bits, without the cases that this exponent rules out.
+Real pow(Real x, float y);
 
 } // namespace qopt::codegen
 

@@ -41,8 +41,8 @@ TEST(Elementary, MeetsItsErrorBounds) {
   EXPECT_LT(measure(elementary::log, std::log, FLT_TRUE_MIN, FLT_MAX), 2);
   EXPECT_LT(measure(elementary::erf, std::erf, -FLT_MAX, FLT_MAX), 2);
   EXPECT_LT(measure(elementary::tanh, std::tanh, -FLT_MAX, FLT_MAX), 2);
-  EXPECT_LT(measure(elementary::sin, std::sin, -1e4F, 1e4F, getOne), 2e-7);
-  EXPECT_LT(measure(elementary::cos, std::cos, -1e4F, 1e4F, getOne), 2e-7);
+  EXPECT_LT(measure(elementary::sin, std::sin, -FLT_MAX, FLT_MAX), 2.5);
+  EXPECT_LT(measure(elementary::cos, std::cos, -FLT_MAX, FLT_MAX), 2.5);
 }
 
 TEST(Elementary, ExpIsZeroNormalOrInfinite) {
@@ -106,8 +106,7 @@ void checkPow(float x, float y) {
   if (std::isnan(exact))
     EXPECT_EQ(getBits(result), 0x7FC00000U);
   else if (std::isnormal(rounded))
-    EXPECT_NEAR(result / exact, 1,
-                2e-7 * (1 + std::abs(std::log(std::abs(exact)))));
+    EXPECT_NEAR(result, exact, 3 * getUlp(exact));
   else if (std::fpclassify(rounded) != FP_SUBNORMAL)
     EXPECT_EQ(getBits(result), getBits(rounded));
 }
