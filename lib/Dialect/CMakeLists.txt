@@ -13,6 +13,7 @@ qopt_add_library(Dialect MLIR
   SOURCES
     Annotations.cpp
     Attributes.cpp
+    AxisNames.cpp
     Codes.cpp
     ComputeOps.cpp
     Constants.cpp
@@ -25,6 +26,7 @@ qopt_add_library(Dialect MLIR
     QuantizableModels.cpp
     QuantizationOps.cpp
     Shapes.cpp
+    SpelledFunctions.cpp
     Tail.cpp
     TrainingOps.cpp
     Types.cpp

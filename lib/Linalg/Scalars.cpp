@@ -1,5 +1,7 @@
 #include "Linalg/Scalars.h"
 
+#include "Dialect/Annotations.h"
+#include "Dialect/SpelledFunctions.h"
 #include "Linalg/ViewBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -8,7 +10,6 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
-#include <numbers>
 
 using namespace mlir;
 
@@ -82,15 +83,15 @@ private:
         .Case(
             [&](math::RsqrtOp) { return apply(Div, {one(), apply(Sqrt, x)}); })
         .Case([&](math::FPowIOp) { return apply(Pow, {x[0], convert(x[1])}); })
-        .Case([&](math::Log1pOp) {
-          return apply(Log, apply(Add, {x[0], one()}));
+        .Case([&](math::Log1pOp) { return spellLog1p(graph, x[0]); })
+        .Case([&](math::ExpM1Op) { return spellExpm1(graph, x[0]); })
+        .Case([&](math::ErfcOp) {
+          // The first release fused a GELU of this spelling, with no observer.
+          return usesFirstDefaults(op) ? apply(Sub, {one(), apply(Erf, x)})
+                                       : spellErfc(graph, x[0]);
         })
-        .Case([&](math::ExpM1Op) { return apply(Sub, {apply(Exp, x), one()}); })
-        .Case([&](math::ErfcOp) { return apply(Sub, {one(), apply(Erf, x)}); })
         .Case([&](math::Exp2Op) { return apply(Pow, {number(2), x[0]}); })
-        .Case([&](math::Log2Op) {
-          return apply(Mul, {apply(Log, x), number(std::numbers::log2e)});
-        })
+        .Case([&](math::Log2Op) { return spellLog2(graph, x[0]); })
         .Case([&](math::TanOp) {
           return apply(Div, {apply(Sin, x), apply(Cos, x)});
         })

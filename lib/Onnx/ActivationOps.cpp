@@ -1,5 +1,6 @@
 // Activations, each as a few elementwise functions.
 
+#include "Dialect/SpelledFunctions.h"
 #include "Onnx/Operators.h"
 
 #include <numbers>
@@ -44,7 +45,7 @@ static Value importPRelu(Node &node) {
 /// `x`, or `alpha * (exp(exponent) - 1)` where `x` is negative.
 static Value buildElu(Node &node, Value exponent, float alpha) {
   Value x = node.input(0);
-  Value negative = node.mul(node.sub(node.exp(exponent), 1), alpha);
+  Value negative = node.mul(spellExpm1(node, exponent), alpha);
   return node.select(node.less(x, 0), negative, x);
 }
 
@@ -102,13 +103,8 @@ static Value importSwish(Node &node) {
                                       alpha == 1 ? x : node.mul(x, alpha)));
 }
 
-/// `log(1 + exp(x))`, in a form that does not overflow.
 static Value importSoftplus(Node &node) {
-  Value x = node.input(0);
-  Value exponent =
-      node.elementwise(Function::Neg, node.elementwise(Function::Abs, x));
-  Value excess = node.log(node.add(node.exp(exponent), 1));
-  return node.add(node.max(x, 0), excess);
+  return spellSoftplus(node, node.input(0));
 }
 
 static Value importMish(Node &node) {

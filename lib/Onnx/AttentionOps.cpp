@@ -86,11 +86,14 @@ static Value applyMasks(Node &node, Value scores) {
   for (Value mask : masks) {
     if (mask && !isFloatTensor(mask))
       mask = node.select(mask, node.scalar(0), -INFINITY);
-    // A short mask hides the keys past its end.
-    if (mask && getRank(mask) > 0 && keys != anySize &&
-        getShape(mask).back() != anySize && getShape(mask).back() < keys) {
+    // A short mask hides the keys past its end. Before opset 24 said so, a last
+    // axis of 1 was broadcast like any other.
+    int64_t length =
+        mask && getRank(mask) > 0 ? getShape(mask).back() : anySize;
+    if (keys != anySize && length != anySize && length < keys &&
+        (length != 1 || node.getOpset() >= 24)) {
       Shape padding(2 * getRank(mask), 0);
-      padding.back() = keys - getShape(mask).back();
+      padding.back() = keys - length;
       mask = node.pad(mask, padding, -INFINITY);
     }
     scores = node.add(scores, mask);

@@ -1,12 +1,14 @@
 #include "Onnx/Import.h"
 
 #include "Dialect/Annotations.h"
+#include "Dialect/AxisNames.h"
 #include "Onnx/Model.h"
 #include "Onnx/Operators.h"
 #include "Onnx/Tensors.h"
 #include "Support/Limits.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 using llvm::Error;
@@ -83,6 +85,13 @@ static Expected<RankedTensorType> convertType(const onnx::TypeProto &proto,
   return RankedTensorType::get(shape, getMlirType(context, *element));
 }
 
+/// Converters write these for sizes that have no name.
+static bool isPlaceholder(StringRef name) {
+  return llvm::is_contained({"", "?", "*", "-1", "none", "null", "any", "dyn",
+                             "dynamic", "unk", "unknown"},
+                            name.lower());
+}
+
 /// Frees the memory of a message, which clearing it would keep.
 template <typename Message>
 static void release(Message &message) {
@@ -103,6 +112,7 @@ public:
       initializers[initializer.name()] = &initializer;
     if (!graph.sparse_initializer().empty())
       return makeError("sparse initializers are not supported");
+    findSharedNames(graph);
     for (const onnx::ValueInfoProto &input : graph.input())
       if (!initializers.contains(input.name()))
         if (Error error = importInput(input))
@@ -113,7 +123,12 @@ public:
                       std::move(error));
       release(*node);
     }
-    return importOutputs(graph);
+    if (Error error = importOutputs(graph))
+      return error;
+    if (shapes.hasGivenSymbols())
+      for (auto &[input, names] : axisNames)
+        function.setArgAttr(input, axisNamesAttribute, names);
+    return Error::success();
   }
 
 private:
@@ -151,6 +166,18 @@ private:
     return values[name] = createConstant(builder, locate(name), *contents);
   }
 
+  /// Only a name that ties inputs together is relied on. Within one input, each
+  /// axis can be measured by itself.
+  void findSharedNames(const onnx::GraphProto &graph) {
+    llvm::StringMap<const onnx::ValueInfoProto *> firstUsers;
+    for (const onnx::ValueInfoProto &input : graph.input())
+      for (const auto &size : input.type().tensor_type().shape().dim())
+        if (StringRef name = size.dim_param();
+            !isPlaceholder(name) &&
+            firstUsers.try_emplace(name, &input).first->second != &input)
+          sharedNames.insert(name);
+  }
+
   Error importInput(const onnx::ValueInfoProto &input) {
     Expected<RankedTensorType> type =
         convertType(input.type(), builder.getContext());
@@ -160,11 +187,16 @@ private:
     Value argument = function.front().addArgument(*type, location);
     argumentNames.push_back(nameAttribute(input.name()));
     shapes.math.setLocation(location);
+    SmallVector<StringRef> names(type->getRank());
     for (auto [axis, size] :
          llvm::enumerate(input.type().tensor_type().shape().dim()))
-      // Converters write "?" and "None" for sizes that have no name.
-      if (!llvm::is_contained({"", "?", "None"}, size.dim_param()))
-        shapes.nameAxis(argument, axis, size.dim_param());
+      if (sharedNames.contains(size.dim_param())) {
+        names[axis] = size.dim_param();
+        shapes.nameAxis(argument, axis, names[axis]);
+      }
+    if (!llvm::all_of(names, std::mem_fn(&StringRef::empty)))
+      axisNames.emplace_back(argumentNames.size() - 1,
+                             builder.getStrArrayAttr(names));
     return define(input.name(), argument);
   }
 
@@ -242,6 +274,9 @@ private:
   /// Null for an output that its operator does not give.
   llvm::StringMap<Value> values;
   SmallVector<Attribute> argumentNames;
+  llvm::StringSet<> sharedNames;
+  /// For the inputs that have shared names.
+  SmallVector<std::pair<unsigned, ArrayAttr>> axisNames;
 };
 
 } // namespace

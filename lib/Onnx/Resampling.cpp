@@ -6,8 +6,8 @@
 
 namespace qopt::onnx_import {
 
-double getSourcePosition(const ResamplingOptions &options,
-                         const ResampledAxis &axis, int64_t position) {
+static double getSourcePosition(const ResamplingOptions &options,
+                                const ResampledAxis &axis, int64_t position) {
   llvm::StringRef mode = options.coordinates;
   auto x = static_cast<double>(position);
   auto last = static_cast<double>(axis.inputSize - 1);
@@ -30,11 +30,20 @@ double getSourcePosition(const ResamplingOptions &options,
   return centred;
 }
 
+double getIntendedPosition(const ResamplingOptions &options,
+                           const ResampledAxis &axis, int64_t position) {
+  double source = getSourcePosition(options, axis, position);
+  // A scale or a region comes rounded to floats, and the error grows with the
+  // length that it is applied to.
+  bool spansInput = options.coordinates == "half_pixel_symmetric" ||
+                    options.coordinates == "tf_crop_and_resize";
+  double length = spansInput ? axis.inputSize : std::abs(source) + 1;
+  double slack = std::max(1e-6, axis.isRounded ? length * 0x1p-24 : 0);
+  double half = std::round(2 * source) / 2;
+  return std::abs(source - half) < slack ? half : source;
+}
+
 static double roundPosition(llvm::StringRef rounding, double source) {
-  // A position that is whole or half on paper must not round as if it were
-  // just below or above.
-  if (double half = std::round(2 * source) / 2; std::abs(source - half) < 1e-6)
-    source = half;
   if (rounding == "floor")
     return std::floor(source);
   if (rounding == "ceil")
@@ -73,7 +82,8 @@ llvm::SmallVector<Tap> getTaps(const ResamplingOptions &options,
   llvm::SmallVector<Tap> taps(count);
   auto last = static_cast<double>(axis.inputSize - 1);
   for (int64_t position = 0; position < axis.outputSize; ++position) {
-    double source = getSourcePosition(options, axis, position);
+    double source = count == 1 ? getIntendedPosition(options, axis, position)
+                               : getSourcePosition(options, axis, position);
     int64_t before = count / 2 - 1;
     double index = count == 1 ? roundPosition(options.rounding, source)
                               : std::floor(source) - before;

@@ -28,6 +28,8 @@ struct ResampledAxis {
   /// The part that `tf_crop_and_resize` takes, from 0 to 1.
   double start = 0;
   double end = 1;
+  /// Whether the scale or the part was given as floats.
+  bool isRounded = false;
 };
 
 /// One term of a weighted sum, for each output position.
@@ -36,9 +38,10 @@ struct Tap {
   std::vector<float> weights;
 };
 
-/// Where on the input an output position lies. It may be outside.
-double getSourcePosition(const ResamplingOptions &options,
-                         const ResampledAxis &axis, int64_t position);
+/// Where on the input an output position lies. It may be outside. One that
+/// is whole or half on paper is exactly that, so that it rounds as was meant.
+double getIntendedPosition(const ResamplingOptions &options,
+                           const ResampledAxis &axis, int64_t position);
 
 /// How many taps `getTaps` gives.
 int64_t countTaps(const ResamplingOptions &options, const ResampledAxis &axis);

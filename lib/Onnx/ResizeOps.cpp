@@ -21,6 +21,8 @@ struct Request {
   std::optional<double> scale;
   double start = 0;
   double end = 1;
+
+  bool crops() const { return start != 0 || end != 1; }
 };
 
 } // namespace
@@ -111,7 +113,7 @@ static std::optional<SmallVector<Request>> readRequests(Node &node,
 
 /// The whole number that the axis grows by, or 0.
 static int64_t getWholeFactor(Node &node, Size size, const Request &request) {
-  if (request.start != 0 || request.end != 1)
+  if (request.crops())
     return 0;
   if (std::optional<double> scale = request.scale)
     return *scale >= 1 && *scale < 0x1p24 && *scale == std::floor(*scale)
@@ -155,7 +157,7 @@ static Value extrapolate(Node &node, Value x, int64_t axis, float value,
                          const ResampledAxis &resampled) {
   Tensor isOutside(ElementType::Bool, resampled.outputSize);
   for (auto [position, flag] : llvm::enumerate(isOutside.getValues<bool>())) {
-    double source = getSourcePosition(options, resampled, position);
+    double source = getIntendedPosition(options, resampled, position);
     flag = source < 0 || source > resampled.inputSize - 1;
   }
   if (!x || !llvm::is_contained(isOutside.getValues<bool>(), true))
@@ -188,9 +190,12 @@ static Value resizeAxis(Node &node, Value x, const ResamplingOptions &options,
   if (input < 1 || std::isnan(output) || output < 1 || output > maxEntries ||
       !std::isfinite(request.end - request.start))
     return refuse();
-  ResampledAxis axis{input, std::llround(output),
-                     request.scale.value_or(output / input), request.start,
-                     request.end};
+  ResampledAxis axis{input,
+                     std::llround(output),
+                     request.scale.value_or(output / input),
+                     request.start,
+                     request.end,
+                     !request.size || request.crops()};
   if (countTaps(options, axis) > std::min(maxEntries / output, 4096.0))
     return refuse();
   return interpolate(node, x, request.axis, getTaps(options, axis));
@@ -213,11 +218,11 @@ static Value importResize(Node &node) {
       return {};
   }
   for (const Request &request : *requests)
-    if (x && (request.start != 0 || request.end != 1))
+    if (x && request.crops())
       x = extrapolate(node, x, request.axis, outside, options,
                       {getShape(node.input(0))[request.axis],
-                       getShape(x)[request.axis], 1, request.start,
-                       request.end});
+                       getShape(x)[request.axis], 1, request.start, request.end,
+                       /*isRounded=*/true});
   return x;
 }
 

@@ -75,12 +75,17 @@ void ShapeTracker::notifyOperationInserted(Operation *op,
 //===----------------------------------------------------------------------===//
 
 void ShapeTracker::nameAxis(Value input, int64_t axis, StringRef name) {
-  Size own = getSize(input, axis);
+  Size own = findSize(input, axis);
   symbolicSizes[{input, axis}] =
       namedSizes.try_emplace(name, own).first->second;
 }
 
 Size ShapeTracker::getSize(Value tensor, int64_t axis) {
+  gaveSymbol |= getShape(tensor)[axis] == anySize;
+  return findSize(tensor, axis);
+}
+
+Size ShapeTracker::findSize(Value tensor, int64_t axis) {
   if (int64_t size = getShape(tensor)[axis]; size != anySize)
     return math.number(size);
   Size &size = symbolicSizes[{tensor, axis}];
@@ -100,13 +105,13 @@ Size ShapeTracker::inferBroadcastSize(ValueRange operands,
   Size size = math.number(1);
   for (Value operand : operands)
     if (int64_t axis = getRank(operand) + axisFromEnd; axis >= 0)
-      size = math.broadcast(size, getSize(operand, axis));
+      size = math.broadcast(size, findSize(operand, axis));
   return size;
 }
 
 Size ShapeTracker::inferSize(Operation *op, int64_t axis) {
   int64_t fromEnd = axis - getRank(op->getResult(0));
-  auto ofInput = [&](int64_t at) { return getSize(op->getOperand(0), at); };
+  auto ofInput = [&](int64_t at) { return findSize(op->getOperand(0), at); };
   return llvm::TypeSwitch<Operation *, Size>(op)
       .Case<SoftmaxOp, LayerNormOp, RmsNormOp, ReduceOp, QuantizeOp,
             DequantizeOp, BitcastOp>([&](auto) { return ofInput(axis); })
@@ -145,14 +150,15 @@ Size ShapeTracker::inferSize(Operation *op, int64_t axis) {
         int64_t count = getRank(gather.getIndices());
         if (axis < first)
           return ofInput(axis);
-        return axis < first + count ? getSize(gather.getIndices(), axis - first)
-                                    : ofInput(axis - count + 1);
+        return axis < first + count
+                   ? findSize(gather.getIndices(), axis - first)
+                   : ofInput(axis - count + 1);
       })
       .Case([&](ConcatOp concat) {
         Size size = ofInput(axis);
         if (std::cmp_equal(axis, concat.getAxis()))
           for (Value input : concat.getInputs().drop_front())
-            size = math.add(size, getSize(input, axis));
+            size = math.add(size, findSize(input, axis));
         return size;
       })
       .Default(Size());

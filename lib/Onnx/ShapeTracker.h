@@ -23,6 +23,9 @@ public:
 
   Size getSize(mlir::Value tensor, int64_t axis);
   Sizes getSizes(mlir::Value tensor);
+  /// Whether those ever gave a symbolic size. If not, nothing that was built
+  /// relies on the names.
+  bool hasGivenSymbols() const { return gaveSymbol; }
 
   /// The contents of a tensor that depends on no input.
   std::optional<Tensor> evaluate(mlir::Value tensor) const;
@@ -37,6 +40,7 @@ private:
   void notifyOperationInserted(mlir::Operation *op,
                                mlir::OpBuilder::InsertPoint) override;
 
+  Size findSize(mlir::Value tensor, int64_t axis);
   /// The size of a symbolic axis of the result, or null if it is a new symbol.
   Size inferSize(mlir::Operation *op, int64_t axis);
   Size inferBroadcastSize(mlir::ValueRange operands, int64_t axisFromEnd);
@@ -44,6 +48,7 @@ private:
   std::optional<Sizes> inferElements(mlir::Operation *op);
   Size applyFunction(ElementwiseOp op, llvm::ArrayRef<Size> operands);
 
+  bool gaveSymbol = false;
   llvm::StringMap<Size> namedSizes;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, Size> symbolicSizes;
   llvm::DenseMap<mlir::Value, Sizes> lists;

@@ -1,5 +1,6 @@
 #include "Transforms/SymbolicShapes.h"
 
+#include "Dialect/AxisNames.h"
 #include "Dialect/GraphBuilder.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -102,6 +103,14 @@ LogicalResult specializeShapes(func::FuncOp function, ArrayRef<Shape> inputs) {
   for (auto [argument, shape] :
        llvm::zip_equal(function.getArguments(), inputs))
     refineType(argument, shape);
+  auto getSize = [&](InputAxis place) {
+    return getShape(function.getArgument(place.input))[place.axis];
+  };
+  for (const EqualAxes &axes : findEqualAxes(function))
+    if (!mayEqual(getSize(axes.first), getSize(axes.second)))
+      return emitError(function.getLoc(), axes.message)
+             << ", but have " << getSize(axes.first) << " and "
+             << getSize(axes.second);
   if (failed(refineShapes(function)))
     return failure();
   return verify(function);

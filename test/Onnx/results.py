@@ -1,8 +1,11 @@
 # RUN: env PYTHONPATH=%S/Inputs %python %s %t
-"""Results that ONNX's node tests do not cover: symbolic sizes, and integers."""
+"""Results that ONNX's node tests do not cover: symbolic sizes, integers and corners."""
+
+import math
+from fractions import Fraction
 
 import numpy as np
-from models import Graph, case, random
+from models import FOLDER, MODEL, Graph, case, qopt, random
 from onnx import TensorProto
 
 END = 2**63 - 1
@@ -137,3 +140,105 @@ def dequantize_with_computed_scale(g):
     y = g.DequantizeLinear(codes, scale, zero)
     for x, expected in [([-110, 0.9, 400], [-110, 0, 400]), ([0, 0, 0], [0, 0, 0])]:
         g.expect(y, np.float32(expected), x=np.float32(x))
+
+
+@case
+def activations_keep_small_results(_):
+    x = np.float32([-80, -30, -17, -12, -3, -0.4, -1e-4, -1e-9, -1e-30, 0, 1e-9, 2, 100])
+    exact = np.float64(x)
+    softplus = np.logaddexp(0, exact)
+    for name, attributes, expected in [
+        ("Softplus", {}, softplus),
+        ("Mish", {}, exact * np.tanh(softplus)),
+        ("Elu", {}, np.where(x < 0, np.expm1(exact), x)),
+        ("Celu", {"alpha": 2.0}, np.where(x < 0, 2 * np.expm1(exact / 2), x)),
+        ("Selu", {}, 1.050701 * np.where(x < 0, 1.6732632 * np.expm1(exact), x)),
+    ]:
+        g = Graph()
+        g.opset = 18
+        y = getattr(g, name)(g.input("x", x.shape), **attributes)
+        g.expect(y, np.float32(expected), tolerances={"rtol": 5e-7}, x=x)
+
+
+@case
+def whole_powers_survive_a_cast(g):
+    x, e = np.float32([169, 2, 1369]), np.float32([0.5, 15, 0.5])
+    y = g.Cast(g.Pow(g.input("x", [3]), g.input("e", [3])), to=TensorProto.INT64)
+    g.expect(y, np.int64([13, 32768, 37]), x=x, e=e)
+
+
+@case
+def nearest_takes_the_scale_that_was_meant(_):
+    x, half = np.arange(1260, dtype=np.float32), Fraction(1, 2)
+    for coordinates, rounding, find in [
+        ("asymmetric", "floor", lambda i, scale: math.floor(i / scale)),
+        ("asymmetric", "ceil", lambda i, scale: math.ceil(i / scale)),
+        ("half_pixel", "round_prefer_floor", lambda i, scale: math.ceil((i + half) / scale - 1)),
+        ("half_pixel", "round_prefer_ceil", lambda i, scale: math.floor((i + half) / scale)),
+    ]:
+        for scale in map(Fraction, ["1/3", "2/3", "7/10", "1/6", "11/10", "4/3"]):
+            g = Graph()
+            modes = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
+            y = g.Resize(g.input("x", x.shape), None, [float(scale)], **modes)
+            places = [find(i, scale) for i in range(int(x.size * scale))]
+            g.expect(y, x.take(places, mode="clip"), x=x)
+
+
+@case
+def a_crop_that_ends_with_the_input_is_inside(g):
+    x = np.arange(101, dtype=np.float32)
+    modes = {"coordinate_transformation_mode": "tf_crop_and_resize", "nearest_mode": "floor"}
+    y = g.Resize(g.input("x", x.shape), [0.7, 1.0], None, [31], extrapolation_value=-1.0, **modes)
+    g.expect(y, x[70:], x=x)
+
+
+def count_elements(g, x):
+    return g.Mul(g.size(x, 0), g.size(x, 1))
+
+
+@case
+def one_input_may_use_a_name_for_two_sizes(g):
+    g.expect(count_elements(g, g.input("x", ["size", "size"])), np.int64([32]), x=random(4, 8))
+
+
+@case
+def a_placeholder_ties_no_inputs_together(_):
+    for name in "-1", "dynamic", "None", "unk":
+        g = Graph()
+        counts = [count_elements(g, g.input(each, [name, name])) for each in "xy"]
+        g.expect(g.Concat(*counts, axis=0), np.int64([6, 10]), x=random(2, 3), y=random(2, 5))
+
+
+@case
+def a_name_that_is_relied_on_is_checked(g):
+    g.input("x", [2, "length"])
+    count = count_elements(g, g.input("y", [2, "length"]))
+    g.expect(count, np.int64([6]), x=random(2, 3), y=random(2, 3))
+    stored, library, data = (FOLDER / name for name in ("m.mlir", "libm.so", "unequal.npz"))
+    qopt("import", MODEL, "-o", stored)
+    qopt("compile", MODEL, "-o", library)
+    np.savez(data, x=random(2, 3), y=random(2, 5))
+    saying = "axis 1 of input 'x' and axis 1 of input 'y' are both named 'length'"
+    for model in MODEL, stored, library:
+        assert saying in qopt("run", model, "--data", data, "-o", FOLDER / "y.npz", status=1)
+    pins = "--shape", "x=2x3", "--shape", "y=2x5"
+    assert saying in qopt("import", MODEL, *pins, "-o", stored, status=1)
+
+
+@case
+def a_name_that_nothing_relies_on_is_not_checked(g):
+    x, y = random(2, 3), random(2, 1)
+    g.expect(g.Add(g.input("x", [2, "n"]), g.input("y", [2, "n"])), x + y, x=x, y=y)
+
+
+@case
+def attention_mask_with_one_column(_):
+    x = random(1, 2, 3, 4)
+    weights = np.exp(x @ x.swapaxes(2, 3) / 2)
+    unmasked = weights / weights.sum(3, keepdims=True) @ x
+    # Opset 24 pads a short mask, so that only the first key is seen.
+    for opset, expected in [(23, unmasked), (24, x[:, :, [0, 0, 0]])]:
+        for mask in np.zeros((3, 1), np.float32), np.ones((1, 1, 1, 1), bool):
+            g = Graph()
+            g.opset = opset
+            g.expect(g.Attention(*[g.input("x", x.shape)] * 3, mask), expected, x=x)

@@ -3,6 +3,7 @@
 #include "Analysis/Dataflow.h"
 #include "Codegen/Legalize.h"
 #include "Codegen/Symbolic/RowLoops.h"
+#include "Dialect/AxisNames.h"
 #include "Dialect/Constants.h"
 #include "Reference/Interpreter.h"
 #include "Transforms/Rewriting.h"
@@ -36,6 +37,17 @@ static void foldWeights(func::FuncOp function) {
   eraseDeadOps(function.front());
 }
 
+static void requireEqualAxes(func::FuncOp function, SizeTable &table) {
+  auto getExtent = [&](InputAxis place) -> Extent {
+    int64_t size = getShape(function.getArgument(place.input))[place.axis];
+    return size == anySize ? table.getInputSize(place.input, place.axis) : size;
+  };
+  for (const EqualAxes &axes : findEqualAxes(function)) {
+    Extent first = getExtent(axes.first);
+    table.require(first.equals(getExtent(axes.second)), axes.message);
+  }
+}
+
 FailureOr<ModuleOp> generateSymbolicKernels(func::FuncOp function,
                                             const Target &target,
                                             SymbolicFunction &symbolic) {
@@ -49,6 +61,7 @@ FailureOr<ModuleOp> generateSymbolicKernels(func::FuncOp function,
 
   Block &body = function.front();
   ShapeAnalysis &shapes = symbolic.shapes;
+  requireEqualAxes(function, shapes.getTable());
   foldWeights(function);
   if (failed(shapes.run(function)))
     return failure();

@@ -15,6 +15,8 @@ from onnx import helper, mapping, numpy_helper
 
 FOLDER = pathlib.Path(sys.argv[1])
 MODEL = FOLDER / "model.onnx"
+# Short sums of values near 1 differ by a few roundings.
+ROUNDINGS = {"rtol": 1e-5, "atol": 1e-5}
 
 
 def case(function):
@@ -104,7 +106,7 @@ class Graph:
         self.save(*outputs)
         refuse_file()
 
-    def expect(self, output, expected, **inputs):
+    def expect(self, output, expected, tolerances=ROUNDINGS, **inputs):
         """Runs the model, interpreted and compiled, and compares with NumPy."""
         self.save(output)
         np.savez(FOLDER / "in.npz", **inputs)
@@ -113,7 +115,6 @@ class Graph:
             (found,) = np.load(FOLDER / "out.npz").values()
             assert (found.dtype, found.shape) == (expected.dtype, expected.shape), found
             if found.dtype == np.float32:
-                # Short sums of values near 1 differ by a few roundings.
-                np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
+                np.testing.assert_allclose(found, expected, **tolerances)
             else:
                 np.testing.assert_array_equal(found, expected)
