@@ -139,7 +139,8 @@ class OnnxRuntimeBlockwiseModel:
         space = self.workspace
 
         def quantize(output: Path) -> Command:
-            source = _fused(space) if self.fused else _prepared(space)
+            # The general pre-processing turns matmuls into Gemm, which this quantizer skips.
+            source = _fused(space) if self.fused else space.static_onnx
             worker = space.peers.worker("onnxruntime_blockwise")
             return [*worker, source, output, f"--block={self.block}"]
 
