@@ -24,7 +24,6 @@ from .models import DEFAULT_MODELS, MODELS, Model
 from .process import BenchmarkError
 from .workspace import Workspace
 
-ALL_MODELS = MODELS | {name: kind.model for name, kind in KINDS.items()}
 INCOMPLETE = "some engines failed, so the figures are incomplete"
 
 
@@ -34,11 +33,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def model_names(part: str | None) -> list[str]:
+def models_of(part: str | None) -> dict[str, Model]:
     """The models that a part of the benchmark can take."""
     if part == "kinds":
-        return list(KINDS)
-    return [*MODELS, *ABLATED] if part == "ablation" else list(MODELS)
+        return {name: kind.model for name, kind in KINDS.items()}
+    return MODELS | ABLATED if part == "ablation" else MODELS
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
-    parser.add_argument("--model", action="append", choices=ALL_MODELS, help="may be repeated")
+    parser.add_argument("--model", action="append", choices=MODELS | KINDS, help="may be repeated")
     parser.add_argument(
         "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; no data: 3 or 5)"
     )
@@ -72,8 +71,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     skip.add_argument("--onnxruntime", action="store_true", help="leave out the other peers")
     options = parser.parse_args()
-    if unfit := sorted(set(options.model or ()) - set(model_names(options.only))):
-        parser.error(f"--model {unfit[0]} is not one of {', '.join(model_names(options.only))}")
+    if unfit := sorted(set(options.model or ()) - set(models_of(options.only))):
+        parser.error(f"--model {unfit[0]} is not one of {', '.join(models_of(options.only))}")
     if options.only == "kinds" and (options.skip_peers or not options.data):
         parser.error("--only kinds needs a data folder and ONNX Runtime")
     if (options.scaling or options.training) and options.skip_qopt:
@@ -88,11 +87,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def chosen_models(options: argparse.Namespace) -> dict[str, Model]:
-    names = options.model or DEFAULT_MODELS.get(options.only) or model_names(options.only)
+    models = models_of(options.only)
+    names = options.model or DEFAULT_MODELS.get(options.only, models)
     # A wrong folder should be found before minutes of installing.
     for name in names:
-        ALL_MODELS[name].dataset.files(options.data)
-    return {name: ALL_MODELS[name] for name in names}
+        models[name].dataset.files(options.data)
+    return {name: models[name] for name in names}
 
 
 def compare_kinds(options: argparse.Namespace, qopt: Path, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Trained models of other kinds than classifiers, each with the measure of its task."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from . import tasks
 from .models import IMAGENET, MODELS, Dataset, Export, Model, Recurrence, from_sentences
@@ -34,6 +35,9 @@ def _ocr(title: str, part: str, layout: str, height: int, width: int, counts: st
         ),
     )
 
+
+_detector = partial(_ocr, "detector", "det", "page", 480, 640)
+_recognizer = partial(_ocr, "recognizer", "rec", "line", 48, 320)
 
 T5 = "google-t5/t5-small"
 WHISPER = "openai/whisper-tiny"
@@ -95,8 +99,9 @@ KINDS = {
     "minilm": Kind(MODELS["minilm"], tasks.NEIGHBOURS, samples=200),
     "piper": Kind(_PIPER, tasks.MEL_DISTANCE),
     "silero": Kind(_SILERO, tasks.voiced_frames(STREAM_FRAMES)),
-    "ocr_det": Kind(_ocr("detector", "det", "page", 480, 640, "18 16"), tasks.MASK),
-    "ocr_rec": Kind(_ocr("recognizer", "rec", "line", 48, 320, "48 64"), tasks.CTC_CHARACTERS),
+    "ocr_det": Kind(_detector(counts="18 16"), tasks.MASK),
+    "ocr_rec": Kind(_recognizer(counts="48 64"), tasks.CTC_CHARACTERS),
 }
 # Trained depthwise networks, which the refinements for uneven channels are meant for.
-ABLATED = ("ocr_det", "ocr_rec")
+# The ablation scores a third of the calibration samples, so it needs more of them.
+ABLATED = {"ocr_det": _detector(counts="48 1"), "ocr_rec": _recognizer(counts="288 1")}
