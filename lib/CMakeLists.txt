@@ -25,8 +25,9 @@ add_subdirectory(Execution)
 add_subdirectory(Standalone)
 add_subdirectory(Calibration)
 add_subdirectory(Training)
-add_subdirectory(Pipelines)
 add_subdirectory(Accuracy)
+add_subdirectory(Repair)
+add_subdirectory(Pipelines)
 
 # What other projects link: qopt::Numerics and qopt::Codec, which need no MLIR,
 # and qopt::Compiler. That one is shared, so that its users need neither the

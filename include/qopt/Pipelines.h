@@ -21,6 +21,31 @@ void registerDialects(mlir::DialectRegistry &registry);
 /// Building a pipeline in C++ does not need it.
 void registerPasses();
 
+/// How far the pipeline may go when its check finds the result poor.
+enum class Repair {
+  /// It only warns.
+  None,
+  /// It keeps no convolution or matmul in float.
+  IntegersOnly,
+  Full,
+};
+
+/// What the check found, after any repair.
+struct QuantizeReport {
+  struct Output {
+    std::string name;
+    /// In decibels: as it is, and against what varies in its worst part.
+    double sqnr = 0;
+    double varyingSqnr = 0;
+  };
+  /// The float outputs; none if there was no data.
+  std::vector<Output> outputs;
+  /// The lines that `qopt quantize` prints about the check and the repair.
+  std::string summary;
+  /// The text of a recipe that gives the same model from the same data.
+  std::string recipe;
+};
+
 struct QuantizeOptions {
   AnnotatePassOptions annotate;
   CalibratePassOptions calibrate;
@@ -30,10 +55,12 @@ struct QuantizeOptions {
   /// qopt's quantize and dequantize. Nothing is folded, and the refinements
   /// that change weights pass those ops by.
   bool keepsOps = false;
+  Repair repair = Repair::Full;
+  std::function<void(const QuantizeReport &)> onReport;
 };
 
 /// From a float model to a Q/DQ model: prepare, annotate, insert observers,
-/// calibrate and convert.
+/// calibrate and convert; then, with data, check the result and repair it.
 void buildQuantizePipeline(mlir::OpPassManager &passes,
                            const QuantizeOptions &options);
 

@@ -5,6 +5,7 @@
 
 #include "Accuracy/Attribution.h"
 
+#include "Accuracy/GroupProbing.h"
 #include "Accuracy/Probes.h"
 #include "Dialect/Annotations.h"
 #include "Execution/Progress.h"
@@ -29,6 +30,7 @@ constexpr int64_t maxSurveyedRuns = 256;
 constexpr int64_t maxProbedRuns = 32;
 /// The worst sites, one in this many, get this many times the runs.
 constexpr int64_t refinement = 6;
+constexpr size_t minGroupProbes = 48;
 /// Stands for the noise of a site that drives the outputs to NaN or infinity.
 constexpr double maxNoise = 1e30;
 
@@ -72,25 +74,35 @@ std::vector<SurveyedSample> chooseSamples(ArrayRef<Sample> all, size_t count) {
 class Attributor {
 public:
   Attributor(func::FuncOp function, LayerGraph layers,
-             std::vector<Original> recovered)
-      : function(function), graph(std::move(layers)),
+             std::vector<Original> recovered, const AttributionOptions &options)
+      : function(function), options(options), graph(std::move(layers)),
         originals(std::move(recovered)), energies(graph.sites.size()),
-        noises(graph.sites.size()), soFar(graph.layers.size()) {}
+        dynamicEnergies(graph.sites.size()), noises(graph.sites.size()),
+        soFar(graph.layers.size()) {}
 
-  FailureOr<Attribution> run(ArrayRef<Sample> all,
-                             const ExecutableOptions &options) {
+  FailureOr<Attribution> run(ArrayRef<Sample> all) {
     ProbeBuilder builder(function, graph, originals);
-    survey = Engine::create(*builder.buildSurvey(), options);
-    if (!survey || failed(planSurvey(all)) ||
-        failed(surveyAll(Engine::create(*builder.buildTapped(), options))))
+    survey = Engine::create(*builder.buildSurvey(), options.engine);
+    if (!options.isQuick)
+      tapped = Engine::create(*builder.buildTapped(), options.engine);
+    if (!survey || (!options.isQuick && !tapped) || failed(planSurvey(all)) ||
+        failed(surveyAll()))
       return failure();
-    disturbed = Engine::create(*builder.buildDisturbed(), options);
+    tapped.reset();
+    disturbed = Engine::create(*builder.buildDisturbed(), options.engine);
     if (!disturbed)
       return failure();
 
     auto sites = llvm::to_vector(llvm::seq(graph.sites.size()));
-    int64_t runs = std::clamp<int64_t>(probeWork / workOfRun / sites.size(), 1,
-                                       maxProbedRuns);
+    size_t affordable = getEffort() * probeWork / workOfRun;
+    if (size_t probes = std::max(affordable, minGroupProbes);
+        options.isQuick && probes < sites.size()) {
+      if (failed(probeGroups(probes, all.size())))
+        return failure();
+      return summarize(1);
+    }
+    int64_t runs =
+        std::clamp<int64_t>(affordable / sites.size(), 1, maxProbedRuns);
     if (failed(probe(sites, runs)))
       return failure();
     if (runs < std::min(maxProbedRuns, std::ssize(samples))) {
@@ -105,6 +117,8 @@ public:
   }
 
 private:
+  double getEffort() const { return options.isQuick ? 0.25 : 1; }
+
   LogicalResult planSurvey(ArrayRef<Sample> all) {
     // The survey does each contraction twice.
     RunHooks hooks;
@@ -116,8 +130,9 @@ private:
     for (const Tensor &tensor : exposed)
       workOfRun += workOfElement * tensor.size();
     samples = chooseSamples(
-        all, std::clamp<double>(surveyWork / (2 * workOfRun), minSurveyedRuns,
-                                maxSurveyedRuns));
+        all,
+        std::clamp<double>(getEffort() * surveyWork / (2 * workOfRun),
+                           getEffort() * minSurveyedRuns, maxSurveyedRuns));
     signals.resize(all.front().expected.size());
     unexplained.resize(signals.size());
     for (const Sample &sample : all) {
@@ -138,29 +153,31 @@ private:
     return tensor;
   }
 
-  LogicalResult surveyAll(std::unique_ptr<Engine> tapped) {
+  LogicalResult surveyAll() {
     std::vector<Tensor> results;
     auto surveyOne = [&](int64_t number) {
       auto [sample, weight, isTypical] = samples[number];
       ArrayRef<Tensor> inputs = sample->inputs;
       if (failed(survey->run(inputs, exposed)) ||
-          failed(tapped->run(inputs, results)))
+          (tapped && failed(tapped->run(inputs, results))))
         return failure();
-      for (auto [power, exact, result] : llvm::zip_equal(
+      for (auto [power, exact, result] : llvm::zip(
                soFar, ArrayRef(exposed).take_back(results.size()), results)) {
         Power found = Power::measure(exact, result);
         power += {weight * found.signal, weight * found.noise};
       }
       for (auto [index, site] : llvm::enumerate(graph.sites)) {
-        if (isTypical && !site.isWeight())
+        if (tapped && isTypical && !site.isWeight())
           originals[index].tally.add(exposed[index], site.getGrid());
+        if (site.isFactor && !site.group.isDynamic)
+          dynamicEnergies[index] +=
+              estimateDynamicError(exposed[index], site.hasRows);
         energies[index].push_back(sumSquares(takeError(index)));
       }
       return success();
     };
-    return success(tapped && succeeded(runSteps(function.getContext(),
-                                                "surveying the layers",
-                                                samples.size(), surveyOne)));
+    return runSteps(function.getContext(), "surveying the layers",
+                    samples.size(), surveyOne);
   }
 
   /// The samples to probe a site on, with weights by which their noise adds up
@@ -189,6 +206,9 @@ private:
   /// The mean over the outputs of their noise, each as a share of its signal in
   /// all the samples.
   double measureNoise(ArrayRef<Tensor> exact, ArrayRef<Tensor> found) const {
+    if (!options.parts.empty())
+      return std::min(llvm::sum_of(measureParts(options.parts, exact, found)),
+                      maxNoise);
     double noise = 0;
     for (auto [signal, before, after] : llvm::zip_equal(signals, exact, found))
       if (signal > 0)
@@ -214,6 +234,51 @@ private:
     return success();
   }
 
+  /// Runs the twin with the errors of `sites`, which have been taken.
+  std::optional<double> disturb(ArrayRef<size_t> sites) {
+    auto swapErrors = [&] {
+      for (size_t site : sites)
+        std::swap(inputs[inputs.size() - graph.sites.size() + site],
+                  exposed[site]);
+    };
+    swapErrors();
+    LogicalResult result = disturbed->run(inputs, outputs);
+    swapErrors();
+    if (failed(result))
+      return std::nullopt;
+    return measureNoise(undisturbed, outputs);
+  }
+
+  /// On the worst sample alone, which stands for all `count`.
+  LogicalResult probeGroups(size_t probes, size_t count) {
+    auto worst = std::ranges::max_element(
+        samples, {}, [](SurveyedSample each) { return each.sample->noise; });
+    if (failed(load(worst - samples.begin())))
+      return failure();
+    std::map<std::array<int64_t, 4>, size_t> kinds;
+    std::vector<Suspect> suspects;
+    for (auto [number, site] : llvm::enumerate(graph.sites)) {
+      size_t result = graph.sites.size() + site.layer;
+      double signal = sumSquares(exposed[site.isWeight() ? result : number]);
+      double error = sumSquares(takeError(number));
+      std::array<int64_t, 4> kind = {
+          site.isFactor + site.isSecondFactor - site.isWeight(),
+          site.group.isDynamic, graph.layers[site.layer].depth,
+          exposed[number].size()};
+      suspects.push_back({kinds.try_emplace(kind, kinds.size()).first->second,
+                          signal > 0 ? error / signal : 0});
+    }
+    std::optional<std::vector<double>> found =
+        probeInGroups(suspects, probes,
+                      [&](ArrayRef<size_t> sites) { return disturb(sites); });
+    if (!found)
+      return failure();
+    double noise = std::min(worst->sample->noise, maxNoise);
+    for (auto [site, share] : llvm::zip_equal(noises, *found))
+      site = share * count * (noise > 0 ? meanNoise / noise : 1);
+    return success();
+  }
+
   LogicalResult probe(ArrayRef<size_t> sites, int64_t runs) {
     std::vector<std::tuple<size_t, size_t, double>> probes;
     for (size_t site : sites) {
@@ -222,19 +287,15 @@ private:
         probes.emplace_back(sample, site, weight);
     }
     llvm::sort(probes);
-    std::vector<Tensor> outputs;
     auto probeOne = [&](int64_t step) {
       auto [sample, site, weight] = probes[step];
       if ((step == 0 || sample != std::get<0>(probes[step - 1])) &&
           failed(load(sample)))
         return failure();
-      Tensor &input = inputs[inputs.size() - graph.sites.size() + site];
-      std::swap(input, takeError(site));
-      LogicalResult result = disturbed->run(inputs, outputs);
-      std::swap(input, exposed[site]);
-      if (succeeded(result))
-        noises[site] += weight * measureNoise(undisturbed, outputs);
-      return result;
+      takeError(site);
+      std::optional<double> noise = disturb(site);
+      noises[site] += weight * noise.value_or(0);
+      return success(noise.has_value());
     };
     return runSteps(function.getContext(), "tracing errors", probes.size(),
                     probeOne);
@@ -246,16 +307,24 @@ private:
     for (Power power : unexplained)
       result.unexplainedNoise =
           std::max(result.unexplainedNoise, power.getRelativeNoise());
-    for (auto [layer, power] : llvm::zip_equal(graph.layers, soFar))
-      result.layers.push_back({layer, 0, 0, power.getRelativeNoise()});
+    for (auto [layer, power, tensor] : llvm::zip_equal(
+             graph.layers, soFar, ArrayRef(exposed).take_back(soFar.size())))
+      result.layers.push_back(
+          {layer, 0, 0, power.getRelativeNoise(), 0, tensor.size()});
 
     llvm::StringMap<size_t> observers;
-    for (auto [site, original, noise] :
-         llvm::zip_equal(graph.sites, originals, noises)) {
+    for (auto [number, site, original, noise] :
+         llvm::enumerate(graph.sites, originals, noises)) {
       LayerError &layer = result.layers[site.layer];
       (site.isWeight() ? layer.weightNoise : layer.activationNoise) += noise;
       layer.clipped = std::max(layer.clipped, original.tally.getClippedShare());
-      result.sources.push_back({noise, site.owners});
+      double energy = llvm::sum_of(energies[number]);
+      result.sites.push_back(
+          {site, site.isWeight(), noise,
+           dynamicEnergies[number] < energy && !site.group.isDynamic
+               ? dynamicEnergies[number] / energy
+               : 1,
+           original.evenShare, exposed[number].size()});
       auto [entry, isNew] =
           observers.try_emplace(site.group.name, observers.size());
       if (isNew)
@@ -267,9 +336,10 @@ private:
   }
 
   func::FuncOp function;
+  const AttributionOptions &options;
   LayerGraph graph;
   std::vector<Original> originals;
-  std::unique_ptr<Engine> survey, disturbed;
+  std::unique_ptr<Engine> survey, tapped, disturbed;
   std::vector<SurveyedSample> samples;
   double meanNoise = 0;
   double workOfRun = 1;
@@ -279,11 +349,12 @@ private:
   std::vector<Power> unexplained;
   /// For each site and sample, the sum of squares of the local error.
   std::vector<std::vector<double>> energies;
+  std::vector<double> dynamicEnergies;
   std::vector<double> noises;
   std::vector<Power> soFar;
 
   /// Of the current sample.
-  std::vector<Tensor> exposed, inputs, undisturbed;
+  std::vector<Tensor> exposed, inputs, undisturbed, outputs;
 };
 
 void warnOfUnmatched(ArrayRef<RoundingSite> sites,
@@ -303,7 +374,7 @@ void warnOfUnmatched(ArrayRef<RoundingSite> sites,
 
 FailureOr<Attribution> attributeError(ModuleOp floatModel, ModuleOp quantized,
                                       ArrayRef<Sample> samples,
-                                      const ExecutableOptions &options) {
+                                      const AttributionOptions &options) {
   OwningOpRef<ModuleOp> floats = floatModel.clone(), codes = quantized.clone();
   FailureOr<func::FuncOp> floatFunction = prepareEntry(*floats);
   FailureOr<func::FuncOp> function = prepareEntry(*codes);
@@ -317,8 +388,8 @@ FailureOr<Attribution> attributeError(ModuleOp floatModel, ModuleOp quantized,
   std::vector<Original> originals =
       recoverOriginals(graph->sites, *floatFunction);
   warnOfUnmatched(graph->sites, originals);
-  return Attributor(*function, std::move(*graph), std::move(originals))
-      .run(samples, options);
+  return Attributor(*function, std::move(*graph), std::move(originals), options)
+      .run(samples);
 }
 
 } // namespace qopt

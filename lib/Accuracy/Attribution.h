@@ -5,8 +5,7 @@
 #define QOPT_ACCURACY_ATTRIBUTION_H
 
 #include "Accuracy/Layers.h"
-#include "Accuracy/Score.h"
-#include "Accuracy/Selection.h"
+#include "Accuracy/Variation.h"
 #include "Execution/Engine.h"
 
 namespace qopt {
@@ -22,6 +21,21 @@ struct LayerError : Layer {
   double noiseSoFar = 0;
   /// The largest share of values that one of its roundings clips.
   double clipped = 0;
+  /// Of its result, in one run.
+  int64_t elements = 0;
+};
+
+/// Its `op` is gone by the time that the attribution is returned.
+struct SiteError : RoundingSite {
+  bool roundsWeight = false;
+  /// At the model's outputs.
+  double noise = 0;
+  /// The share of its squared error that dynamic scales would leave.
+  double dynamicShare = 1;
+  /// Of a weight: the share that evening out its input channels would leave.
+  double evenShare = 1;
+  /// Of an activation, in one run.
+  int64_t elements = 0;
 };
 
 struct ObserverSummary {
@@ -36,7 +50,7 @@ struct ObserverSummary {
 struct Attribution {
   /// In the order of the graph.
   std::vector<LayerError> layers;
-  std::vector<NoiseSource> sources;
+  std::vector<SiteError> sites;
   std::vector<ObserverSummary> observers;
   /// The runs that all tensors were examined on.
   int64_t surveyedRuns = 0;
@@ -46,13 +60,23 @@ struct Attribution {
   double unexplainedNoise = 0;
 };
 
+struct AttributionOptions {
+  ExecutableOptions engine;
+  /// The parts of the outputs whose noises add up to a rounding's. By default
+  /// it is the mean of the outputs' noises.
+  llvm::ArrayRef<OutputPart> parts;
+  /// Does less work, and finds only the noise of each site. A large model's
+  /// sites are traced in groups.
+  bool isQuick = false;
+};
+
 /// `quantized` is a Q/DQ model with the inputs and outputs of `floatModel`. The
 /// work is bounded, so only some of `samples`, which it was scored on, are
 /// used.
 mlir::FailureOr<Attribution> attributeError(mlir::ModuleOp floatModel,
                                             mlir::ModuleOp quantized,
                                             llvm::ArrayRef<Sample> samples,
-                                            const ExecutableOptions &options);
+                                            const AttributionOptions &options);
 
 } // namespace qopt
 

@@ -8,11 +8,11 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Accuracy/Page.inc
   CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 qopt_add_library(AccuracyMath
-  SOURCES Rounding.cpp Score.cpp Selection.cpp
+  SOURCES GroupProbing.cpp Rounding.cpp Score.cpp Variation.cpp
   LINKS QoptNumerics QoptSupport)
 
 qopt_add_library(Accuracy MLIR
   SOURCES
-    Attribution.cpp Budget.cpp Compare.cpp Layers.cpp Measure.cpp Originals.cpp
-    Print.cpp Probes.cpp Requantizer.cpp
-  LINKS QoptAccuracyMath QoptPipelines QoptReport)
+    Attribution.cpp Compare.cpp Layers.cpp Measure.cpp Originals.cpp
+    Print.cpp Probes.cpp
+  LINKS QoptAccuracyMath QoptExecution QoptReport)

@@ -49,7 +49,7 @@ FailureOr<Comparison> compare(ModuleOp floatModel, ModuleOp quantized,
     return result;
   }
   FailureOr<Attribution> attribution =
-      attributeError(floatModel, quantized, *samples, options.engine);
+      attributeError(floatModel, quantized, *samples, {options.engine});
   if (failed(attribution))
     return failure();
   result.attribution = std::move(*attribution);

@@ -46,6 +46,12 @@ Value getOrigin(Value value) {
   return value;
 }
 
+int64_t getDepth(Operation *op) {
+  constexpr int64_t usualLength = 128;
+  int64_t depth = cast<QuantizableOpInterface>(op).getReductionDepth();
+  return depth == anySize ? usualLength : depth;
+}
+
 class LayerFinder {
 public:
   explicit LayerFinder(func::FuncOp function)
@@ -66,9 +72,9 @@ public:
     }
     for (auto [number, site] : llvm::enumerate(graph.sites))
       if (!site.isWeight())
-        assign(site, readers[number].getArrayRef());
+        assign(number);
     llvm::erase_if(graph.sites, [](const RoundingSite &site) {
-      return site.owners.empty();
+      return !site.producer && site.readers.empty();
     });
     sortLayers();
     return std::move(graph);
@@ -95,7 +101,8 @@ private:
       graph.layers.push_back({getSourceName(anchor).str(),
                               getKind(anchor).str(),
                               {},
-                              getRole(anchor) == Role::Contraction});
+                              getRole(anchor) == Role::Contraction,
+                              getDepth(anchor)});
       graph.results.push_back(ops.back()->getResult(0));
     }
     Layer &layer = graph.layers[entry->second];
@@ -132,7 +139,7 @@ private:
     if (Value codes = getWeightCodes(op)) {
       size_t layer = getLayer(op);
       RoundingSite &site = addSite(op, codes);
-      site.owners = {site.layer = layer};
+      site.readers = {site.layer = layer};
       graph.members[site.group.name].push_back(
           {"the weight of " + describe(op), site.group.why});
     }
@@ -176,22 +183,30 @@ private:
   /// A layer answers for rounding its result, and for rounding an input that no
   /// integer layer gave it. Contractions insist on codes; other readers take
   /// floats when they are given them.
-  void assign(RoundingSite &site, ArrayRef<Operation *> siteReaders) {
-    llvm::SmallSetVector<size_t, 2> owners;
+  void assign(size_t number) {
+    RoundingSite &site = graph.sites[number];
+    ArrayRef<Operation *> siteReaders = readers[number].getArrayRef();
     if (Operation *producer = findIntegerProducer(site))
-      owners.insert(getLayer(producer));
-    for (Operation *reader : siteReaders)
-      if (getRole(reader) == Role::Contraction &&
-          !reader->hasAttr(attr::floatReason))
-        owners.insert(getLayer(reader));
-    if (owners.empty())
+      site.producer = getLayer(producer);
+    llvm::SmallSetVector<size_t, 2> layers;
+    for (Operation *reader : siteReaders) {
+      if (getRole(reader) != Role::Contraction ||
+          reader->hasAttr(attr::floatReason))
+        continue;
+      layers.insert(getLayer(reader));
+      site.isFactor = true;
+      site.isSecondFactor |=
+          provenances.lookup(reader->getOperand(1)).sites.contains(number);
+      site.hasRows |= isa<MatMulOp>(reader);
+    }
+    if (layers.empty() && !site.producer)
       for (Operation *reader : siteReaders)
-        owners.insert(getLayer(reader));
+        layers.insert(getLayer(reader));
     Operation *source = getOrigin(site.op->getOperand(0)).getDefiningOp();
-    if (owners.empty() && source && getRole(source))
-      owners.insert(getLayer(source));
-    site.owners.assign(owners.begin(), owners.end());
-    site.layer = owners.empty() ? 0 : owners.front();
+    if (layers.empty() && !site.producer && source && getRole(source))
+      site.producer = getLayer(source);
+    site.readers.assign(layers.begin(), layers.end());
+    site.layer = site.producer.value_or(layers.empty() ? 0 : layers.front());
   }
 
   /// Puts the layers in the order of their results, and moves each result past
@@ -212,8 +227,10 @@ private:
     }
     for (RoundingSite &site : graph.sites) {
       site.layer = places[site.layer];
-      for (size_t &owner : site.owners)
-        owner = places[owner];
+      if (site.producer)
+        site.producer = places[*site.producer];
+      for (size_t &reader : site.readers)
+        reader = places[reader];
     }
   }
 

@@ -18,6 +18,8 @@ struct Layer {
   /// The source names of all its ops.
   llvm::SmallVector<std::string, 2> opNames;
   bool isContraction = false;
+  /// The multiply-adds for one element of its result.
+  int64_t depth = 0;
 };
 
 /// Where a weight or an activation loses precision.
@@ -34,8 +36,15 @@ struct RoundingSite {
   GroupExplanation group;
   /// The layer whose error this counts as.
   size_t layer = 0;
-  /// The layers that must all be in float for it to go away.
-  llvm::SmallVector<size_t, 2> owners;
+  /// The integer layer that gave what it rounds, if one did.
+  std::optional<size_t> producer;
+  /// The layers that insist on its codes, or that read its weight.
+  llvm::SmallVector<size_t, 2> readers;
+  /// Whether they are contractions, and take it as their second factor.
+  bool isFactor = false;
+  bool isSecondFactor = false;
+  /// Whether a dynamic scale would be found for each row, not for all of it.
+  bool hasRows = false;
 };
 
 struct GroupMember {

@@ -20,7 +20,7 @@ public:
   void offer(Sample sample) {
     if (offered++ % stride != 0)
       return;
-    bytes += countBytes(sample);
+    bytes += sample.countBytes();
     kept.push_back(std::move(sample));
     if (bytes <= maxBytes || kept.size() <= minSamples)
       return;
@@ -28,7 +28,7 @@ public:
     std::vector<Sample> all = std::exchange(kept, {});
     bytes = 0;
     for (size_t number = 0; number < all.size(); number += 2)
-      bytes += countBytes(kept.emplace_back(std::move(all[number])));
+      bytes += kept.emplace_back(std::move(all[number])).countBytes();
   }
 
   std::vector<Sample> take() { return std::move(kept); }
@@ -36,14 +36,6 @@ public:
 private:
   static constexpr size_t maxBytes = size_t{512} << 20;
   static constexpr size_t minSamples = 2;
-
-  static size_t countBytes(const Sample &sample) {
-    size_t count = sizeof(Sample);
-    for (const Tensor &tensor :
-         llvm::concat<const Tensor>(sample.inputs, sample.expected))
-      count += sizeof(Tensor) + tensor.getBytes().size();
-    return count;
-  }
 
   std::vector<Sample> kept;
   size_t offered = 0, stride = 1, bytes = 0;

@@ -114,6 +114,8 @@ Original recoverWeight(const RoundingSite &site, const OpPairs &pairs) {
   original.weight = createConstant(builder, location, exact ? *exact : stored);
   if (!exact)
     return original;
+  if (getRole(site.op) == Role::Contraction)
+    original.evenShare = estimateEvenShare(*exact, getLayout(site.op));
   original.weightError =
       createDifference(builder, location, std::move(stored), *exact);
 

@@ -22,6 +22,7 @@ struct Original {
   std::optional<Range> impliedClamp;
   /// Of the weight.
   CodeTally tally;
+  double evenShare = 1;
 };
 
 /// One for each site. Both functions are prepared.

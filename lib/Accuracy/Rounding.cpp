@@ -62,6 +62,24 @@ Bars CodeTally::getBars(CodeRange codes, int64_t count) const {
   return bars;
 }
 
+double estimateDynamicError(const Tensor &tensor, bool byRow) {
+  size_t length =
+      byRow && !tensor.getShape().empty() ? tensor.getShape().back() : SIZE_MAX;
+  double sum = 0;
+  for (llvm::ArrayRef<float> rest = tensor.getValues<float>(); !rest.empty();) {
+    llvm::ArrayRef<float> row = rest.take_front(length);
+    rest = rest.drop_front(row.size());
+    float largest = 0;
+    for (float value : row)
+      largest = std::max(largest, std::abs(value));
+    // An error is uniform in a step, unless the value itself is smaller.
+    double step = largest / INT8_MAX, usual = step * step / 12;
+    for (double value : row)
+      sum += std::min(value * value, usual);
+  }
+  return sum;
+}
+
 void keepRoundingError(Tensor &tensor, const CodeGrid &grid) {
   llvm::MutableArrayRef<float> values = tensor.getValues<float>();
   grid.forEachRun(tensor, [&](int64_t begin, int64_t end, QParams params) {
@@ -112,26 +130,59 @@ static double matchGains(llvm::MutableArrayRef<float> values,
   return change;
 }
 
-void matchChannelGains(Tensor &exact, const Tensor &stored,
-                       WeightLayout layout) {
-  llvm::ArrayRef<int64_t> shape = exact.getShape();
-  int64_t outputs = shape[layout.outputAxis], inputs = shape[layout.inputAxis];
-  int64_t outputRun = countElements(shape.drop_front(layout.outputAxis + 1));
-  int64_t inputRun = countElements(shape.drop_front(layout.inputAxis + 1));
-  std::vector<uint32_t> outputOf(exact.size()), inputOf(exact.size());
-  for (auto [i, output, input] : llvm::enumerate(outputOf, inputOf)) {
-    output = i / outputRun % outputs;
-    input = output * layout.groups / outputs * inputs + i / inputRun % inputs;
+namespace {
+
+/// The output and the input channel of each weight.
+struct WeightChannels {
+  WeightChannels(const Tensor &weights, WeightLayout layout)
+      : outputOf(weights.size()), inputOf(weights.size()) {
+    llvm::ArrayRef<int64_t> shape = weights.getShape();
+    int64_t width = shape[layout.inputAxis];
+    outputs = shape[layout.outputAxis];
+    inputs = width * layout.groups;
+    int64_t outputRun = countElements(shape.drop_front(layout.outputAxis + 1));
+    int64_t inputRun = countElements(shape.drop_front(layout.inputAxis + 1));
+    for (auto [i, output, input] : llvm::enumerate(outputOf, inputOf)) {
+      output = i / outputRun % outputs;
+      input = output * layout.groups / outputs * width + i / inputRun % width;
+    }
   }
 
+  int64_t outputs, inputs;
+  std::vector<uint32_t> outputOf, inputOf;
+};
+
+} // namespace
+
+double estimateEvenShare(const Tensor &weights, WeightLayout layout) {
+  if (layout.groups != 1)
+    return 1;
+  auto [outputs, inputs, outputOf, inputOf] = WeightChannels(weights, layout);
+  llvm::ArrayRef<float> values = weights.getValues<float>();
+  std::vector<double> columns(inputs), before(outputs), after(outputs);
+  for (auto [value, input] : llvm::zip(values, inputOf))
+    columns[input] += double{value} * value;
+  // An output's noise goes with the square of its largest weight.
+  for (auto [value, output, input] : llvm::zip(values, outputOf, inputOf))
+    if (double square = double{value} * value; square > 0) {
+      before[output] = std::max(before[output], square);
+      after[output] = std::max(after[output], square / columns[input]);
+    }
+  double share = llvm::sum_of(after) * llvm::sum_of(columns) / inputs /
+                 llvm::sum_of(before);
+  return share < 1 ? share : 1;
+}
+
+void matchChannelGains(Tensor &exact, const Tensor &stored,
+                       WeightLayout layout) {
+  auto [outputs, inputs, outputOf, inputOf] = WeightChannels(exact, layout);
   constexpr int maxRounds = 50;
   constexpr double tolerance = 1e-3;
   llvm::MutableArrayRef<float> values = exact.getValues<float>();
   llvm::ArrayRef<float> targets = stored.getValues<float>();
   for (int round = 0; round < maxRounds; ++round) {
     matchGains(values, targets, outputOf, outputs);
-    if (matchGains(values, targets, inputOf, inputs * layout.groups) <
-        tolerance)
+    if (matchGains(values, targets, inputOf, inputs) < tolerance)
       break;
   }
 }

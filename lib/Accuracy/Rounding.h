@@ -45,12 +45,20 @@ private:
 /// Replaces each value with what quantizing and dequantizing would add to it.
 void keepRoundingError(Tensor &values, const CodeGrid &grid);
 
+/// The sum of squared errors that dynamic 8-bit scales would make: one for each
+/// row, or else one for all of `values`.
+double estimateDynamicError(const Tensor &values, bool byRow);
+
 /// How a weight's elements divide among the channels of its op.
 struct WeightLayout {
   int64_t outputAxis = 0;
   int64_t inputAxis = 1;
   int64_t groups = 1;
 };
+
+/// The share of the noise of rounding `weights` that would be left if all input
+/// channels had weights of one size, and inputs as much larger.
+double estimateEvenShare(const Tensor &weights, WeightLayout layout);
 
 /// Whether `stored` is too far from `exact` for rounding and clipping alone.
 bool isRescaled(const Tensor &exact, const Tensor &stored,

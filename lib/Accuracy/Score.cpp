@@ -4,15 +4,21 @@
 
 namespace qopt {
 
+size_t Sample::countBytes() const {
+  size_t count = sizeof(Sample);
+  for (const Tensor &tensor : llvm::concat<const Tensor>(inputs, expected))
+    count += sizeof(Tensor) + tensor.getBytes().size();
+  return count;
+}
+
 Power Power::measure(const Tensor &expected, const Tensor &found) {
-  constexpr double leastMask = 1e30;
   Power power;
   if (expected.getType() != ElementType::F32)
     return power;
   for (auto [wanted, value] :
        llvm::zip_equal(expected.getValues<float>(), found.getValues<float>())) {
     double signal = wanted, noise = value - signal;
-    if (std::abs(signal) < leastMask)
+    if (!isMask(wanted))
       power += {signal * signal, noise * noise};
   }
   if (std::isnan(power.noise))

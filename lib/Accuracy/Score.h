@@ -5,12 +5,15 @@
 
 #include "qopt/Support/Tensor.h"
 
+#include <cmath>
 #include <optional>
 
 namespace qopt {
 
 /// One run of the float model.
 struct Sample {
+  size_t countBytes() const;
+
   std::vector<Tensor> inputs;
   std::vector<Tensor> expected;
   /// One for each row of class scores, or none.
@@ -19,10 +22,13 @@ struct Sample {
   double noise = 0;
 };
 
+/// Whether a float model's value stands for a mask: it is not finite, or nearly
+/// so.
+inline bool isMask(float value) { return !(std::abs(value) < 1e30F); }
+
 /// Sums of squares.
 struct Power {
-  /// Leaves out values that stand for a mask: those that are not finite, or
-  /// nearly so.
+  /// Leaves out masks.
   static Power measure(const Tensor &expected, const Tensor &found);
 
   void operator+=(Power other) {

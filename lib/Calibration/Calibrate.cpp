@@ -113,32 +113,39 @@ LogicalResult reportNonFinite(ArrayRef<Observation> observations,
   return success();
 }
 
-struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
-  using Base::Base;
-  CalibratePass(CalibratePassOptions options, Communicator &ranks)
-      : Base(std::move(options)), job(&ranks) {}
-  CalibratePass(CalibratePassOptions options, Samples samples)
-      : Base(std::move(options)), samples(std::move(samples)) {}
+class Calibrator {
+public:
+  Calibrator(ModuleOp module, const CalibratePassOptions &options,
+             CalibrationSession &session)
+      : module(module), options(options), session(session) {}
 
-  void getDependentDialects(DialectRegistry &registry) const override {
-    Base::getDependentDialects(registry);
-    codegen::registerCodegenDialects(registry);
+  LogicalResult run() {
+    FailureOr<Refinements> chosen = Refinements::read(module);
+    if (failed(chosen))
+      return failure();
+    std::vector<Observation> observations = findObservations(module);
+    FailureOr<StatisticsTable> table = canRecall(observations)
+                                           ? recall(observations)
+                                           : gather(observations, *chosen);
+    if (failed(table))
+      return failure();
+    if (separateUnevenJoins(module, observations, *table))
+      observations = findObservations(module);
+    return success(succeeded(setRanges(observations, *table)) &&
+                   succeeded(attachStatistics(module, observations,
+                                              std::move(*table), *chosen)));
   }
 
-  void runOnOperation() override {
-    if (failed(calibrate(getOperation())))
-      signalPassFailure();
-  }
-
+private:
   LogicalResult check(llvm::Error error) {
-    return report(&getContext(), std::move(error));
+    return report(module.getContext(), std::move(error));
   }
 
   /// Adds the saved statistics of the model's values to `table`.
   LogicalResult mergeSaved(ArrayRef<Observation> observations,
                            StatisticsTable &table) {
     llvm::StringSet<> found;
-    for (const std::string &path : statistics) {
+    for (const std::string &path : options.statistics) {
       StatisticsTable saved;
       if (failed(check(readStatistics(path).moveInto(saved))))
         return failure();
@@ -146,7 +153,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
           llvm::none_of(observations, [&](const Observation &observation) {
             return saved.contains(observation.key);
           }))
-        return emitError(UnknownLoc::get(&getContext()), "'")
+        return emitError(UnknownLoc::get(module.getContext()), "'")
                << path << "' holds the statistics of another model";
       for (auto &[key, value] : saved) {
         ValueStatistics &merged = table[key];
@@ -160,7 +167,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
       }
     }
     for (Observation observation : observations)
-      if (data.empty() && !samples && !observation.isConstant &&
+      if (options.data.empty() && !session.samples && !observation.isConstant &&
           !found.contains(observation.key) &&
           isa<PlainSpecAttr>(observation.observer.getSpec()))
         return emitError(
@@ -170,70 +177,126 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
     return success();
   }
 
-  LogicalResult save(ArrayRef<Observation> observations,
-                     StatisticsTable table) {
-    for (const Observation &observation : observations)
-      if (observation.isConstant)
-        table.erase(observation.key);
-    return check(writeStatistics(saveStatistics, table));
+  bool canRecall(ArrayRef<Observation> observations) const {
+    return session.statistics &&
+           llvm::all_of(observations, [&](Observation observation) {
+             auto spec =
+                 dyn_cast<PlainSpecAttr>(observation.observer.getSpec());
+             if (!spec || observation.isConstant)
+               return true;
+             auto kept = session.statistics->find(observation.key);
+             return kept != session.statistics->end() &&
+                    (spec.getMethod() < Method::Percentile ||
+                     kept->second.statistics.histogram);
+           });
   }
 
-  LogicalResult calibrate(ModuleOp module) {
+  /// Only the constants are observed again.
+  FailureOr<StatisticsTable> recall(ArrayRef<Observation> observations) {
+    Communicator alone;
+    FailureOr<StatisticsTable> table =
+        collectStatistics(module, observations, {}, alone);
+    if (failed(table))
+      return failure();
+    for (const Observation &observation : observations)
+      if (auto kept = session.statistics->find(observation.key);
+          kept != session.statistics->end())
+        (*table)[kept->first] = kept->second;
+    return table;
+  }
+
+  FailureOr<StatisticsTable> gather(ArrayRef<Observation> observations,
+                                    Refinements chosen) {
+    const Samples *samples = session.samples;
     if (containsOp<FakeQuantOp>(module))
       return emitError(
           module.getLoc(),
           "cannot calibrate a model that is already fake-quantized");
-    if (samples && !data.empty())
+    if (samples && !options.data.empty())
       return emitError(
           module.getLoc(),
           "calibration takes either samples or a path to data, not both");
     if (samples && (samples->count <= 0 || !samples->get))
       return emitError(module.getLoc(), "there are no samples to calibrate on");
-    Communicator alone;
-    Communicator &ranks = job ? *job : alone;
-    bool saves = !saveStatistics.empty() && ranks.isRoot();
-    if (saves && failed(check(checkWritable(saveStatistics))))
+    StringRef path = options.saveStatistics;
+    bool saves = !path.empty() && session.ranks.isRoot();
+    if (saves && failed(check(checkWritable(path))))
       return failure();
-    FailureOr<Refinements> chosen = Refinements::read(module);
-    if (failed(chosen))
-      return failure();
-    std::vector<Observation> observations = findObservations(module);
-    PhotoOptions photos{preset, resize, crop, *mean, *deviation};
+    PhotoOptions photos{options.preset,
+                        options.resize,
+                        options.crop,
+                        {options.mean.begin(), options.mean.end()},
+                        {options.deviation.begin(), options.deviation.end()}};
     FailureOr<StatisticsTable> table =
         collectStatistics(module, observations,
-                          {data, threads, !saveStatistics.empty(), photos,
-                           *chosen, samples ? &*samples : nullptr},
-                          ranks);
+                          {options.data, options.threads, !path.empty(), photos,
+                           chosen, samples, session.watchRun},
+                          session.ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
-        failed(reportNonFinite(observations, *table)) ||
-        (saves && failed(save(observations, *table))))
+        failed(reportNonFinite(observations, *table)))
       return failure();
-    if (separateUnevenJoins(module, observations, *table))
-      observations = findObservations(module);
-    if (failed(setRanges(observations, *table)) ||
-        failed(
-            attachStatistics(module, observations, std::move(*table), *chosen)))
+    StatisticsTable kept = *table;
+    for (const Observation &observation : observations)
+      if (observation.isConstant)
+        kept.erase(observation.key);
+    if (session.statistics)
+      for (auto &[key, earlier] : *session.statistics)
+        if (earlier.statistics.histogram || !kept.contains(key))
+          kept[key] = std::move(earlier);
+    if (saves && failed(check(writeStatistics(path, kept))))
       return failure();
-    return refine ? runRefinements(module, *chosen) : success();
+    session.statistics = std::move(kept);
+    return table;
   }
 
-  LogicalResult runRefinements(ModuleOp module, Refinements chosen) {
+  ModuleOp module;
+  const CalibratePassOptions &options;
+  CalibrationSession &session;
+};
+
+struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
+  using Base::Base;
+  CalibratePass(CalibratePassOptions options, Samples samples)
+      : Base(std::move(options)), samples(std::move(samples)) {}
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    codegen::registerCodegenDialects(registry);
+  }
+
+  void runOnOperation() override {
+    Communicator alone;
+    CalibrationSession session{alone, samples ? &*samples : nullptr};
+    CalibratePassOptions options{data,
+                                 preset,
+                                 resize,
+                                 crop,
+                                 llvm::to_vector(mean),
+                                 llvm::to_vector(deviation),
+                                 llvm::to_vector(statistics),
+                                 saveStatistics,
+                                 threads};
+    if (failed(calibrate(getOperation(), options, session)) ||
+        (refine && failed(runRefinements(getOperation()))))
+      signalPassFailure();
+  }
+
+  LogicalResult runRefinements(ModuleOp module) {
     OpPassManager passes(ModuleOp::getOperationName());
-    addRefinementPasses(passes, chosen);
+    addRefinementPasses(passes, *Refinements::read(module));
     LogicalResult result = runPipeline(passes, module);
     dropRefineAttributes(module);
     return result;
   }
 
-  Communicator *job = nullptr;
   std::optional<Samples> samples;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createCalibratePass(CalibratePassOptions options,
-                                          Communicator &ranks) {
-  return std::make_unique<CalibratePass>(std::move(options), ranks);
+LogicalResult calibrate(ModuleOp module, const CalibratePassOptions &options,
+                        CalibrationSession &session) {
+  return Calibrator(module, options, session).run();
 }
 
 std::unique_ptr<Pass> createCalibratePass(CalibratePassOptions options,

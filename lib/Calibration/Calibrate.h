@@ -1,17 +1,28 @@
-// Calibration that the ranks of a job share.
+// Calibration for a caller that has ranks, or that calibrates more than once.
 
 #ifndef QOPT_CALIBRATION_CALIBRATE_H
 #define QOPT_CALIBRATION_CALIBRATE_H
 
-#include "Distributed/Communicator.h"
-#include "qopt/Calibration.h"
+#include "Calibration/Statistics.h"
 
 namespace qopt {
 
-/// `--qopt-calibrate`, with each rank running its share of the data. All end
-/// with the ranges that one rank would find, and only rank 0 saves statistics.
-std::unique_ptr<mlir::Pass> createCalibratePass(CalibratePassOptions options,
-                                                Communicator &ranks);
+struct CalibrationSession {
+  /// Each runs its share of the data. All end with the ranges that one rank
+  /// would find, and only rank 0 saves statistics.
+  Communicator &ranks;
+  /// In place of the options' data.
+  const Samples *samples = nullptr;
+  RunWatcher watchRun;
+  /// The first calibration leaves them here. Later ones read the data only if
+  /// they observe another value.
+  std::optional<StatisticsTable> statistics;
+};
+
+/// `--qopt-calibrate`, up to the refinements.
+mlir::LogicalResult calibrate(mlir::ModuleOp module,
+                              const CalibratePassOptions &options,
+                              CalibrationSession &session);
 
 } // namespace qopt
 

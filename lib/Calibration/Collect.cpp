@@ -132,15 +132,7 @@ private:
     const Samples &samples = *options.samples;
     if (failed(check(taps.start(samples.count))))
       return failure();
-    std::vector<Tensor> outputs;
-    return runSteps(
-        module->getContext(), "calibrating", samples.count,
-        [&](int64_t number) {
-          FailureOr<std::vector<Tensor>> inputs = samples.get(number);
-          return success(succeeded(inputs) &&
-                         succeeded(engine.run(*inputs, outputs, hooks)) &&
-                         succeeded(check(taps.endRun())));
-        });
+    return runAll(engine, hooks, samples.count, samples.get);
   }
 
   LogicalResult runFiles(Engine &engine, const RunHooks &hooks) {
@@ -150,9 +142,28 @@ private:
         failed(check(taps.start(samples->getRunCount()))))
       return failure();
     samples->keepShare(ranks.getRank(), ranks.getSize());
-    return engine.runAll(
-        *samples, "calibrating",
-        [&](ArrayRef<Tensor>) { return taps.endRun(); }, hooks);
+    return runAll(engine, hooks, samples->getRunCount(),
+                  [&](int64_t) -> FailureOr<std::vector<Tensor>> {
+                    std::vector<Tensor> inputs;
+                    if (failed(check(samples->next().moveInto(inputs))))
+                      return failure();
+                    return inputs;
+                  });
+  }
+
+  LogicalResult
+  runAll(Engine &engine, const RunHooks &hooks, int64_t count,
+         function_ref<FailureOr<std::vector<Tensor>>(int64_t)> getInputs) {
+    std::vector<Tensor> outputs;
+    return runSteps(
+        module->getContext(), "calibrating", count, [&](int64_t number) {
+          FailureOr<std::vector<Tensor>> inputs = getInputs(number);
+          if (failed(inputs) || failed(engine.run(*inputs, outputs, hooks)))
+            return failure();
+          if (options.watchRun)
+            options.watchRun(*inputs, outputs);
+          return check(taps.endRun());
+        });
   }
 
   const CollectOptions &options;

@@ -47,6 +47,10 @@ std::vector<std::pair<WeightedLayer, std::string>>
 findObservedLayers(mlir::ModuleOp module,
                    llvm::ArrayRef<Observation> observations);
 
+/// Is shown the inputs and the outputs of each run of the float model.
+using RunWatcher = std::function<void(llvm::ArrayRef<Tensor> inputs,
+                                      llvm::ArrayRef<Tensor> outputs)>;
+
 struct CollectOptions {
   /// Data is a path or `samples`. With neither, only constants are observed.
   bool hasData() const { return !data.empty() || samples; }
@@ -58,6 +62,7 @@ struct CollectOptions {
   PhotoOptions photos;
   Refinements refinements;
   const Samples *samples = nullptr;
+  RunWatcher watchRun;
 };
 
 /// Runs this rank's share of the data through the compiled model, and gives the

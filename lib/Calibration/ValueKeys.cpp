@@ -1,7 +1,7 @@
 #include "Analysis/Dataflow.h"
 #include "Calibration/Statistics.h"
 #include "Dialect/Annotations.h"
-#include "Dialect/Constants.h"
+#include "Dialect/GraphBuilder.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/xxhash.h"
@@ -40,6 +40,7 @@ std::vector<Observation> findObservations(ModuleOp module) {
   ConstantValues constants(module);
   std::vector<Observation> observations;
   DenseMap<Value, std::string> hashes;
+  Region spelled;
   auto visit = [&](Operation &op) {
     if (auto observe = dyn_cast<ObserveOp>(op)) {
       auto observer =
@@ -67,8 +68,19 @@ std::vector<Observation> findObservations(ModuleOp module) {
       hashes[argument] = hash(
           llvm::formatv("{0} {1}", argument.getArgNumber(), argument.getType())
               .str());
-    for (Operation &op : function.getOps())
-      visit(op);
+    for (Operation &op : function.getOps()) {
+      auto norm = dyn_cast<RmsNormOp>(op);
+      if (!norm) {
+        visit(op);
+        continue;
+      }
+      // Statistics that were saved for its spelled form describe it too.
+      OpBuilder builder(module.getContext());
+      builder.setInsertionPointToEnd(&spelled.emplaceBlock());
+      Value result = GraphBuilder(builder, norm.getLoc()).spellOut(norm);
+      llvm::for_each(spelled.back(), visit);
+      hashes[norm] = hashes.lookup(result);
+    }
   }
   return observations;
 }

@@ -132,7 +132,11 @@ void keepInFloat(Operation *op, const Twine &reason) {
 
 void dropRefineAttributes(ModuleOp module) {
   module->removeDiscardableAttr(attr::refine);
-  module.walk([](Operation *op) { op->removeDiscardableAttr(attr::seen); });
+  module.walk([](Operation *op) {
+    op->removeDiscardableAttr(attr::seen);
+    op->removeDiscardableAttr(attr::balance);
+    op->removeDiscardableAttr(attr::pinned);
+  });
 }
 
 static LogicalResult verifySpec(Operation *op, Attribute spec, Value value) {
@@ -184,7 +188,7 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isa<BoolAttr>(value), "true or false");
   if (key == attr::defaults)
     return expect(value == Builder(op).getI64IntegerAttr(1), "1");
-  if (key == attr::requested || key == attr::balance)
+  if (key == attr::requested || key == attr::balance || key == attr::pinned)
     return expect(isa<UnitAttr>(value), "a unit attribute");
   if (key == attr::rowwise) {
     Builder builder(op);

@@ -21,6 +21,7 @@ inline constexpr llvm::StringLiteral requested = "qopt.requested";
 inline constexpr llvm::StringLiteral dynamicReason = "qopt.dynamic";
 inline constexpr llvm::StringLiteral reason = "qopt.reason";
 inline constexpr llvm::StringLiteral balance = "qopt.balance";
+inline constexpr llvm::StringLiteral pinned = "qopt.pinned";
 inline constexpr llvm::StringLiteral rowwise = "qopt.rowwise";
 inline constexpr llvm::StringLiteral seen = "qopt.seen";
 inline constexpr llvm::StringLiteral sharing = "qopt.sharing";

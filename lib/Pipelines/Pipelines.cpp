@@ -1,9 +1,7 @@
 #include "qopt/Pipelines.h"
 
-#include "Calibration/Calibrate.h"
 #include "Codegen/Codegen.h"
 #include "Linalg/Linalg.h"
-#include "Pipelines/Quantize.h"
 #include "Tosa/Tosa.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -26,32 +24,6 @@ void registerDialects(DialectRegistry &registry) {
   codegen::registerCodegenDialects(registry);
 }
 
-static void addQuantizePasses(OpPassManager &passes,
-                              const QuantizeOptions &options,
-                              std::unique_ptr<Pass> calibrate) {
-  if (!options.keepsOps)
-    passes.addPass(createPreparePass());
-  passes.addPass(createAnnotatePass(options.annotate));
-  passes.addPass(createInsertObserversPass());
-  passes.addPass(std::move(calibrate));
-  passes.addPass(createConvertPass());
-}
-
-void buildQuantizePipeline(OpPassManager &passes,
-                           const QuantizeOptions &options) {
-  addQuantizePasses(
-      passes, options,
-      options.samples ? createCalibratePass(options.calibrate, *options.samples)
-                      : createCalibratePass(options.calibrate));
-}
-
-void buildQuantizePipeline(OpPassManager &passes,
-                           const QuantizeOptions &options,
-                           Communicator &ranks) {
-  addQuantizePasses(passes, options,
-                    createCalibratePass(options.calibrate, ranks));
-}
-
 namespace {
 
 struct QuantizeFlags : PassPipelineOptions<QuantizeFlags> {
@@ -61,6 +33,9 @@ struct QuantizeFlags : PassPipelineOptions<QuantizeFlags> {
                              llvm::cl::desc("The recipe file")};
   Option<std::string> method{
       *this, "method", llvm::cl::desc("How activations find their range")};
+  Option<bool> repair{*this, "repair",
+                      llvm::cl::desc("Whether to repair a poor result"),
+                      llvm::cl::init(true)};
 };
 
 } // namespace
@@ -70,9 +45,11 @@ void registerPasses() {
   PassPipelineRegistration<QuantizeFlags>(
       "qopt-quantize", "Turn a float model into a Q/DQ model",
       [](OpPassManager &passes, const QuantizeFlags &flags) {
-        buildQuantizePipeline(passes, {.annotate = {.recipe = flags.recipe,
-                                                    .method = flags.method},
-                                       .calibrate = {.data = flags.data}});
+        buildQuantizePipeline(
+            passes,
+            {.annotate = {.recipe = flags.recipe, .method = flags.method},
+             .calibrate = {.data = flags.data},
+             .repair = flags.repair ? Repair::Full : Repair::None});
       });
 }
 

@@ -68,6 +68,10 @@ void OpSettings::override(const OpSettings &later) {
   update(quantize, later.quantize);
   update(allowImplicitSharing, later.allowImplicitSharing);
   update(rowwise, later.rowwise);
+  update(precision, later.precision);
+  update(floatResult, later.floatResult);
+  if (!later.reason.empty())
+    reason = later.reason;
   activations.override(later.activations);
   weights.override(later.weights);
 }
@@ -95,6 +99,12 @@ OpSettings Recipe::applyRules(ArrayRef<Operation *> ops) const {
   for (const Rule &rule : rules)
     if (llvm::any_of(ops, [&](Operation *op) { return rule.matches(op); }))
       settings.override(rule.settings);
+  return settings;
+}
+
+SpecSettings Recipe::getActivations(Operation *op) const {
+  SpecSettings settings = activations;
+  settings.override(applyRules(op).activations);
   return settings;
 }
 

@@ -4,6 +4,7 @@
 #define QOPT_RECIPE_RECIPE_H
 
 #include "Recipe/Refinements.h"
+#include "Recipe/Rung.h"
 #include "qopt/Dialect/Qopt.h"
 
 #include "llvm/Support/GlobPattern.h"
@@ -32,6 +33,17 @@ struct SpecSettings {
 
   void override(const SpecSettings &later);
 
+  /// Whether a field says how a static range is found or laid out.
+  bool statesStaticRange() const {
+    return method || percentile || scale || axis ||
+           granularity == Granularity::Channel || dynamic == false;
+  }
+  /// Whether any field but `dynamic` is set.
+  bool statesCodes() const {
+    return type || range || scheme || granularity || method || percentile ||
+           scale;
+  }
+
   /// The spec, or null after an error. `channelAxis` is the axis to use when
   /// each channel has its own scale and none is named.
   mlir::Attribute makeSpec(mlir::MLIRContext *context,
@@ -41,10 +53,18 @@ struct SpecSettings {
 /// How a table that a gather reads is stored, if not as any other weight.
 enum class Rowwise { No, Int8, Int4 };
 
+inline bool isWide(std::optional<CodeType> type) {
+  return type == CodeType::I16 || type == CodeType::U16;
+}
+
 struct OpSettings {
   std::optional<bool> quantize;
   std::optional<bool> allowImplicitSharing;
   std::optional<Rowwise> rowwise;
+  std::optional<Rung> precision;
+  std::optional<bool> floatResult;
+  /// For `explain`, in the context's storage.
+  llvm::StringRef reason;
   SpecSettings activations;
   SpecSettings weights;
 
@@ -91,14 +111,16 @@ struct Recipe {
   /// What the rules that match any of `ops` say, with later rules winning.
   OpSettings applyRules(llvm::ArrayRef<mlir::Operation *> ops) const;
 
+  /// The top level's fields for activations, and then the rules'.
+  SpecSettings getActivations(mlir::Operation *op) const;
+
   /// Warns of each rule that matches no op under `root`.
   void warnOfIdleRules(mlir::Operation *root) const;
 
   /// Turns on the slow refinements, unless the recipe turned them off.
   void raiseEffort();
 
-  /// `hasWrittenSpecs` says whether the model's ops carry specs of their own.
-  Refinements chooseRefinements(bool hasWrittenSpecs) const;
+  Refinements chooseRefinements(bool onlyAsked, bool usesFirstDefaults) const;
 
   SpecSettings activations;
   SpecSettings weights;
@@ -107,6 +129,15 @@ struct Recipe {
   std::vector<Rule> rules;
   std::vector<RecipePattern> patterns;
   std::vector<FlagChange> schedule;
+  std::optional<bool> repair;
+  std::optional<bool> reducesRange;
+
+  /// Whether the file's top level has these fields, apart from the defaults.
+  bool statesActivationType = false;
+  bool statesActivationCodes = false;
+  bool statesWeights = false;
+  /// The inputs that were constant in the calibration data. No file says this.
+  llvm::SmallVector<unsigned> untrustedInputs;
 };
 
 /// Reads a recipe file, and reports a mistake with its line and column.

@@ -102,6 +102,10 @@ private:
             {match, field("quantize", settings.quantize),
              field("allow_implicit_sharing", settings.allowImplicitSharing),
              choice("rowwise", settings.rowwise, {"false", "8", "4"}),
+             choice("precision", settings.precision,
+                    llvm::to_vector(rungNames)),
+             field("float_result", settings.floatResult),
+             field("reason", settings.reason),
              specField("activations", settings.activations),
              specField("weights", settings.weights)})))
       return failure();
@@ -194,16 +198,24 @@ private:
     };
     std::optional<int64_t> version;
     std::optional<bool> isHighEffort;
+    SpecSettings activations, weights;
     LogicalResult result = parseMapping(
         root,
         {field("version", version),
          choice("effort", isHighEffort, {"normal", "high"}),
-         specField("activations", recipe.activations),
-         specField("weights", recipe.weights),
+         specField("activations", activations),
+         specField("weights", weights),
+         field("repair", recipe.repair),
+         field("reduce_range", recipe.reducesRange),
          {"refine", std::bind_front(&RecipeParser::parseRefinements, this)},
          list("rules", &RecipeParser::parseRule),
          list("schedule", &RecipeParser::parseFlagChange),
          list("patterns", &RecipeParser::parsePatternEntry)});
+    recipe.activations.override(activations);
+    recipe.weights.override(weights);
+    recipe.statesActivationType = activations.type || activations.range;
+    recipe.statesActivationCodes = activations.statesCodes();
+    recipe.statesWeights = weights.statesCodes();
     if (isHighEffort == true)
       recipe.raiseEffort();
     return result;

@@ -3,7 +3,6 @@
 
 #include "Recipe/RecipeWriter.h"
 
-#include "Recipe/Recipe.h"
 #include "Support/Error.h"
 #include "Support/InputFile.h"
 
@@ -122,6 +121,9 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
     document.activations["dynamic"] = "true";
   if (edit.effort == "high")
     document.others["effort"] = edit.effort;
+  if (edit.reducesRange)
+    document.others["reduce_range"] = "true";
+  document.others["repair"] = "false";
   if (!document.activations.empty())
     document.others["activations"] = formatMapping(document.activations);
 
@@ -131,14 +133,23 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
       text += ("# " + line + "\n").str();
   for (const auto &[key, value] : document.others)
     text += llvm::formatv("{0}: {1}\n", key, value);
-  if (!document.rules.empty() || !edit.floatOps.empty())
+  if (!document.rules.empty() || !edit.rules.empty())
     text += "rules:\n";
   for (const std::string &rule : document.rules)
     text += "  - " + rule + "\n";
-  for (const RecipeEdit::FloatOp &op : edit.floatOps)
-    text += llvm::formatv(
-        "  # {0}\n  - match: {{name: \"{1}\", op: {2}}\n    quantize: false\n",
-        op.comment, yaml::escape(toGlob(op.name)), formatScalar(op.kind));
+  for (const Rule &rule : edit.rules) {
+    const OpSettings &settings = rule.settings;
+    text +=
+        llvm::formatv("  - match: {{name: \"{0}\", op: {1}}\n",
+                      yaml::escape(toGlob(rule.name)), formatScalar(rule.kind));
+    if (settings.precision)
+      text +=
+          llvm::formatv("    precision: {0}\n",
+                        rungNames[llvm::to_underlying(*settings.precision)]);
+    if (settings.floatResult)
+      text += "    float_result: true\n";
+    text += "    reason: " + formatScalar(settings.reason) + "\n";
+  }
   return text;
 }
 

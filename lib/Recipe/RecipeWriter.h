@@ -3,31 +3,27 @@
 #ifndef QOPT_RECIPE_RECIPEWRITER_H
 #define QOPT_RECIPE_RECIPEWRITER_H
 
-#include "llvm/Support/Error.h"
+#include "Recipe/Recipe.h"
 
-#include <string>
-#include <vector>
+#include "llvm/Support/Error.h"
 
 namespace qopt {
 
 struct RecipeEdit {
-  struct FloatOp {
-    std::string name;
-    std::string kind;
-    std::string comment;
-  };
-
   /// Lines for a comment at the top.
   std::string heading;
   /// As `--qopt-annotate` has them.
   std::string method;
   bool dynamic = false;
   std::string effort;
-  std::vector<FloatOp> floatOps;
+  bool reducesRange = false;
+  /// Rules with a name, a kind, and a `precision` or a `float_result`.
+  llvm::ArrayRef<Rule> rules;
 };
 
 /// The text of one recipe that says what the valid recipe at `path`, if there
-/// is one, and `edit` say together. The comments of the old one are lost.
+/// is one, and `edit` say together. It turns repair off, so that it gives one
+/// model. The comments of the old one are lost.
 llvm::Expected<std::string> extendRecipe(llvm::StringRef path,
                                          const RecipeEdit &edit);
 

@@ -39,21 +39,27 @@ void Recipe::raiseEffort() {
   asked = asked.value_or(true);
 }
 
-Refinements Recipe::chooseRefinements(bool hasWrittenSpecs) const {
+Refinements Recipe::chooseRefinements(bool onlyAsked,
+                                      bool usesFirstDefaults) const {
   using enum Refinement;
   Refinements chosen;
-  // Whoever names a method, or writes specs, is to get exactly those.
-  if (!hasWrittenSpecs && !activations.method && !weights.method) {
+  // Whoever names a method is to get exactly that.
+  if (!onlyAsked && !activations.method && !weights.method) {
     for (Refinement each :
-         {ScaleChannels, Smooth, FitWeightRanges, CorrectBias})
+         {ScaleChannels, Smooth, BalanceChannels, FitWeightRanges, CorrectBias})
       chosen.set(each, true);
     chosen.set(UnroundScores, llvm::none_of(rules, [](const Rule &rule) {
                  return rule.settings.activations.method.has_value();
                }));
   }
+  for (const Rule &rule : rules)
+    if (rule.settings.precision == Rung::Channels)
+      chosen.set(BalanceChannels, true);
   for (auto [number, asked] : llvm::enumerate(refine))
     if (asked)
       chosen.set(static_cast<Refinement>(number), *asked);
+  if (usesFirstDefaults)
+    chosen.set(BalanceChannels, false);
   return chosen;
 }
 

@@ -17,15 +17,17 @@ enum class Refinement : uint8_t {
   ScaleChannels,
   Equalize,
   Smooth,
+  BalanceChannels,
   FitWeightRanges,
   RoundWeights,
   CorrectBias
 };
 
 /// As in a recipe, and in the module's `qopt.refine`.
-inline constexpr std::array<llvm::StringRef, 8> refinementNames = {
-    "unround_scores", "choose_ranges",     "scale_channels", "equalize",
-    "smooth",         "fit_weight_ranges", "round_weights",  "correct_bias"};
+inline constexpr std::array<llvm::StringRef, 9> refinementNames = {
+    "unround_scores",    "choose_ranges", "scale_channels",
+    "equalize",          "smooth",        "balance_channels",
+    "fit_weight_ranges", "round_weights", "correct_bias"};
 
 class Refinements {
 public:
@@ -42,7 +44,7 @@ public:
   bool needChannels() const {
     using enum Refinement;
     return has(ScaleChannels) || has(Equalize) || has(Smooth) ||
-           has(CorrectBias);
+           has(BalanceChannels) || has(CorrectBias);
   }
 
 private:

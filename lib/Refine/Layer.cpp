@@ -46,7 +46,7 @@ WeightedLayer::match(Operation *op, const ObserverTable &observers) {
       spec.getAxis().value_or(outputAxis) != outputAxis ||
       (!conv && shape.size() != 2) ||
       observers.getMembers(layer.observer).size() != 1 ||
-      observers.isSource(layer.observer) ||
+      observers.isPinned(layer.observer) ||
       !isFiniteConstant(layer.weight.getInput()) ||
       !llvm::all_of(OperandRange(getBiasOperand(op)), isFiniteConstant))
     return std::nullopt;
@@ -133,6 +133,18 @@ void WeightedLayer::attachMoments(ArrayRef<float> moments) const {
   op->setAttr(attr::seen,
               builder.getDictionaryAttr(
                   {{"moments", builder.getDenseF32ArrayAttr(moments)}}));
+}
+
+void WeightedLayer::rescaleMoments(ArrayRef<float> gains) const {
+  std::vector<float> moments = readMoments();
+  if (moments.empty())
+    return;
+  for (MomentBlock block : getMomentBlocks())
+    for (int64_t row : llvm::seq(block.size()))
+      for (int64_t column : llvm::seq(row + 1))
+        moments[block.locate(row, column)] *=
+            gains[block.getChannel(row)] * gains[block.getChannel(column)];
+  attachMoments(moments);
 }
 
 WeightedLayers findWeightedLayers(ModuleOp module,

@@ -61,6 +61,8 @@ public:
   /// The second moments of the input, block by block. Empty if unknown.
   llvm::ArrayRef<float> readMoments() const;
   void attachMoments(llvm::ArrayRef<float> moments) const;
+  /// For an input whose channels were multiplied by `gains`.
+  void rescaleMoments(llvm::ArrayRef<float> gains) const;
 
   mlir::Operation *op = nullptr;
   int64_t outputs = 0;

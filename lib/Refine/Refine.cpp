@@ -9,14 +9,23 @@ using namespace mlir;
 namespace qopt {
 
 void addRefinementPasses(OpPassManager &passes, Refinements chosen) {
+  for (bool fitsWeights : {false, true})
+    addRefinementPasses(passes, chosen, fitsWeights);
+}
+
+void addRefinementPasses(OpPassManager &passes, Refinements chosen,
+                         bool fitsWeights) {
   // In the order of Refinement.
   constexpr std::array<std::unique_ptr<Pass> (*)(), refinementNames.size()>
-      factories = {createUnroundScoresPass, createChooseRangesPass,
-                   createScaleChannelsPass, createEqualizePass,
-                   createSmoothPass,        createFitWeightRangesPass,
-                   createRoundWeightsPass,  createCorrectBiasPass};
+      factories = {createUnroundScoresPass,   createChooseRangesPass,
+                   createScaleChannelsPass,   createEqualizePass,
+                   createSmoothPass,          createBalanceChannelsPass,
+                   createFitWeightRangesPass, createRoundWeightsPass,
+                   createCorrectBiasPass};
   for (auto [number, create] : llvm::enumerate(factories))
-    if (chosen.has(static_cast<Refinement>(number)))
+    if (auto which = static_cast<Refinement>(number);
+        chosen.has(which) &&
+        (which >= Refinement::FitWeightRanges) == fitsWeights)
       passes.addPass(create());
 }
 
@@ -88,11 +97,17 @@ void attachHistogram(ObserverOp observer, const Statistics &statistics) {
 }
 
 ObserverTable::ObserverTable(ModuleOp module) : symbols(module) {
-  module.walk([&](ObserveOp op) { members[lookUp(op)].push_back(op); });
+  auto hasMark = [](Operation *op) { return op && op->hasAttr(attr::pinned); };
+  module.walk([&](ObserveOp op) {
+    members[lookUp(op)].push_back(op);
+    if (hasMark(op.getInput().getDefiningOp()) ||
+        llvm::any_of(op->getUsers(), hasMark))
+      pinned.insert(op.getObserverAttr().getAttr());
+  });
   for (ObserverOp observer : module.getOps<ObserverOp>())
     if (ArrayAttr names = observer.getSourcesAttr())
       for (auto name : names.getAsRange<FlatSymbolRefAttr>())
-        sources.insert(name.getAttr());
+        pinned.insert(name.getAttr());
 }
 
 ArrayRef<ObserveOp> ObserverTable::getMembers(ObserverOp observer) const {

@@ -15,6 +15,10 @@
 namespace qopt {
 
 void addRefinementPasses(mlir::OpPassManager &passes, Refinements chosen);
+/// Those that keep what the float model computes, or else those that follow
+/// them and fit the weights to their codes.
+void addRefinementPasses(mlir::OpPassManager &passes, Refinements chosen,
+                         bool fitsWeights);
 
 /// What a `qopt.observe` saw along its last axis. Each list has an entry for
 /// each channel.
@@ -44,15 +48,16 @@ public:
   bool isDynamic(ObserveOp op) const {
     return llvm::isa<DynamicSpecAttr>(lookUp(op).getSpec());
   }
-  /// Whether a derived spec takes its scale from `observer`.
-  bool isSource(ObserverOp observer) const {
-    return sources.contains(observer.getSymNameAttr());
+  /// Whether the user wrote its spec, or a derived spec takes its scale from
+  /// it.
+  bool isPinned(ObserverOp observer) const {
+    return pinned.contains(observer.getSymNameAttr());
   }
 
 private:
   mlir::SymbolTable symbols;
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<ObserveOp, 1>> members;
-  llvm::DenseSet<mlir::StringAttr> sources;
+  llvm::DenseSet<mlir::StringAttr> pinned;
 };
 
 } // namespace qopt

@@ -144,6 +144,11 @@ private:
     if (web.isClosed && web.producers.empty() && web.observations.size() == 1 &&
         web.readers.size() == alone.readers.size() && !web.limits)
       return apply(web, *gains);
+    // Balancing does the same for them, and weighs what it costs the weights.
+    if (llvm::all_of(alone.readers, [](WeightedLayer *layer) {
+          return layer->op->hasAttr(attr::balance);
+        }))
+      return;
 
     // Others read the value too, or it comes from an op that has no constant to
     // fold into. The kernel that finds each row's scale does this product.
@@ -164,11 +169,13 @@ private:
 
   /// The range that the channels of `op` must stay in.
   std::optional<Range> getBounds(ObserveOp op, const SeenChannels &seen) const {
+    ObserverOp observer = observers.lookUp(op);
+    if (observers.isPinned(observer))
+      return std::nullopt;
     if (observers.isDynamic(op)) {
       float largest = std::max(findLargest(seen.min), findLargest(seen.max));
       return Range{-largest, largest};
     }
-    ObserverOp observer = observers.lookUp(op);
     auto spec = dyn_cast<PlainSpecAttr>(observer.getSpec());
     if (!spec || spec.getAxis() || !observer.getMin())
       return std::nullopt;
@@ -247,23 +254,11 @@ private:
     }
   }
 
-  static void rescaleMoments(const WeightedLayer &layer, const Gains &gains) {
-    std::vector<float> moments = layer.readMoments();
-    if (moments.empty())
-      return;
-    for (MomentBlock block : layer.getMomentBlocks())
-      for (int64_t row : llvm::seq(block.size()))
-        for (int64_t column : llvm::seq(row + 1))
-          moments[block.locate(row, column)] *=
-              gains[block.getChannel(row)] * gains[block.getChannel(column)];
-    layer.attachMoments(moments);
-  }
-
   /// The context never frees a constant, so each weight is written only once.
   void rewriteLayers() {
     for (auto &[layer, gains] : pending) {
       if (!gains.inputs.empty())
-        rescaleMoments(*layer, gains.inputs);
+        layer->rescaleMoments(gains.inputs);
       gains.inputs.resize(layer->groups * layer->channels, 1);
       gains.outputs.resize(layer->outputs, 1);
       WeightMatrix weights = layer->readWeights();

@@ -38,7 +38,7 @@ std::optional<int64_t> countForeignMultiplyAdds(Operation *op) {
     return multiplyKnown(structured.getStaticLoopRanges());
   }
   // Of any other op, only the name tells.
-  static const llvm::Regex names(
+  llvm::Regex names(
       "(^|[._])(matmul|gemm|contract|dot_general|conv([123]d|olution)?)($|_)");
   if (isa<QuantizableOpInterface>(op) ||
       !names.match(op->getName().stripDialect()))

@@ -100,6 +100,8 @@ OpExplanation explainOp(Operation *op) {
     row.floatReason = reason.str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::dynamicReason))
     row.dynamicReason = reason.str();
+  if (auto reason = op->getAttrOfType<StringAttr>(attr::reason))
+    row.ruleReason = reason.str();
   row.isRequested = op->hasAttr(attr::requested);
   row.result = explainResult(op->getResult(0));
   for (OpOperand &operand : op->getOpOperands()) {

@@ -32,6 +32,8 @@ struct OpExplanation {
   std::string floatReason;
   /// Why the op finds scales at run time, if it does.
   std::string dynamicReason;
+  /// Why a repair or a rule gave the op its precision, if it says.
+  std::string ruleReason;
   /// Whether the user asked for float.
   bool isRequested = false;
   /// The other source names in the op's kernel.

@@ -14,7 +14,15 @@ namespace qopt {
 static std::string getPrecision(const OpExplanation &op) {
   if (!op.computesReals)
     return "";
-  return op.isInteger ? "int8" : "float";
+  if (!op.isInteger)
+    return "float";
+  // A wide operand of a tail, or a bias, does not widen the products.
+  bool isWide = llvm::any_of(op.operands, [](const auto &operand) {
+    CodeType type = operand.second.quantization.type;
+    return operand.first < 2 &&
+           (type == CodeType::I16 || type == CodeType::U16);
+  });
+  return isWide ? "int16" : "int8";
 }
 
 /// Why the op is float, why its result is in its group, and which of its
@@ -26,6 +34,9 @@ static std::string explainInWords(const OpExplanation &op,
     parts.push_back(op.floatReason);
   if (!op.dynamicReason.empty())
     parts.push_back("dynamic scales, since " + op.dynamicReason);
+  if (!llvm::is_contained({std::string(), op.floatReason, op.dynamicReason},
+                          op.ruleReason))
+    parts.push_back("more precision, since " + op.ruleReason);
   if (op.result)
     parts.push_back("group: " + op.result->why);
   for (const auto &[number, group] : op.operands)
@@ -97,6 +108,7 @@ void printAsJson(const Explanation &explanation, llvm::raw_ostream &stream) {
     out.attribute("precision", textOrNull(getPrecision(op)));
     out.attribute("reason", textOrNull(op.floatReason));
     out.attribute("dynamic_reason", textOrNull(op.dynamicReason));
+    out.attribute("repair_reason", textOrNull(op.ruleReason));
     out.attribute("fused_with",
                   json::Array(llvm::map_range(op.fusedWith, textOrNull)));
     out.attribute("multiply_adds", op.multiplyAdds);
@@ -128,19 +140,22 @@ static std::string formatBytes(int64_t bytes) {
 void printSummary(const Explanation &explanation, int64_t bytesBefore,
                   int64_t bytesAfter, llvm::raw_ostream &stream) {
   double all = 0;
-  double integer = 0;
+  llvm::StringMap<double> counts;
   llvm::SmallVector<const OpExplanation *> floats;
   llvm::StringSet<> named;
   for (const OpExplanation &op : explanation.ops) {
     all += op.multiplyAdds;
-    integer += op.isInteger ? op.multiplyAdds : 0;
+    counts[getPrecision(op)] += op.multiplyAdds;
     if (!op.floatReason.empty() && named.insert(op.name).second)
       floats.push_back(&op);
   }
   // Rounding down keeps 100% for a model with nothing left.
   if (all > 0)
     stream << llvm::formatv("multiply-adds in int8: {0:F1}%\n",
-                            std::floor(1000 * integer / all) / 10);
+                            std::floor(1000 * counts["int8"] / all) / 10);
+  if (counts["int16"] > 0)
+    stream << llvm::formatv("multiply-adds in int16: {0:F1}%\n",
+                            100 * counts["int16"] / all);
   stream << "weight size: " << formatBytes(bytesBefore) << " before, "
          << formatBytes(bytesAfter) << " after\n";
   stream << "left in float: "

@@ -80,7 +80,7 @@ static Error loadAll(const Checkpoint &checkpoint,
   if (Error error = load(stored, versionName, number))
     return error;
   if (Error error = checkVersion("it", number.getValues<int64_t>()[0],
-                                 Checkpoint::version))
+                                 Checkpoint::newestVersion))
     return error;
   for (const Checkpoint::Setting &setting : checkpoint.settings) {
     if (Error error = load(stored, setting.name, number))
@@ -98,6 +98,14 @@ static Error loadAll(const Checkpoint &checkpoint,
     if (Error error = load(stored, array.name, *array.tensor))
       return error;
   return Error::success();
+}
+
+std::optional<int64_t> Checkpoint::peekVersion(StringRef path) {
+  std::optional stored = llvm::expectedToOptional(listArrays(path));
+  Tensor number = makeNumber(0);
+  if (!stored || llvm::errorToBool(load(*stored, versionName, number)))
+    return std::nullopt;
+  return number.getValues<int64_t>()[0];
 }
 
 Error Checkpoint::read(StringRef path) const {

@@ -7,11 +7,18 @@
 
 #include "llvm/Support/Error.h"
 
+#include <optional>
+
 namespace qopt {
 
 /// Refers to the state, which it does not own.
 struct Checkpoint {
-  static constexpr int64_t version = 1;
+  /// Version 1 has the same arrays, for a model that was quantized with the
+  /// first release's defaults.
+  static constexpr int64_t newestVersion = 2;
+
+  /// None if `path` is no checkpoint.
+  static std::optional<int64_t> peekVersion(llvm::StringRef path);
 
   /// Something that must not change between a run and its resumption.
   struct Setting {
@@ -30,6 +37,7 @@ struct Checkpoint {
   /// a setting differs.
   llvm::Error read(llvm::StringRef path) const;
 
+  int64_t version = newestVersion;
   std::vector<Setting> settings;
   std::vector<Array> arrays;
 };

@@ -1,5 +1,6 @@
 #include "Training/Replica.h"
 
+#include "Dialect/Annotations.h"
 #include "Dialect/Diagnostics.h"
 #include "Support/Error.h"
 #include "Support/OutputFile.h"
@@ -197,6 +198,8 @@ void Replica::describeCheckpoint() {
   uint64_t modelHash = extendHash(0, {grids.data(), grids.size()});
   for (const Tensor &parameter : state.take_front(parameters.size()))
     modelHash = extendHash(modelHash, parameter.getBytes());
+  if (usesFirstDefaults(model))
+    checkpoint.version = 1;
   checkpoint.settings = {
       {"model", modelHash},
       {"data", data.getHash()},

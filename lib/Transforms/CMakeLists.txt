@@ -6,6 +6,7 @@ qopt_add_library(Transforms MLIR
   SOURCES
     Annotate/Annotate.cpp
     Annotate/Annotator.cpp
+    Annotate/Requests.cpp
     Annotate/SpecMaker.cpp
     Convert.cpp
     FakeQuant.cpp

@@ -50,7 +50,7 @@ def planted_weights_rank_first_and_later_layers_only_inherit():
     weights = p.make_weights(30)
     p.plant_weight_outliers(weights, 11)
     model, data = p.chain(weights), p.samples()
-    report = p.compare(model, h.quantize(model, data, suffix=".mlirbc"), data)
+    report = p.compare(model, h.quantize(model, data, "--no-repair", suffix=".mlirbc"), data)
     worst, layers = report["layers"][0], by_name(report)
     assert worst["name"] == "fc11" and worst["weight_share"] > 0.9, worst
     assert abs(worst["sqnr_alone_db"] - report["sqnr_db"]) < 2
@@ -63,7 +63,8 @@ def an_outlier_that_hides_in_its_own_tensor_ranks_first():
     weights = p.make_weights(16)
     p.plant_activation_outlier(weights, 5)
     model, data = p.chain(weights), p.samples()
-    worst = p.compare(model, h.quantize(model, data), data)["layers"][0]
+    recipe = graphs.recipe("repair: false\nrefine: {balance_channels: false}")
+    worst = p.compare(model, h.quantize(model, data, "--recipe", recipe), data)["layers"][0]
     assert worst["name"] == "fc5" and worst["share"] - worst["weight_share"] > 0.9, worst
     assert worst["sqnr_so_far_db"] > worst["sqnr_alone_db"] + 10, worst
 

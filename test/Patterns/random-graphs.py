@@ -61,13 +61,18 @@ def give_ranges(observed):
 def list_skipped(observed):
     """The edges between integer ops that have no observer, as pairs of names."""
     ops, returned = graphs.parse(observed)
+    # A square, a norm and what leads to them are given floats by integer ops too.
+    wants_floats = re.search(r'"it leads to mul|mul (%\w+), \1 ', observed)
     for op in ops:
         # An average leaves its result to be quantized by its readers.
         if op.mnemonic in ("constant", "observe", "reduce") or "qopt.float" in op.text:
             continue
+        users = [user for user in ops if op.result in user.operands]
+        if wants_floats and any("qopt.float" in user.text for user in users):
+            continue
         assert op.result not in returned, f"{op.name} is returned unobserved\n{observed}"
-        for user in ops:
-            if op.result in user.operands and user.mnemonic != "observe":
+        for user in users:
+            if user.mnemonic != "observe":
                 yield op.name, user.name
 
 
@@ -83,7 +88,7 @@ def check_invariant(*passes):
         kernels = [
             set(re.findall(r'"(v\d+)"', op.text.splitlines()[-1]))
             for op in graphs.parse(after)[0]
-            if op.mnemonic in ("conv", "matmul", "map") and "uniform" in op.type
+            if op.mnemonic in ("conv", "matmul", "map") and "uniform" in op.text
         ]
         for edge in list_skipped(before):
             # A bias or a batch norm that folds into constants leaves no name.

@@ -20,7 +20,7 @@ def sqnrs(text, data, name, settings=""):
     for wanted in None, name:
         switches = {each: each == wanted for each in NAMES}
         recipe = graphs.recipe(f"{settings}\nrefine: {json.dumps(switches)}")
-        quantized = h.quantize(model, fit, "--recipe", recipe, "--strict", "--threads", 1)
+        quantized = h.quantize(model, fit, "--recipe", recipe, "--strict", "--no-repair")
         found.append(h.sqnr(h.run(quantized, held, "--reference"), exact))
     return found
 
@@ -31,6 +31,7 @@ NAMES = [
     "scale_channels",
     "equalize",
     "smooth",
+    "balance_channels",
     "fit_weight_ranges",
     "round_weights",
     "correct_bias",

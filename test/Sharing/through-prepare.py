@@ -47,6 +47,21 @@ def a_flag_that_changes_no_group_changes_no_byte():
 
 
 @h.case
+def a_spec_turns_refinements_off_for_its_own_op_alone():
+    def find_weights(model):
+        ops, _ = parse(h.opt(h.quantize(model, images)))
+        return {op.text.partition(" dense")[2] for op in ops if "i8<" in op.text and " dense" in op.text}
+
+    with np.load(h.FASHION / "calibration.npz") as arrays:
+        images = next(iter(arrays.values()))[:8]
+    weight = "#qopt.spec<i8<-127:127>, scheme = symmetric, axis = 0>"
+    specs = f"qopt.operands = [#qopt.spec<u8>, {weight}, unit]"
+    written = find_weights(flag_convolutions(demo("qopt"), specs, count=1))
+    plain = find_weights(demo("qopt"))
+    assert len(plain) == len(written) > 5 and len(plain - written) == 1
+
+
+@h.case
 def flags_give_the_same_groups_from_every_input():
     expected = observe(flag_convolutions(demo("qopt"), OFF))
     assert len(observers(expected)) > len(observers(observe(demo("qopt"))))

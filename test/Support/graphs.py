@@ -219,7 +219,7 @@ def quantization(type_text):
     )
 
 
-def _constant(op):
+def read_constant(op):
     contents, element = re.search(r"dense<(.*?)> : tensor<(?:\d+x)*(\w+)>", op.text).groups()
     dtype = {"f32": "<f4", "i8": "i1", "i32": "<i4", "i64": "<i8"}[element]
     if contents.startswith('"'):
@@ -271,7 +271,7 @@ def _evaluate_op(op, operands, operand_type):
     word = op.find(r"= qopt\.\w+ (\w+)")
     match op.mnemonic:
         case "constant":
-            return _constant(op)
+            return read_constant(op)
         case "quantize":
             low, high, scales, zero_points = quantization(op.type)
             return np.clip(np.rint(np.float32(x) * (1 / scales)) + zero_points, low, high)

@@ -19,9 +19,10 @@ def make_weights(depth):
 
 
 def plant_weight_outliers(weights, layer):
-    """Huge weights on a channel that is always 0 take up the whole range."""
-    weights[layer - 1][:, 0] = 0
-    weights[layer][0, :] = 200
+    """Huge weights on two equal channels cancel, and take up the whole range."""
+    weights[layer - 1][:, 1] = weights[layer - 1][:, 0]
+    weights[layer][0, :] += 200
+    weights[layer][1, :] -= 200
 
 
 def plant_activation_outlier(weights, layer):

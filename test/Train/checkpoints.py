@@ -71,8 +71,8 @@ def the_checkpoint_of_another_run_is_refused_and_kept():
         h.fails(*t.arguments("--checkpoint", "state.npz", *flags), saying=saying)
     assert Path("state.npz").read_bytes() == before
 
-    np.savez("newer.npz", **t.load("state.npz") | {"qopt_checkpoint_version": np.int64(2)})
-    h.fails(*t.arguments("--checkpoint", "newer.npz"), saying="it has version 2")
+    np.savez("newer.npz", **t.load("state.npz") | {"qopt_checkpoint_version": np.int64(3)})
+    h.fails(*t.arguments("--checkpoint", "newer.npz"), saying="it has version 3")
     state = t.load("state.npz")
     np.savez("nan.npz", **state | {"parameter0": state["parameter0"] * np.nan})
     h.fails(*t.arguments("--checkpoint", "nan.npz"), saying="'parameter0' holds NaN")
@@ -90,6 +90,19 @@ def the_frozen_checkpoint_resumes():
     frozen, resumed = t.load(FROZEN / "checkpoint.npz"), t.load("state.npz")
     assert list(resumed) == list(frozen)
     h.assert_same(resumed["parameter0"], frozen["parameter0"])
+
+
+@h.case
+def a_checkpoint_resumes_with_the_defaults_of_its_version():
+    files = (FROZEN / "uneven.mlir", "--data", FROZEN / "uneven.npy", "-o", "out.mlir")
+    for version in 1, 2:
+        shutil.copy(FROZEN.with_name(f"v{version}") / "uneven.npz", "state.npz")
+        for steps in 3, 4:
+            done = h.qopt("train", *files, "--checkpoint", "state.npz", "--steps", steps)
+            assert f"step {steps} of {steps}" in done.stderr, done.stderr
+        assert t.load("state.npz")["qopt_checkpoint_version"] == version
+        trained = Path("out.mlir").read_text()
+        assert ("/balance" in trained) == (version == 2) and "qopt.defaults" not in trained
 
 
 h.main()

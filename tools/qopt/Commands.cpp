@@ -1,17 +1,13 @@
 #include "Commands.h"
 
 #include "Analysis/Dataflow.h"
-#include "Budget.h"
 #include "Console.h"
 #include "Data/ResultWriter.h"
 #include "Dialect/Annotations.h"
 #include "Execution/Engine.h"
-#include "PassOptions.h"
-#include "Pipelines/Quantize.h"
-#include "Ranks.h"
+#include "Quantize.h"
 #include "Report/Explain.h"
 #include "Support/Error.h"
-#include "Support/OutputFile.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"
 
@@ -20,35 +16,6 @@
 using namespace mlir;
 
 namespace qopt::driver {
-
-AnnotatePassOptions getAnnotateOptions(const Arguments &arguments) {
-  return {.recipe = arguments.recipe,
-          .method = arguments.method,
-          .dynamic = arguments.dynamic,
-          .effort = arguments.effort};
-}
-
-CalibratePassOptions getCalibrateOptions(const Arguments &arguments) {
-  const PhotoOptions &photos = arguments.photos;
-  return {.data = arguments.data,
-          .preset = photos.preset,
-          .resize = photos.resize,
-          .crop = photos.crop,
-          .mean = llvm::to_vector(photos.mean),
-          .deviation = llvm::to_vector(photos.deviation),
-          .statistics = llvm::to_vector(arguments.statistics),
-          .saveStatistics = arguments.saveStatistics,
-          .threads = arguments.threads};
-}
-
-static LogicalResult quantize(ModuleOp module, const Arguments &arguments,
-                              Communicator &ranks) {
-  PassManager passes(module.getContext());
-  buildQuantizePipeline(
-      passes, {getAnnotateOptions(arguments), getCalibrateOptions(arguments)},
-      ranks);
-  return passes.run(module);
-}
 
 bool importModel(const Arguments &arguments) {
   Console console;
@@ -61,50 +28,6 @@ bool importModel(const Arguments &arguments) {
          succeeded(writeModel(*module, arguments.output));
 }
 
-static bool checkStrict(const Explanation &explanation, Console &console) {
-  bool passes = true;
-  for (const OpExplanation &op : explanation.ops)
-    if (op.role == Role::Contraction && !op.isInteger && !op.isRequested)
-      passes =
-          console.check(makeError("--strict: {0} '{1}' is left in float: {2}",
-                                  op.kind, op.name, op.floatReason));
-  return passes;
-}
-
-static bool quantizeOnRank(const Arguments &given, Console &console,
-                           Communicator &ranks) {
-  OwningOpRef<ModuleOp> module = console.load(given);
-  Arguments arguments = given;
-  PendingFile statistics;
-  if (!module || (ranks.isRoot() && !console.check(statistics.redirect(
-                                        arguments.saveStatistics))))
-    return false;
-  int64_t bytesBefore = countWeightBytes(*module);
-  auto save = [&](ModuleOp quantized) {
-    FailureOr<Explanation> explanation = explain(quantized);
-    if (failed(explanation) ||
-        (arguments.strict && !checkStrict(*explanation, console)) ||
-        failed(writeModel(quantized, arguments.output)) ||
-        !console.check(statistics.commit()))
-      return false;
-    printSummary(*explanation, bytesBefore, countWeightBytes(quantized),
-                 arguments.output == "-" ? llvm::errs() : llvm::outs());
-    return true;
-  };
-  if (arguments.minSqnr || arguments.maxDrop)
-    return ranks.getSize() == 1
-               ? quantizeToBudget(arguments, console, *module, save)
-               : console.check(makeError("a budget is met by timing one "
-                                         "machine; run it without mpirun"));
-  return succeeded(quantize(*module, arguments, ranks)) &&
-         console.check(ranks.agree(llvm::Error::success())) &&
-         (!ranks.isRoot() || save(*module));
-}
-
-bool quantizeModel(const Arguments &arguments) {
-  return runOnRanks(arguments, quantizeOnRank);
-}
-
 static bool isFloatModel(ModuleOp module) {
   return !module->hasAttr(attr::target) &&
          !containsOp<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(module);
@@ -114,13 +37,14 @@ static bool isFloatModel(ModuleOp module) {
 /// allow.
 static LogicalResult planQuantization(ModuleOp module,
                                       const Arguments &arguments) {
+  RepairOptions options = getRepairOptions(arguments);
   if (!arguments.data.empty() || !arguments.statistics.empty()) {
     Communicator alone;
-    return quantize(module, arguments, alone);
+    return quantize(module, options, alone);
   }
   PassManager passes(module.getContext());
   passes.addPass(createPreparePass());
-  passes.addPass(createAnnotatePass(getAnnotateOptions(arguments)));
+  passes.addPass(createAnnotatePass(options.annotate));
   passes.addPass(createInsertObserversPass());
   return passes.run(module);
 }

@@ -47,6 +47,8 @@ struct Arguments {
   std::vector<std::string> statistics;
   std::string saveStatistics;
   bool dynamic = false;
+  bool reducesRange = false;
+  bool onlyMeasures = false;
   bool strict = false;
   TrainingArguments training;
 
@@ -64,7 +66,8 @@ struct Arguments {
 
   /// Whether any flag but --recipe and --data says how to calibrate.
   bool tunesCalibration() const {
-    return !method.empty() || !effort.empty() || dynamic || !statistics.empty();
+    return !method.empty() || !effort.empty() || dynamic || reducesRange ||
+           !statistics.empty();
   }
 };
 

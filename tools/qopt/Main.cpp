@@ -82,7 +82,7 @@ public:
     CLI::Validator isFinite = CLI::Range(-1e6, 1e6).description("");
     CLI::Option *sqnr =
         option("--min-sqnr", arguments.minSqnr,
-               "Keep layers in float until the output's SQNR is this")
+               "Raise precision until each output's SQNR is this, or fail")
             ->type_name("DB")
             ->check(isFinite)
             ->needs("--data");
@@ -93,7 +93,7 @@ public:
         ->needs("--data")
         ->excludes(sqnr);
     option("--save-recipe", arguments.saveRecipe,
-           "Where their choice goes; by default beside the model")
+           "Keep the repair's choices; a budget puts them beside the model")
         ->type_name("FILE");
     labels();
     app->get_option("--labels")->needs("--max-drop");
@@ -138,6 +138,10 @@ public:
         ->allow_extra_args(false);
     return flag("--dynamic", arguments.dynamic,
                 "Find all scales at run time, which needs no data")
+        .flag("--reduce-range", arguments.reducesRange,
+              "Use 7-bit weights, for runtimes whose sums saturate")
+        .flag("--no-repair", arguments.onlyMeasures,
+              "Measure the result and warn, but change nothing")
         .data(needsData)
         .threads();
   }
@@ -180,8 +184,6 @@ bool quantizeWithData(const Arguments &arguments) {
   if (arguments.data.empty() && arguments.statistics.empty() &&
       !arguments.dynamic && arguments.recipe.empty())
     throw CLI::RequiredError("--data, --statistics or --dynamic");
-  if (!arguments.saveRecipe.empty() && !arguments.minSqnr && !arguments.maxDrop)
-    throw CLI::RequiresError("--save-recipe", "--min-sqnr or --max-drop");
   if (std::isnan(arguments.minSqnr.value_or(arguments.maxDrop.value_or(0))))
     throw CLI::ValidationError("a budget must be a number");
   return quantizeModel(arguments);

@@ -1,9 +1,11 @@
 #include "Commands.h"
 
 #include "Analysis/Dataflow.h"
-#include "Calibration/Calibrate.h"
-#include "PassOptions.h"
+#include "Dialect/Annotations.h"
+#include "Quantize.h"
 #include "Ranks.h"
+#include "Repair/Summary.h"
+#include "Training/Checkpoint.h"
 #include "Training/Trainer.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
@@ -94,28 +96,40 @@ private:
   Clock::time_point shown;
 };
 
-/// Takes a float or an observed model to a fake-quantized one.
+/// A checkpoint fits only the observers that its release chose.
+llvm::Error adoptDefaultsOf(StringRef checkpoint, ModuleOp module,
+                            Communicator &ranks) {
+  char isFirst = ranks.isRoot() && Checkpoint::peekVersion(checkpoint) == 1;
+  llvm::Error error = ranks.broadcast(std::span(&isFirst, 1));
+  if (isFirst)
+    module->setAttr(attr::defaults, Builder(module).getI64IntegerAttr(1));
+  return error;
+}
+
+/// Takes a float or an observed model to a fake-quantized one. `repairs` gets
+/// the lines that say what was repaired on the way.
 LogicalResult insertFakeQuant(ModuleOp module, const Arguments &arguments,
-                              Communicator &ranks) {
+                              Communicator &ranks, std::string &repairs) {
   if (containsOp<QuantizeOp, DequantizeOp, YieldOp>(module))
     return emitError(UnknownLoc::get(module.getContext()),
                      "the model is already quantized or fused; train the float "
                      "model");
-  PassManager passes(module.getContext());
   if (!containsOp<ObserveOp, FakeQuantOp>(module)) {
-    CalibratePassOptions calibrate = getCalibrateOptions(arguments);
+    RepairOptions options = getRepairOptions(arguments);
+    options.keepsObservers = true;
     if (!arguments.statistics.empty())
-      calibrate.data.clear();
-    passes.addPass(createPreparePass());
-    passes.addPass(createAnnotatePass(getAnnotateOptions(arguments)));
-    passes.addPass(createInsertObserversPass());
-    passes.addPass(createCalibratePass(calibrate, ranks));
+      options.calibrate.data.clear();
+    FailureOr<Outcome> outcome = quantize(module, options, ranks);
+    if (failed(outcome))
+      return failure();
+    repairs = describeChanges(*outcome);
   } else if (arguments.tunesCalibration()) {
-    return emitError(
-        UnknownLoc::get(module.getContext()),
-        "the model already has its observers, so --method, --effort, --dynamic "
-        "and --statistics would change nothing");
+    return emitError(UnknownLoc::get(module.getContext()),
+                     "the model already has its observers, so --method, "
+                     "--effort, --dynamic, "
+                     "--reduce-range and --statistics would change nothing");
   }
+  PassManager passes(module.getContext());
   passes.addPass(createInsertFakeQuantPass(
       {.learnable = arguments.training.learnsScales}));
   return passes.run(module);
@@ -144,7 +158,11 @@ TrainOptions getTrainOptions(const Arguments &arguments) {
 bool trainOnRank(const Arguments &arguments, Console &console,
                  Communicator &ranks) {
   OwningOpRef<ModuleOp> module = console.load(arguments);
-  if (!module || failed(insertFakeQuant(*module, arguments, ranks)))
+  std::string repairs;
+  if (!module ||
+      !console.check(
+          adoptDefaultsOf(arguments.training.checkpoint, *module, ranks)) ||
+      failed(insertFakeQuant(*module, arguments, ranks, repairs)))
     return false;
   TrainOptions options = getTrainOptions(arguments);
   Monitor monitor(console);
@@ -159,12 +177,14 @@ bool trainOnRank(const Arguments &arguments, Console &console,
     return true;
 
   console.clearProgress();
+  module.get()->removeAttr(attr::defaults);
   PassManager passes(module->getContext());
   if (!arguments.training.keepsFakeQuant)
     passes.addPass(createConvertPass());
   if (failed(passes.run(*module)) || failed(writeModel(*module, output)))
     return false;
   llvm::raw_ostream &stream = output == "-" ? llvm::errs() : llvm::outs();
+  (arguments.json ? llvm::errs() : stream) << repairs;
   arguments.json ? monitor.printJson(stream) : monitor.printSummary(stream);
   return true;
 }

@@ -18,6 +18,7 @@ def Qopt_Dialect : Dialect {
     | Attribute | On | Meaning |
     | --- | --- | --- |
     | `qopt.name` | op, argument, result | Source name. It outlives printing, which a `NameLoc` does not. |
+    | `qopt.axes` | argument | The names of its symbolic dimensions. Those of one name must get one size. |
     | `qopt.operands` | op | One spec for each operand, or `unit` for none. |
     | `qopt.result` | op | The spec of the result. |
     | `qopt.allow_implicit_sharing` | op | If `false`, its edges get observers of their own. |
@@ -26,6 +27,7 @@ def Qopt_Dialect : Dialect {
     | `qopt.dynamic` | op | The op finds its scales at run time, for this reason. |
     | `qopt.reason` | op | Why a recipe or a repair changed its precision. |
     | `qopt.balance` | op | The channels of its input are to be evened out, even for a small gain. |
+    | `qopt.pinned` | op | The user wrote its specs, so the refinements leave its observers alone. |
     | `qopt.rowwise` | gather | Its table is to be stored row-wise, in 8 or 4 bits. |
     | `qopt.seen` | op | What calibration saw there, until the refinements have run. |
     | `qopt.sharing` | what an observation became | The sharing group, and what put the value there. |

@@ -1,8 +1,9 @@
+#include "Transforms/Annotate/Annotate.h"
+
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
 #include "Transforms/Annotate/Annotator.h"
 #include "qopt/Analysis/FusionPatterns.h"
-#include "qopt/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -11,67 +12,89 @@ namespace qopt {
 #define GEN_PASS_DEF_ANNOTATEPASS
 #include "qopt/Transforms/Passes.h.inc"
 
+FailureOr<Recipe> loadRecipe(const AnnotatePassOptions &options,
+                             ModuleOp module) {
+  FailureOr<Recipe> recipe =
+      options.recipe.empty() ? Recipe()
+                             : readRecipe(options.recipe, module.getContext());
+  if (failed(recipe))
+    return failure();
+  if (options.dynamic)
+    recipe->activations.dynamic = true;
+  if (options.reduceRange)
+    recipe->reducesRange = true;
+  if (options.effort == "high")
+    recipe->raiseEffort();
+  else if (!options.effort.empty() && options.effort != "normal")
+    return emitError(module.getLoc(), "there is no effort '")
+           << options.effort << "'";
+  if (options.method.empty())
+    return recipe;
+  recipe->activations.method = symbolizeMethod(options.method);
+  if (!recipe->activations.method)
+    return emitError(module.getLoc(), "there is no method '")
+           << options.method << "'";
+  return recipe;
+}
+
+/// The default refinements pass written specs by. Those that are asked for do
+/// not, so they run alone.
+static void chooseRefinements(ModuleOp module, const Recipe &recipe) {
+  SmallVector<Operation *> written;
+  module.walk([&](Operation *op) {
+    if (hasWrittenSpec(op))
+      written.push_back(op);
+  });
+  bool isFirst = usesFirstDefaults(module);
+  bool onlyAsked =
+      !written.empty() && (isFirst || llvm::is_contained(recipe.refine, true));
+  recipe.chooseRefinements(onlyAsked, isFirst).record(module);
+  if (!onlyAsked && module->hasAttr(attr::refine))
+    for (Operation *op : written)
+      op->setAttr(attr::pinned, UnitAttr::get(module.getContext()));
+}
+
+LogicalResult annotate(ModuleOp module, const Recipe &recipe) {
+  if (module->hasAttr(attr::target) || !module.getOps<ObserverOp>().empty())
+    return emitError(module.getLoc(), "cannot annotate a model that is "
+                                      "already observed or fused");
+  for (const RecipePattern &pattern : recipe.patterns)
+    if (failed(addFusionPattern(module, pattern.name, pattern.steps)))
+      return failure();
+  FailureOr<PatternTable> table = getPatternTable(module);
+  if (failed(table))
+    return failure();
+  recipe.warnOfIdleRules(module);
+  if (containsOp<DequantizeOp>(module))
+    emitWarning(UnknownLoc::get(module.getContext()),
+                "the model is already quantized; ops that read codes keep "
+                "their scales");
+
+  chooseRefinements(module, recipe);
+
+  DenseSet<StringRef> usedPatterns;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal() &&
+        failed(annotateFunction(function, recipe, *table, usedPatterns)))
+      return failure();
+  for (const RecipePattern &pattern : recipe.patterns)
+    if (!usedPatterns.contains(pattern.name))
+      emitWarning(pattern.location, "the pattern '")
+          << pattern.name << "' fuses nothing that the others do not";
+  recordNamesAndVersion(module);
+  return success();
+}
+
 namespace {
 
 struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(annotate(getOperation())))
+    FailureOr<Recipe> loaded = loadRecipe(
+        {recipe, method, dynamic, effort, reduceRange}, getOperation());
+    if (failed(loaded) || failed(annotate(getOperation(), *loaded)))
       signalPassFailure();
-  }
-
-  FailureOr<Recipe> loadRecipe(Location location) {
-    FailureOr<Recipe> loaded =
-        recipe.empty() ? Recipe() : readRecipe(recipe, &getContext());
-    if (succeeded(loaded) && dynamic)
-      loaded->activations.dynamic = true;
-    if (!effort.empty() && effort != "normal" && effort != "high")
-      return emitError(location, "there is no effort '") << effort << "'";
-    if (succeeded(loaded) && effort == "high")
-      loaded->raiseEffort();
-    if (failed(loaded) || method.empty())
-      return loaded;
-    loaded->activations.method = symbolizeMethod(method);
-    if (!loaded->activations.method)
-      return emitError(location, "there is no method '") << method << "'";
-    return loaded;
-  }
-
-  LogicalResult annotate(ModuleOp module) {
-    if (module->hasAttr(attr::target) || !module.getOps<ObserverOp>().empty())
-      return emitError(module.getLoc(), "cannot annotate a model that is "
-                                        "already observed or fused");
-    FailureOr<Recipe> loaded = loadRecipe(module.getLoc());
-    if (failed(loaded))
-      return failure();
-    for (const RecipePattern &pattern : loaded->patterns)
-      if (failed(addFusionPattern(module, pattern.name, pattern.steps)))
-        return failure();
-    FailureOr<PatternTable> table = getPatternTable(module);
-    if (failed(table))
-      return failure();
-    loaded->warnOfIdleRules(module);
-    if (containsOp<DequantizeOp>(module))
-      emitWarning(UnknownLoc::get(&getContext()),
-                  "the model is already quantized; ops that read codes keep "
-                  "their scales");
-
-    bool hasSpecs = false;
-    module.walk([&](Operation *op) { hasSpecs |= hasWrittenSpec(op); });
-    loaded->chooseRefinements(hasSpecs).record(module);
-
-    DenseSet<StringRef> usedPatterns;
-    for (auto function : module.getOps<func::FuncOp>())
-      if (!function.isExternal() &&
-          failed(annotateFunction(function, *loaded, *table, usedPatterns)))
-        return failure();
-    for (const RecipePattern &pattern : loaded->patterns)
-      if (!usedPatterns.contains(pattern.name))
-        emitWarning(pattern.location, "the pattern '")
-            << pattern.name << "' fuses nothing that the others do not";
-    recordNamesAndVersion(module);
-    return success();
   }
 };
 

@@ -4,6 +4,7 @@
 #include "Analysis/Precision.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Types.h"
+#include "Transforms/Annotate/Requests.h"
 #include "Transforms/Annotate/SpecMaker.h"
 
 #include "mlir/IR/Remarks.h"
@@ -35,13 +36,13 @@ class Annotator {
 public:
   Annotator(func::FuncOp function, const Recipe &recipe)
       : block(function.front()), recipe(recipe), constants(function),
-        specs(recipe, function.getContext()) {}
+        requests(function, recipe), specs(recipe, function.getContext()) {}
 
   LogicalResult run(const PatternTable &table,
                     DenseSet<StringRef> &usedPatterns) {
-    applyOpFlags();
-    precision = findPrecisionNeeds(
-        block, constants, [&](Operation *op) { return asksForDynamic(op); });
+    for (Operation &op : block)
+      if (getRole(&op) && computesFloats(&op))
+        requests.markOp(&op);
     SmallVector<Match, 0> matches = findMatches(
         block, table, constants,
         [](Operation *op) { return !op->hasAttr(attr::floatReason); },
@@ -52,6 +53,14 @@ public:
       for (Operation *op : match.ops)
         matchOf[op] = &match;
     }
+    precision = findPrecisionNeeds(
+        block, constants,
+        {[&](OpOperand &use) { return requests.findDynamicChoice(use); },
+         [&](Operation *op) { return requests.roundsForItself(op); },
+         [&](Operation *op) {
+           const Match *match = matchOf.lookup(op);
+           return match && match->ops.size() > 1;
+         }});
 
     // A match is visited at its last op, when all that it reads is decided.
     for (Operation &op : block) {
@@ -70,34 +79,6 @@ private:
   bool computesFloats(Operation *op) const {
     return op->getNumResults() == 1 && isFloatTensor(op->getResult(0)) &&
            !constants.contains(op->getResult(0)) && !isa<DequantizeOp>(op);
-  }
-
-  void applyOpFlags() {
-    for (Operation &op : block) {
-      if (!getRole(&op) || !computesFloats(&op))
-        continue;
-      OpSettings settings = recipe.applyRules(&op);
-      if (settings.quantize == false && !hasWrittenSpec(&op)) {
-        keepInFloat(&op, "the recipe says so");
-        op.setAttr(attr::requested, UnitAttr::get(op.getContext()));
-      }
-      applySharingFlag(&op, settings);
-    }
-  }
-
-  static void applySharingFlag(Operation *op, const OpSettings &settings) {
-    if (settings.allowImplicitSharing == false &&
-        !op->hasAttr(attr::allowImplicitSharing))
-      op->setAttr(attr::allowImplicitSharing,
-                  BoolAttr::get(op->getContext(), false));
-  }
-
-  std::optional<bool> asksForDynamic(Operation *op) const {
-    if (op->hasAttr(attr::floatReason) || op->hasAttr(attr::operands))
-      return false;
-    SpecSettings settings = recipe.activations;
-    settings.override(recipe.applyRules(op).activations);
-    return settings.scale ? false : settings.dynamic;
   }
 
   bool isAvailableAsInteger(Value value, bool acceptsArguments) const {
@@ -119,13 +100,14 @@ private:
   std::optional<std::string>
   findReasonToStayFloat(Operation *op, Value result,
                         ArrayRef<OpOperand *> inputs) {
-    if (asksForDynamic(op) == true)
+    if (requests.isAllDynamic(op))
       return "dynamic scales pay only for convolutions and matmuls";
-    if (Operation *reader = precision.floatReaders.lookup(result))
-      return "it leads to " + describe(reader) +
-             (getRole(reader) == Role::Precise
-                  ? ", which needs more than 8 bits"
-                  : ", which finds its scales from floats");
+    FloatReader reader = precision.floatReaders.lookup(result);
+    bool isStated = requests.statesInteger(op);
+    if (reader.op && (reader.insists() || !isStated))
+      return reader.explain();
+    if (auto doubt = requests.findDoubt(result); doubt && !isStated)
+      return doubt;
     bool acceptsArguments = getKind(op) == "batch_norm" ||
                             llvm::count_if(inputs, [&](OpOperand *input) {
                               return input->getOwner() == op;
@@ -151,6 +133,14 @@ private:
     return std::nullopt;
   }
 
+  bool needsFloatResult(const Match &match) const {
+    FloatReader reader = precision.floatReaders.lookup(match.getResult());
+    if (reader.insists() || requests.wantsFloatResult(match))
+      return true;
+    return (reader.op || requests.findDoubt(match.getResult())) &&
+           !requests.statesResult(match);
+  }
+
   void visitMatch(const Match &match) {
     Operation *anchor = match.getAnchor();
     Operation *last = match.ops.back();
@@ -169,10 +159,9 @@ private:
     if (match.ops.size() == 1 && (kind == "relu" || kind == "clamp"))
       return passScaleThrough(anchor, getActivations(match.getInputs()));
 
-    bool givesFloats = precision.floatReaders.contains(match.getResult()) ||
-                       asksForDynamic(anchor) == true;
+    bool givesFloats = needsFloatResult(match);
     annotateInputs(match, givesFloats);
-    applySharingFlag(last, recipe.applyRules(match.ops));
+    Requests::markSharing(last, recipe.applyRules(match.ops));
     if (match.ops.size() > 1)
       remark::passed(anchor->getLoc(),
                      remark::RemarkOpts::name("Pattern").category("qopt"))
@@ -281,7 +270,7 @@ private:
   }
 
   Attribute makeUseSpec(OpOperand &use) {
-    SpecSettings asked = recipe.applyRules(use.getOwner()).activations;
+    SpecSettings asked = specs.getAsked(use);
     Attribute produced = integerValues.lookup(use.get());
     if (!asked.location && isa_and_nonnull<FixedSpecAttr>(produced))
       return produced;
@@ -312,6 +301,7 @@ private:
   Block &block;
   const Recipe &recipe;
   ConstantValues constants;
+  Requests requests;
   SpecMaker specs;
   /// The values that an integer op gives, with their spec if they have one.
   DenseMap<Value, Attribute> integerValues;

@@ -29,6 +29,16 @@ Attribute SpecMaker::make(SpecSettings settings, const SpecSettings &asked,
   return spec;
 }
 
+SpecSettings SpecMaker::getAsked(OpOperand &use) const {
+  Operation *op = use.getOwner();
+  OpSettings settings = recipe.applyRules(op);
+  if (settings.precision == Rung::Int16 && use.getOperandNumber() == 0 &&
+      getRole(op) == Role::Contraction)
+    settings.activations.override(
+        {.type = CodeType::I16, .location = op->getLoc()});
+  return settings.activations;
+}
+
 Attribute SpecMaker::forActivation(const SpecSettings &asked, Value value) {
   return make(recipe.activations, asked, getRank(value) - 1);
 }
@@ -46,7 +56,7 @@ Attribute SpecMaker::forResult(const SpecSettings &asked, Operation *op) {
 
 Attribute SpecMaker::forDynamicUse(OpOperand &use) {
   Operation *op = use.getOwner();
-  Attribute spec = forActivation(recipe.applyRules(op).activations, use.get());
+  Attribute spec = forActivation(getAsked(use), use.get());
   if (!spec)
     return {};
   auto dynamic = DynamicSpecAttr::getChecked(
@@ -57,7 +67,13 @@ Attribute SpecMaker::forDynamicUse(OpOperand &use) {
 }
 
 Attribute SpecMaker::forWeight(Operation *op) {
-  return make(recipe.weights, recipe.applyRules(op).weights,
+  SpecSettings defaults = recipe.weights;
+  // Two products of such codes with any u8 fit the i16 that AVX2 sums them in.
+  if (recipe.reducesRange == true && getRole(op) == Role::Contraction) {
+    CodeRange range = defaults.range.value_or(getFullRange(*defaults.type));
+    defaults.range = {std::max(range.min, -63), std::min(range.max, 63)};
+  }
+  return make(defaults, recipe.applyRules(op).weights,
               cast<QuantizableOpInterface>(op).getWeightOperand()->channelAxis);
 }
 

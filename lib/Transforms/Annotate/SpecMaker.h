@@ -14,6 +14,9 @@ public:
   SpecMaker(const Recipe &recipe, mlir::MLIRContext *context)
       : recipe(recipe), context(context) {}
 
+  /// What the rules say of one of an op's inputs.
+  SpecSettings getAsked(mlir::OpOperand &use) const;
+
   mlir::Attribute forActivation(const SpecSettings &asked, mlir::Value value);
   /// A fixed spec if the op has a fixed range, and no method was asked for.
   mlir::Attribute forResult(const SpecSettings &asked, mlir::Operation *op);

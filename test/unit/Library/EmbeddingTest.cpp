@@ -127,6 +127,41 @@ TEST_F(EmbeddingTest, SamplesGiveWhatAFileGives) {
   EXPECT_TRUE(found == quantizeDemo({.calibrate = {.data = path}}));
 }
 
+TEST_F(EmbeddingTest, ThePipelineChecksAndRepairs) {
+  // Eight bits cannot hold the small difference of two large inputs.
+  auto get = [](int64_t number) {
+    Tensor pair(ElementType::F32, {1, 2});
+    pair.getValues<float>()[0] = 9 * number;
+    pair.getValues<float>()[1] = 9 * number + number % 3 - 1;
+    return std::vector{pair};
+  };
+  auto quantize = [&](Repair repair) {
+    OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(R"mlir(
+      func.func @main(%x: tensor<1x2xf32>) -> tensor<1x1xf32> {
+        %w = qopt.constant dense<[[1.0], [-1.0]]> : tensor<2x1xf32>
+        %y = qopt.matmul %x, %w : (tensor<1x2xf32>, tensor<2x1xf32>) -> tensor<1x1xf32>
+        return %y : tensor<1x1xf32>
+      })mlir",
+                                                               &context);
+    QuantizeReport report;
+    PassManager passes(&context);
+    buildQuantizePipeline(
+        passes,
+        {.samples = {{64, get}},
+         .keepsOps = true,
+         .repair = repair,
+         .onReport = [&](const QuantizeReport &given) { report = given; }});
+    EXPECT_TRUE(succeeded(passes.run(*module))) << messages;
+    return report;
+  };
+  QuantizeReport repaired = quantize(Repair::IntegersOnly);
+  EXPECT_GT(repaired.outputs.at(0).sqnr, 24);
+  EXPECT_THAT(repaired.recipe, HasSubstr("precision: int16"));
+  EXPECT_EQ(messages, "");
+  EXPECT_LT(quantize(Repair::None).outputs.at(0).sqnr, 10);
+  EXPECT_THAT(messages, HasSubstr("has an SQNR of"));
+}
+
 TEST_F(EmbeddingTest, BadSamplesAreADiagnostic) {
   auto wrongShape = [](int64_t) { return std::vector{makeVector({1, 2})}; };
   EXPECT_EQ(quantizeDemo({.samples = {{0, wrongShape}}}), "");

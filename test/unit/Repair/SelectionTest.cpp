@@ -1,4 +1,4 @@
-#include "Accuracy/Selection.h"
+#include "Repair/Selection.h"
 
 #include <gtest/gtest.h>
 
@@ -10,38 +10,38 @@ using namespace qopt;
 namespace {
 
 TEST(Selection, PrefersTheCheaperOfTwoThatSuffice) {
-  Selector selector({{10, {0}}, {9, {1}}}, {5, 1}, std::nullopt);
-  EXPECT_EQ(selector.select(19), LayerSet());
-  EXPECT_EQ(selector.select(11), LayerSet({1}));
-  EXPECT_EQ(selector.select(9), LayerSet({0}));
+  Selector selector({{10, {0}}, {9, {1}}}, {5, 1});
+  EXPECT_EQ(selector.select(19), StepSet());
+  EXPECT_EQ(selector.select(11), StepSet({1}));
+  EXPECT_EQ(selector.select(9), StepSet({0}));
 }
 
-TEST(Selection, DropsCheapLayersThatADearOneMakesNeedless) {
-  Selector selector({{1, {0}}, {1, {1}}, {100, {2}}}, {0.001, 0.001, 50},
-                    std::nullopt);
-  EXPECT_EQ(selector.select(3), LayerSet({2}));
+TEST(Selection, DropsCheapStepsThatADearOneMakesNeedless) {
+  Selector selector({{1, {0}}, {1, {1}}, {100, {2}}}, {0.001, 0.001, 50});
+  EXPECT_EQ(selector.select(3), StepSet({2}));
 }
 
-TEST(Selection, ASharedRoundingNeedsAllItsOwners) {
-  Selector selector({{100, {0, 1}}, {1, {1}}, {1, {2}}}, {1, 1, 1}, 2);
+TEST(Selection, ASharedRoundingNeedsAllItsSteps) {
+  Selector selector({{100, {0, 1}}, {1, {1}}, {1, {2}}}, {1, 1, 1});
   EXPECT_EQ(selector.predictNoise({1}), 101);
-  EXPECT_EQ(selector.select(50), LayerSet({0, 1}));
+  EXPECT_EQ(selector.select(50), StepSet({0, 1}));
 }
 
-TEST(Selection, LeavesTheReservedLayerAndWhatOnlyItCouldFree) {
-  Selector selector({{100, {0, 1}}, {5, {2}}}, {1, 1, 1}, 1);
-  EXPECT_EQ(selector.select(0), LayerSet({2}));
+TEST(Selection, TakesEveryStepWhenWhatHasNoCureIsTooMuch) {
+  Selector selector({{100, {}}, {5, {2}}, {3, {1}}}, {1, 1, 1});
+  EXPECT_EQ(selector.select(104), StepSet({2}));
+  EXPECT_EQ(selector.select(99), StepSet({1, 2}));
 }
 
 double findLeastCost(const Selector &selector, size_t layers, double allowed) {
   double least = INFINITY;
   for (size_t mask = 0; mask < size_t{1} << layers; ++mask) {
-    LayerSet floats;
+    StepSet steps;
     for (size_t layer = 0; layer < layers; ++layer)
       if (mask >> layer & 1)
-        floats.insert(layer);
-    if (selector.predictNoise(floats) <= allowed)
-      least = std::min(least, selector.getCost(floats));
+        steps.insert(layer);
+    if (selector.predictNoise(steps) <= allowed)
+      least = std::min(least, selector.getCost(steps));
   }
   return least;
 }
@@ -60,9 +60,9 @@ TEST(Selection, ComesNearTheOptimumOnChains) {
       if (layer > 0)
         sources.push_back({draw(), {layer - 1, layer}});
     }
-    Selector selector(sources, costs, std::nullopt);
+    Selector selector(sources, costs);
     double allowed = selector.predictNoise({}) * (1 + seed % 9) / 10;
-    LayerSet chosen = selector.select(allowed);
+    StepSet chosen = selector.select(allowed);
     EXPECT_LE(selector.predictNoise(chosen), allowed) << "seed " << seed;
     double ratio =
         selector.getCost(chosen) / findLeastCost(selector, layers, allowed);

@@ -1,5 +1,5 @@
 # RUN: %python %s %t
-"""`--min-sqnr` and `--max-drop` keep in float what must be, and no more."""
+"""`--min-sqnr` and `--max-drop` climb the ladder as far as they must, and no further."""
 
 import re
 from pathlib import Path
@@ -35,7 +35,7 @@ def only_the_planted_layer_stays_in_float():
     floats, summary = search(model, data, "--min-sqnr", 22)
     assert floats == {"fc11"}, summary
     assert int(re.search(r"after (\d+) trial", summary)[1]) <= 3, summary
-    assert "# Worth about" in Path("out.recipe.yaml").read_text()
+    assert "reason: \"rounding its operands caused" in Path("out.recipe.yaml").read_text()
     held_out = np.load(data)["arr_0"][1::2]
     sqnr = h.sqnr(h.run("out.mlir", held_out), h.run(model, held_out))
     assert sqnr >= 22 and f"checked on 24 other runs: an SQNR of {sqnr:.1f} dB" in summary
@@ -52,10 +52,18 @@ def by_accuracy_too_and_under_any_name():
 
 
 @h.case
-def a_bad_activation_needs_the_layers_on_both_sides():
+def a_bad_activation_needs_no_float():
     weights = p.make_weights(12)
     p.plant_activation_outlier(weights, 5)
-    assert search(p.chain(weights), p.samples(), "--min-sqnr", 25)[0] == {"fc5", "fc6"}
+    recipe = graphs.recipe("refine: {balance_channels: false}")
+    floats, summary = search(p.chain(weights), p.samples(), "--recipe", recipe, "--min-sqnr", 25)
+    assert not floats and "'fc6': 16-bit activations" in summary, summary
+
+
+@h.case
+def no_repair_leaves_only_the_gate():
+    arguments = command(deep_model(), p.samples(), "--no-repair", "--min-sqnr", 22)
+    h.fails(*arguments, saying="cannot meet --min-sqnr 22")
 
 
 @h.case
@@ -99,7 +107,10 @@ def an_impossible_budget_gives_the_best_figure_and_no_file():
 def the_held_out_samples_can_refuse():
     model, x = p.chain(p.make_weights(2)), np.abs(h.normal(40, p.WIDTH))
     x[1::2] /= 200
-    h.fails(*command(model, h.data_file(x), "--min-sqnr", 25), saying="cannot meet")
+    static = graphs.recipe("activations: {type: u8, dynamic: false}")
+    arguments = command(model, h.data_file(x), "--min-sqnr", 25)
+    h.fails(*arguments, "--recipe", static, saying="cannot meet")
+    assert "cheaper choice(s) failed there" in h.qopt(*arguments).stdout
 
 
 @h.case
@@ -115,7 +126,6 @@ def bad_requests():
         (["--min-sqnr", "nan"], "must be a number"),
         (["--max-drop", -1], "not in range"),
         (["--labels", "l.npy"], "requires --max-drop"),
-        (["--save-recipe", "r.yaml"], "requires --min-sqnr or --max-drop"),
     ]:
         h.fails(*command(model, data, *flags), saying=message, status=2)
 

@@ -1,0 +1,69 @@
+#include "qopt/Pipelines.h"
+
+#include "Dialect/Diagnostics.h"
+#include "Repair/Summary.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+/// Repair goes back to the float model, so the stages are one pass here.
+class QuantizePass : public PassWrapper<QuantizePass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(QuantizePass)
+
+  explicit QuantizePass(QuantizeOptions options)
+      : options(std::move(options)) {}
+
+private:
+  StringRef getName() const override { return "QuantizePass"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    for (const auto &pass : {createPreparePass(), createInsertObserversPass(),
+                             createCalibratePass(), createConvertPass()})
+      pass->getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    Communicator alone;
+    FailureOr<Outcome> outcome = quantizeAndRepair(
+        getOperation(),
+        {.annotate = options.annotate,
+         .calibrate = options.calibrate,
+         .samples = options.samples ? &*options.samples : nullptr,
+         .repairs = options.repair != Repair::None,
+         .allowsFloat = options.repair == Repair::Full},
+        alone);
+    if (failed(outcome) || (options.onReport && failed(sendReport(*outcome))))
+      signalPassFailure();
+  }
+
+  LogicalResult sendReport(const Outcome &outcome) {
+    QuantizeReport found{.summary = summarize(outcome)};
+    if (failed(report(
+            &getContext(),
+            writeRecipe(outcome, options.annotate).moveInto(found.recipe))))
+      return failure();
+    Verdict verdict = outcome.verdict.value_or(Verdict());
+    for (const OutputVerdict &output : verdict.outputs)
+      if (output.sqnr)
+        found.outputs.push_back(
+            {output.name, *output.sqnr, output.varyingSqnr});
+    options.onReport(found);
+    return success();
+  }
+
+  QuantizeOptions options;
+};
+
+} // namespace
+
+void buildQuantizePipeline(OpPassManager &passes,
+                           const QuantizeOptions &options) {
+  if (!options.keepsOps)
+    passes.addPass(createPreparePass());
+  passes.addPass(std::make_unique<QuantizePass>(options));
+}
+
+} // namespace qopt

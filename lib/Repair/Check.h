@@ -1,0 +1,68 @@
+// Judges a quantized model by what the float model gave on the same runs.
+
+#ifndef QOPT_REPAIR_CHECK_H
+#define QOPT_REPAIR_CHECK_H
+
+#include "Accuracy/Variation.h"
+#include "qopt/Execution.h"
+
+namespace qopt {
+
+/// In decibels: the least SQNR of an output.
+inline constexpr double floorSqnr = 24;
+
+struct OutputVerdict {
+  /// The least SQNR against what varies. A sound model's outputs often have
+  /// some constant part, and of class scores only the peaks matter.
+  double getVaryingFloor() const { return hasPeaks ? 10 : 20; }
+  bool isSound() const {
+    return sqnr.value_or(INFINITY) >= floorSqnr &&
+           varyingSqnr >= getVaryingFloor();
+  }
+
+  std::string name;
+  /// Of a float output.
+  std::optional<double> sqnr;
+  /// Of any other: the share of its elements that are as in float.
+  double agreement = 1;
+  /// Against what varies, in the part where that is lowest.
+  double varyingSqnr = INFINITY;
+  /// That part, as in "indices 0-3 of axis 1"; empty for the whole.
+  std::string part;
+  bool hasPeaks = false;
+  /// Whether it is finite wherever the float model's is.
+  bool isFinite = true;
+};
+
+struct Verdict {
+  bool isSound() const;
+  /// The lowest figure of either kind.
+  double getLowestSqnr() const;
+  /// The one figure that a repair is to bring to `floorSqnr`.
+  double getGrade() const;
+
+  int64_t runs = 0;
+  std::vector<OutputVerdict> outputs;
+};
+
+class Checker {
+public:
+  /// Takes as many of the first `samples` as a fixed amount of work allows.
+  Checker(std::vector<Sample> samples, ExecutableOptions engine)
+      : samples(std::move(samples)), engineOptions(std::move(engine)) {}
+
+  mlir::FailureOr<Verdict> check(mlir::ModuleOp quantized);
+
+  /// These are settled by the first check.
+  llvm::ArrayRef<Sample> getSamples() const { return samples; }
+  llvm::ArrayRef<OutputPart> getParts() const { return parts; }
+
+private:
+  std::vector<Sample> samples;
+  ExecutableOptions engineOptions;
+  std::vector<OutputPart> parts;
+};
+
+} // namespace qopt
+
+#endif // QOPT_REPAIR_CHECK_H

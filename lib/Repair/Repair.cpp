@@ -1,0 +1,195 @@
+#include "Repair/Repair.h"
+
+#include "Dialect/Annotations.h"
+#include "Dialect/Entry.h"
+#include "Repair/Search.h"
+#include "Repair/Summary.h"
+#include "Repair/Witness.h"
+#include "Transforms/Annotate/Annotate.h"
+#include "Transforms/Annotate/Annotator.h"
+
+using namespace mlir;
+
+namespace qopt {
+namespace {
+
+class Repairer {
+public:
+  Repairer(ModuleOp module, Recipe recipe, const RepairOptions &options,
+           Communicator &ranks)
+      : module(module), nowhere(UnknownLoc::get(module.getContext())),
+        options(options), engine{.threads = options.calibrate.threads},
+        repairs(options.repairs && recipe.repair != false &&
+                !usesFirstDefaults(module)),
+        session{ranks, options.samples},
+        requantizer(module, std::move(recipe), options.calibrate, session) {}
+
+  FailureOr<Outcome> run() {
+    FailureOr<Witness::Testimony> seen = calibrate();
+    if (failed(seen) || failed(distrust(seen->constantInputs)) ||
+        failed(finish()))
+      return failure();
+    if (seen->samples.empty())
+      return Outcome();
+
+    Checker checker(std::move(seen->samples), engine);
+    FailureOr<Verdict> verdict = check(checker);
+    if (failed(verdict))
+      return failure();
+    Outcome outcome{.sqnrBefore = verdict->getLowestSqnr()};
+    FailureOr<RepairPlan> plan =
+        findPlan(checker, *verdict, outcome.budgetSummary);
+    if (failed(plan) ||
+        (!plan->empty() && (failed(replaceWith(*plan)) || failed(finish()) ||
+                            failed(verdict = check(checker)))) ||
+        failed(judge(*verdict)))
+      return failure();
+    outcome.verdict = std::move(*verdict);
+    outcome.changes = requantizer.makeRules(*plan);
+    return outcome;
+  }
+
+private:
+  FailureOr<Witness::Testimony> calibrate() {
+    Witness witness(requantizer.getFloatModel());
+    session.watchRun = std::bind_front(&Witness::add, &witness);
+    LogicalResult result = requantizer.calibrate(module, {});
+    session.watchRun = nullptr;
+    if (failed(result))
+      return failure();
+    return witness.finish(session.ranks, engine);
+  }
+
+  LogicalResult finish() {
+    return options.keepsObservers ? success() : convert(module);
+  }
+
+  LogicalResult replaceWith(const RepairPlan &plan) {
+    Module other = requantizer.calibrateCopy(plan);
+    if (!other)
+      return failure();
+    module.getBodyRegion().takeBody(other->getBodyRegion());
+    module->setAttrs(other.get()->getAttrDictionary());
+    return success();
+  }
+
+  LogicalResult distrust(SmallVector<unsigned> inputs) {
+    if (inputs.empty() || usesFirstDefaults(module))
+      return success();
+    func::FuncOp entry = *findEntry(module);
+    llvm::erase_if(inputs, [&](unsigned input) {
+      return entry.getArgument(input).use_empty();
+    });
+    for (unsigned input : inputs)
+      emitWarning(nowhere, describe(entry.getArgument(input)))
+          << " was constant in the calibration data, so the ranges that rest "
+             "on it are not trusted; calibrate with values that it takes in "
+             "use";
+    requantizer.distrust(inputs);
+    return inputs.empty() ? success() : replaceWith({});
+  }
+
+  FailureOr<Verdict> check(Checker &checker) {
+    if (!options.keepsObservers)
+      return checker.check(module);
+    Silence silence(module.getContext());
+    Module copy = module.clone();
+    if (failed(convert(*copy)))
+      return failure();
+    return checker.check(*copy);
+  }
+
+  FailureOr<RepairPlan> findPlan(Checker &checker, const Verdict &verdict,
+                                 std::string &budgetSummary) {
+    if (options.budget) {
+      FailureOr<BudgetResult> result =
+          meetBudget(requantizer, module, *options.budget, options.repairs);
+      if (failed(result))
+        return failure();
+      budgetSummary = std::move(result->summary);
+      return std::move(result->plan);
+    }
+    if (!repairs || verdict.isSound())
+      return RepairPlan();
+    auto grade = [&](ModuleOp model) -> FailureOr<Grade> {
+      FailureOr<Verdict> found = checker.check(model);
+      if (failed(found))
+        return failure();
+      return Grade{found->getGrade()};
+    };
+    return Search(requantizer,
+                  {grade,
+                   checker.getSamples(),
+                   {engine, checker.getParts(), /*isQuick=*/true},
+                   options.allowsFloat ? FloatPolicy::UnlessStated
+                                       : FloatPolicy::Never},
+                  {verdict.getGrade()})
+        .reach(floorSqnr);
+  }
+
+  StringRef suggestNextStep() const {
+    if (options.budget)
+      return "a budget does not look at that; leave it out, or raise it";
+    if (!repairs)
+      return "repair is turned off; turn it on";
+    if (!options.allowsFloat)
+      return "without --strict, repair may keep layers in float";
+    const AnnotatePassOptions &asked = options.annotate;
+    if (!asked.recipe.empty() || !asked.method.empty() || asked.dynamic)
+      return "repair keeps to the recipe and the flags; try without them, or "
+             "quantize with --min-sqnr, which may keep any layer in float";
+    if (requantizer.getFloatModel()
+            .walk([](Operation *op) {
+              return hasWrittenSpec(op) ? WalkResult::interrupt()
+                                        : WalkResult::advance();
+            })
+            .wasInterrupted())
+      return "repair keeps to the specs in the model; try without them";
+    return "'qopt compare' shows the layers that cause the error";
+  }
+
+  /// Whoever gives a budget has said what is good enough.
+  bool deservesWarning(const OutputVerdict &output) const {
+    if (!options.budget)
+      return !output.isSound();
+    return options.budget->kind == Budget::Kind::MinSqnr &&
+           output.varyingSqnr <
+               output.getVaryingFloor() -
+                   std::max(floorSqnr - options.budget->limit, 0.0);
+  }
+
+  LogicalResult judge(const Verdict &verdict) const {
+    for (const OutputVerdict &output : verdict.outputs)
+      if (!output.isFinite)
+        return emitError(nowhere, "the output '")
+               << output.name
+               << "' has NaN or infinity where the float model has none; "
+               << suggestNextStep();
+    for (const OutputVerdict &output : verdict.outputs)
+      if (deservesWarning(output))
+        emitWarning(nowhere, options.keepsObservers ? "before training, " : "")
+            << describeShortfall(output) << "; " << suggestNextStep();
+    return success();
+  }
+
+  ModuleOp module;
+  Location nowhere;
+  const RepairOptions &options;
+  ExecutableOptions engine;
+  bool repairs;
+  CalibrationSession session;
+  Requantizer requantizer;
+};
+
+} // namespace
+
+FailureOr<Outcome> quantizeAndRepair(ModuleOp module,
+                                     const RepairOptions &options,
+                                     Communicator &ranks) {
+  FailureOr<Recipe> recipe = loadRecipe(options.annotate, module);
+  if (failed(recipe))
+    return failure();
+  return Repairer(module, std::move(*recipe), options, ranks).run();
+}
+
+} // namespace qopt

@@ -1,0 +1,44 @@
+// Quantizes a model, checks the result against the float model, and repairs it.
+// docs/repair.md describes the three.
+
+#ifndef QOPT_REPAIR_REPAIR_H
+#define QOPT_REPAIR_REPAIR_H
+
+#include "Repair/Budget.h"
+#include "Repair/Check.h"
+
+namespace qopt {
+
+struct RepairOptions {
+  AnnotatePassOptions annotate;
+  CalibratePassOptions calibrate;
+  /// In place of `calibrate.data`.
+  const Samples *samples = nullptr;
+  bool repairs = true;
+  /// Whether repair may keep a convolution or a matmul in float.
+  bool allowsFloat = true;
+  /// In place of the floor.
+  std::optional<Budget> budget;
+  /// Leaves the observers in the model, for training.
+  bool keepsObservers = false;
+};
+
+struct Outcome {
+  /// None if there was no data.
+  std::optional<Verdict> verdict;
+  /// The lowest SQNR of either kind, before the repair.
+  double sqnrBefore = 0;
+  /// What the repair added to the recipe.
+  std::vector<Rule> changes;
+  std::string budgetSummary;
+};
+
+/// Takes a prepared float model to a Q/DQ model, and warns if that is poor.
+/// Every rank must call it, and each ends with the same model.
+mlir::FailureOr<Outcome> quantizeAndRepair(mlir::ModuleOp module,
+                                           const RepairOptions &options,
+                                           Communicator &ranks);
+
+} // namespace qopt
+
+#endif // QOPT_REPAIR_REPAIR_H

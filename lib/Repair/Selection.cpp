@@ -1,0 +1,117 @@
+// A covering knapsack, solved greedily: take the move with the best gain for
+// its cost, and before each one see what finishing in a single move would cost.
+// Without that look, one dear step that suffices loses to many cheap ones.
+
+#include "Repair/Selection.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cmath>
+
+namespace qopt {
+
+/// Taking all the steps that cure one source.
+struct Selector::Move {
+  const NoiseSource *source = nullptr;
+  double gain = 0;
+  double cost = 0;
+};
+
+Selector::Selector(std::vector<NoiseSource> allSources,
+                   std::vector<double> stepCosts)
+    : sources(std::move(allSources)), costs(std::move(stepCosts)),
+      helped(costs.size()) {
+  for (auto [number, source] : llvm::enumerate(sources))
+    for (size_t step : source.cure) {
+      largest.insert(step);
+      helped[step].push_back(number);
+    }
+}
+
+double Selector::predictNoise(const StepSet &steps) const {
+  double noise = 0;
+  for (const NoiseSource &source : sources)
+    if (source.cure.empty() || !llvm::all_of(source.cure, [&](size_t step) {
+          return steps.contains(step);
+        }))
+      noise += source.noise;
+  return noise;
+}
+
+double Selector::getCost(const StepSet &steps) const {
+  double cost = 0;
+  for (size_t step : steps)
+    cost += costs[step];
+  return cost;
+}
+
+Selector::Move Selector::weigh(const NoiseSource &source,
+                               std::vector<char> &isTaken) const {
+  Move move{&source};
+  llvm::SmallVector<size_t, 4> added;
+  for (size_t step : source.cure) {
+    if (std::exchange(isTaken[step], true))
+      continue;
+    added.push_back(step);
+    move.cost += costs[step];
+    for (size_t other : helped[step])
+      if (llvm::all_of(sources[other].cure,
+                       [&](size_t each) { return isTaken[each]; }))
+        move.gain += sources[other].noise;
+  }
+  for (size_t step : added)
+    isTaken[step] = false;
+  return move;
+}
+
+StepSet Selector::prune(StepSet steps, double allowedNoise) const {
+  std::vector<size_t> dearestFirst(steps.begin(), steps.end());
+  llvm::sort(dearestFirst, [&](size_t lhs, size_t rhs) {
+    return std::pair(costs[lhs], lhs) > std::pair(costs[rhs], rhs);
+  });
+  for (size_t step : dearestFirst) {
+    steps.erase(step);
+    if (predictNoise(steps) > allowedNoise)
+      steps.insert(step);
+  }
+  return steps;
+}
+
+StepSet Selector::select(double allowedNoise) const {
+  if (predictNoise(largest) >= allowedNoise)
+    return largest;
+  StepSet steps, best = largest;
+  double spent = 0, bestCost = getCost(best);
+  std::vector<char> isTaken(costs.size());
+  double excess = predictNoise(steps) - allowedNoise;
+  if (excess <= 0)
+    return steps;
+  while (spent < bestCost) {
+    Move next{.cost = 1}, last{.cost = INFINITY};
+    for (const NoiseSource &source : sources) {
+      Move move = weigh(source, isTaken);
+      if (move.gain >= excess)
+        last = move.cost < last.cost ? move : last;
+      else if (move.gain * next.cost > next.gain * move.cost)
+        next = move;
+    }
+    if (last.source) {
+      StepSet finished = steps;
+      finished.insert(last.source->cure.begin(), last.source->cure.end());
+      finished = prune(std::move(finished), allowedNoise);
+      if (double cost = getCost(finished); cost < bestCost)
+        std::tie(best, bestCost) = std::pair(std::move(finished), cost);
+    }
+    if (!next.source)
+      break;
+    for (size_t step : next.source->cure) {
+      steps.insert(step);
+      isTaken[step] = true;
+    }
+    spent += next.cost;
+    excess -= next.gain;
+  }
+  return best;
+}
+
+} // namespace qopt

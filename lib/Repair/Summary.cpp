@@ -1,0 +1,102 @@
+#include "Repair/Summary.h"
+
+#include "Recipe/RecipeWriter.h"
+
+using llvm::formatv;
+
+namespace qopt {
+
+/// Rounds down, so that a figure below a floor never prints as the floor.
+static std::string formatSqnr(double sqnr) {
+  if (std::isinf(sqnr))
+    return sqnr > 0 ? "inf dB" : "-inf dB";
+  return formatv("{0:F1} dB", std::floor(10 * sqnr) / 10);
+}
+
+static std::string describeVarying(const OutputVerdict &output) {
+  return formatSqnr(output.varyingSqnr) + " against what varies" +
+         (output.part.empty() ? "" : " in " + output.part);
+}
+
+std::string describeShortfall(const OutputVerdict &output) {
+  if (!output.sqnr)
+    return formatv("only {0:P1} of the output '{1}' is as in float",
+                   output.agreement, output.name);
+  bool isLow =
+      *output.sqnr < floorSqnr && *output.sqnr < output.varyingSqnr + 6;
+  isLow |= output.varyingSqnr >= output.getVaryingFloor();
+  return formatv(
+      "the output '{0}' has an SQNR of {1}, which is below {2:F0} dB",
+      output.name, isLow ? formatSqnr(*output.sqnr) : describeVarying(output),
+      isLow ? floorSqnr : output.getVaryingFloor());
+}
+
+static std::string describe(const OutputVerdict &output) {
+  if (!output.sqnr)
+    return formatv("agreement of '{0}': {1:P1}", output.name, output.agreement);
+  // The second figure is worth a look only if it differs.
+  constexpr double notableGap = 3;
+  return formatv("SQNR of '{0}': {1}{2}", output.name, formatSqnr(*output.sqnr),
+                 output.varyingSqnr < *output.sqnr - notableGap
+                     ? ", and " + describeVarying(output)
+                     : "");
+}
+
+static std::string describe(const Rule &change) {
+  constexpr std::array<llvm::StringRef, rungNames.size()> rungs = {
+      "", "scales for each channel", "dynamic scales", "16-bit activations",
+      "float"};
+  llvm::SmallVector<llvm::StringRef, 2> what;
+  if (change.settings.precision)
+    what.push_back(rungs[llvm::to_underlying(*change.settings.precision)]);
+  if (change.settings.floatResult)
+    what.push_back("a float result");
+  return formatv("{0} '{1}': {2}, since {3}", change.kind, change.name,
+                 llvm::join(what, " and "), change.settings.reason);
+}
+
+std::string describeChanges(const Outcome &outcome) {
+  constexpr size_t maxListed = 8;
+  if (outcome.changes.empty())
+    return "";
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  stream << "repaired: " << outcome.changes.size() << " layer(s), from "
+         << formatSqnr(outcome.sqnrBefore) << '\n';
+  auto highestFirst =
+      llvm::to_vector(llvm::make_pointer_range(outcome.changes));
+  llvm::sort(highestFirst, [](const Rule *lhs, const Rule *rhs) {
+    return std::pair(rhs->settings.precision, lhs) <
+           std::pair(lhs->settings.precision, rhs);
+  });
+  for (const Rule *change : llvm::ArrayRef(highestFirst).take_front(maxListed))
+    stream << "  " << describe(*change) << '\n';
+  if (highestFirst.size() > maxListed)
+    stream << "  and " << highestFirst.size() - maxListed
+           << " more; 'qopt explain' lists them all\n";
+  return text;
+}
+
+std::string summarize(const Outcome &outcome) {
+  if (!outcome.verdict)
+    return "nothing was checked, since there is no data to run the model on\n";
+  std::string text = describeChanges(outcome);
+  llvm::raw_string_ostream stream(text);
+  stream << "compared with float on " << outcome.verdict->runs
+         << " run(s) of the calibration data\n";
+  for (const OutputVerdict &output : outcome.verdict->outputs)
+    stream << describe(output) << '\n';
+  return text + outcome.budgetSummary;
+}
+
+llvm::Expected<std::string> writeRecipe(const Outcome &outcome,
+                                        const AnnotatePassOptions &options) {
+  return extendRecipe(options.recipe,
+                      {"Written by qopt quantize. With the same data, --recipe "
+                       "gives the same model.\n" +
+                           outcome.budgetSummary,
+                       options.method, options.dynamic, options.effort,
+                       options.reduceRange, outcome.changes});
+}
+
+} // namespace qopt
