@@ -1,6 +1,7 @@
 #include "Accuracy/Originals.h"
 
 #include "Analysis/Activations.h"
+#include "Analysis/Balance.h"
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/Constants.h"
@@ -63,35 +64,34 @@ WeightLayout getLayout(Operation *op) {
           conv ? static_cast<int64_t>(conv.getGroups()) : 1};
 }
 
-/// The product that gave `value`, but for roundings and shifts; or null.
-Operation *findLastProduct(Value value) {
+/// The op that gave `value`, but for roundings and shifts; or null.
+Operation *findLastScaling(Value value) {
   Operation *op = value.getDefiningOp();
   while (op && op->getNumOperands() > 0 &&
          (isa<QuantizeOp, DequantizeOp>(op) || op->hasAttr(attr::sharing) ||
           getKind(op) == "add"))
     op = op->getOperand(0).getDefiningOp();
-  return op && getKind(op) == "mul" ? op : nullptr;
+  return op;
 }
 
-/// `exact`, less the gains that smoothing gave the input of `op`. They stand in
-/// the graph, whereas weights that they shrank to a code or two hardly show
-/// them.
-Tensor divideByInputGains(Tensor exact, Operation *op, const OpPairs &pairs) {
-  Operation *product =
-      isa<MatMulOp>(op) ? findLastProduct(op->getOperand(0)) : nullptr;
-  Value factor = product ? product->getOperand(1) : Value();
-  std::optional<Tensor> after = readLike(factor, factor), before;
-  if (!after || exact.getShape().size() != 2 ||
-      after->size() != exact.getShape()[0])
-    return exact;
+/// Takes out of `exact` the gains that smoothing gave the input of `op`. They
+/// stand in the graph, whereas weights that they shrank to a code or two hardly
+/// show them.
+void undoSmoothing(Tensor &exact, Operation *op, Operation *product,
+                   const OpPairs &pairs) {
+  if (!isa<MatMulOp>(op) || !product || getKind(product) != "mul")
+    return;
+  Value factor = product->getOperand(1);
+  std::optional<Tensor> gains = readLike(factor, factor);
+  if (!gains)
+    return;
   if (Operation *original = pairs.lookup(product))
-    before = readLike(original->getOperand(1), factor);
-  for (auto [number, weight] : llvm::enumerate(exact.getValues<float>())) {
-    int64_t channel = number / exact.getShape()[1];
-    if (float gain = after->getValues<float>()[channel]; gain != 0)
-      weight *= (before ? before->getValues<float>()[channel] : 1) / gain;
-  }
-  return exact;
+    if (std::optional<Tensor> before =
+            readLike(original->getOperand(1), factor))
+      for (auto [gain, old] : llvm::zip_equal(gains->getValues<float>(),
+                                              before->getValues<float>()))
+        gain = gain != 0 ? gain / old : 0;
+  divideByInputGains(exact, gains->getValues<float>(), getLayout(op));
 }
 
 Original recoverWeight(const RoundingSite &site, const OpPairs &pairs) {
@@ -102,9 +102,18 @@ Original recoverWeight(const RoundingSite &site, const OpPairs &pairs) {
   Tensor stored = *evaluateConstant(weight);
   std::optional<Tensor> exact =
       floatOp ? readLike(getWeightUse(floatOp)->get(), weight) : std::nullopt;
+  Operation *scaling = findLastScaling(site.op->getOperand(0));
+  bool isBalanced = exact && isBalance(scaling) && !pairs.contains(scaling) &&
+                    isConstant(scaling->getOperand(1));
+  if (isBalanced) {
+    divideByInputGains(*exact,
+                       readConstant(scaling->getOperand(1)).getValues<float>(),
+                       getLayout(site.op));
+    scaling = findLastScaling(scaling->getOperand(0));
+  }
   bool hasOtherScale = exact && isRescaled(*exact, stored, site.getGrid());
   if (hasOtherScale) {
-    exact = divideByInputGains(std::move(*exact), site.op, pairs);
+    undoSmoothing(*exact, site.op, scaling, pairs);
     if (isRescaled(*exact, stored, site.getGrid()))
       matchChannelGains(*exact, stored, getLayout(site.op));
   }
@@ -126,7 +135,8 @@ Original recoverWeight(const RoundingSite &site, const OpPairs &pairs) {
   std::optional<Tensor> exactBias = readLike(getBias(floatOp), bias);
   if (storedBias && !getBias(floatOp))
     exactBias = Tensor(ElementType::F32, storedBias->getShape());
-  if (!hasOtherScale && storedBias && exactBias && storedBias != exactBias) {
+  if (!hasOtherScale && !isBalanced && storedBias && exactBias &&
+      storedBias != exactBias) {
     original.bias = createConstant(builder, location, *exactBias);
     original.biasError =
         createDifference(builder, location, std::move(*storedBias), *exactBias);

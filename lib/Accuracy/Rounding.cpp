@@ -154,6 +154,17 @@ struct WeightChannels {
 
 } // namespace
 
+void divideByInputGains(Tensor &weights, llvm::ArrayRef<float> gains,
+                        WeightLayout layout) {
+  WeightChannels channels(weights, layout);
+  if (std::ssize(gains) != channels.inputs)
+    return;
+  for (auto [weight, input] :
+       llvm::zip(weights.getValues<float>(), channels.inputOf))
+    if (gains[input] != 0)
+      weight /= gains[input];
+}
+
 double estimateEvenShare(const Tensor &weights, WeightLayout layout) {
   if (layout.groups != 1)
     return 1;

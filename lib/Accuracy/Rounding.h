@@ -60,6 +60,10 @@ struct WeightLayout {
 /// channels had weights of one size, and inputs as much larger.
 double estimateEvenShare(const Tensor &weights, WeightLayout layout);
 
+/// Divides the weights that read each input channel by its gain.
+void divideByInputGains(Tensor &weights, llvm::ArrayRef<float> gains,
+                        WeightLayout layout);
+
 /// Whether `stored` is too far from `exact` for rounding and clipping alone.
 bool isRescaled(const Tensor &exact, const Tensor &stored,
                 const CodeGrid &grid);

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <map>
 
 using llvm::ArrayRef;
 
@@ -18,6 +19,7 @@ constexpr int64_t minValuesOfMean = 4;
 constexpr int64_t minValuesOfIndex = 8;
 /// Parts are set apart by a step of this much in spread, which is 15 dB.
 constexpr double minStep = 32;
+constexpr int64_t minSureValues = 32, maxSureIndices = 256;
 constexpr int64_t maxIndices = 1 << 16;
 /// The noise that it counts as if every label is wrong. One in ten is 20 dB.
 constexpr double noiseOfWrongLabels = 0.1;
@@ -41,10 +43,13 @@ struct Tally {
 /// The values at one index of an axis.
 struct Slice {
   /// About one mean for all of them. A row that is the same in each run, as
-  /// that of a padding token, is thus as large as any other.
+  /// that of a padding token, is thus as large as any other. Zeros do not
+  /// count, so neither is a channel small because a ReLU mostly shuts it.
   double getSpread() const {
-    return std::max(squares - sum * sum / count, 0.0);
+    return std::max(squares - sum * sum / count, 0.0) / (count - zeros);
   }
+  /// For a probability, whose small changes then decide nothing.
+  bool isNearlyCertain() const { return std::abs(sum / count - 0.5) > 0.4; }
 
   double sum = 0, squares = 0, variation = 0;
   int64_t count = 0, zeros = 0;
@@ -78,10 +83,10 @@ public:
     parts.push_back({output, std::nullopt, {}, varies ? variation : power});
     parts.back().hasPeaks = varies && hasPeaks();
     // The unlikely classes of a classifier are small, and do not matter.
-    if (varies && !areProbabilities && !parts.back().hasPeaks)
+    if (varies && !parts.back().hasPeaks)
       for (int64_t axis : llvm::seq(std::ssize(runs.front()->getShape())))
         if (isFixed(axis) && getSize(axis) <= maxIndices)
-          splitAlong(axis, leastShare * power, parts);
+          splitAlong(axis, leastShare * power, areProbabilities, parts);
     return parts;
   }
 
@@ -127,7 +132,8 @@ private:
   /// The largest square among n normal values is about 2 ln n times their mean.
   bool hasPeaks() const {
     constexpr double leastExcess = 3;
-    int64_t votes = 0;
+    std::map<int64_t, int64_t> peaks;
+    int64_t rows = 0;
     for (const Tensor *run : runs) {
       ArrayRef<float> values = run->getValues<float>();
       int64_t length = run->getShape().empty() ? 1 : run->getShape().back();
@@ -140,13 +146,17 @@ private:
         bool standsOut =
             length > 1 && getDeviation(best, values[best]) * length >
                               leastExcess * 2 * std::log(length) * sum;
-        votes += standsOut ? 1 : -1;
+        peaks[best - start] += standsOut;
+        ++rows;
       }
     }
-    return votes > 0;
+    // One index that always stands out is a loud part, and no class.
+    auto counts = llvm::make_second_range(peaks);
+    int64_t all = llvm::sum_of(counts);
+    return 2 * all > rows && 4 * *llvm::max_element(counts) <= 3 * all;
   }
 
-  void splitAlong(int64_t axis, double leastVariation,
+  void splitAlong(int64_t axis, double leastVariation, bool areProbabilities,
                   std::vector<OutputPart> &parts) const {
     std::vector<Slice> slices(getSize(axis));
     for (const Tensor *run : runs) {
@@ -163,25 +173,36 @@ private:
         slice.zeros += value == 0;
       });
     }
-    // A channel that a ReLU mostly shuts is quiet, but is no part of its own.
-    std::vector<std::pair<double, int64_t>> quietFirst;
+    std::vector<std::pair<double, int64_t>> loudFirst;
     for (auto [index, slice] : llvm::enumerate(slices))
-      if (slice.count >= minValuesOfIndex && 2 * slice.zeros <= slice.count &&
-          slice.variation * std::ssize(slices) > leastVariation)
-        quietFirst.emplace_back(slice.getSpread(), index);
-    llvm::sort(quietFirst);
+      if (slice.count - slice.zeros >= minValuesOfIndex &&
+          slice.variation * std::ssize(slices) > leastVariation &&
+          !(areProbabilities && slice.isNearlyCertain()))
+        loudFirst.emplace_back(slice.getSpread(), index);
+    llvm::sort(loudFirst, std::greater());
 
-    OutputPart part{output, axis};
-    for (auto [next, entry] : llvm::enumerate(quietFirst)) {
-      part.variation += slices[entry.second].variation;
-      part.indices.push_back(entry.second);
-      // The loudest part decides the figure of the whole, so it is left out.
-      if (next + 1 == quietFirst.size() ||
-          quietFirst[next + 1].first < minStep * entry.first)
-        continue;
-      llvm::sort(part.indices);
-      parts.push_back(std::exchange(part, {output, axis}));
+    // The loudest part decides the figure of the whole, so it is left out.
+    size_t firstPart = parts.size();
+    double top = 0, previous = 0;
+    for (auto [spread, index] : loudFirst) {
+      const Slice &slice = slices[index];
+      // Among many indices or few values, some are quiet by chance. Then only a
+      // gap starts a part, and not a slow decline.
+      bool isSure = std::ssize(slices) <= maxSureIndices &&
+                    slice.count - slice.zeros >= minSureValues;
+      if (minStep * spread <= (isSure ? top : previous)) {
+        parts.push_back({output, axis});
+        top = 0;
+      }
+      top = std::max(top, spread);
+      previous = spread;
+      if (parts.size() > firstPart) {
+        parts.back().variation += slice.variation;
+        parts.back().indices.push_back(index);
+      }
     }
+    for (OutputPart &part : llvm::drop_begin(parts, firstPart))
+      llvm::sort(part.indices);
   }
 
   size_t output;

@@ -105,7 +105,7 @@ private:
     if (Operation *source = sources.lookup(use.get()))
       return "its rows come from " + describe(source);
     FloatReader reader = needs.floatReaders.lookup(op->getResult(0));
-    if (reader.need == Need::Normalizes &&
+    if ((reader.need == Need::Normalizes || reader.need == Need::Magnifies) &&
         constants.contains(op->getOperand(1)))
       return "its rows go to " + describe(reader.op);
     return {};

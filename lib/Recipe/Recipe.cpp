@@ -76,6 +76,19 @@ void OpSettings::override(const OpSettings &later) {
   weights.override(later.weights);
 }
 
+std::string OpSettings::explain() const {
+  constexpr std::array<StringRef, rungNames.size()> rungs = {
+      "", "scales for each channel", "dynamic scales", "16-bit activations",
+      "float"};
+  SmallVector<StringRef, 2> what;
+  if (precision > Rung::Static)
+    what.push_back(rungs[llvm::to_underlying(*precision)]);
+  if (floatResult == true)
+    what.push_back("a float result");
+  return (llvm::join(what, " and ") + (what.empty() ? "" : ", since ") + reason)
+      .str();
+}
+
 bool Rule::matches(Operation *op) const {
   if (!kind.empty() && kind != getKind(op))
     return false;

@@ -7,6 +7,7 @@
 #include "Recipe/Rung.h"
 #include "qopt/Dialect/Qopt.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/GlobPattern.h"
 
 #include <vector>
@@ -35,8 +36,8 @@ struct SpecSettings {
 
   /// Whether a field says how a static range is found or laid out.
   bool statesStaticRange() const {
-    return method || percentile || scale || axis ||
-           granularity == Granularity::Channel || dynamic == false;
+    return method || percentile || scale || axis || granularity ||
+           dynamic == false;
   }
   /// Whether any field but `dynamic` is set.
   bool statesCodes() const {
@@ -69,6 +70,8 @@ struct OpSettings {
   SpecSettings weights;
 
   void override(const OpSettings &later);
+  /// "dynamic scales, since ...", for settings that have a reason.
+  std::string explain() const;
 };
 
 struct Rule {
@@ -138,6 +141,8 @@ struct Recipe {
   bool statesWeights = false;
   /// The inputs that were constant in the calibration data. No file says this.
   llvm::SmallVector<unsigned> untrustedInputs;
+  /// Nor this: the layers whose input had rare, large values, by name.
+  llvm::StringSet<> heavyTails;
 };
 
 /// Reads a recipe file, and reports a mistake with its line and column.

@@ -3,6 +3,7 @@
 // offsets. Gains trade the error of rounding the input for that of rounding the
 // weights, so a few are tried on a prediction of both.
 
+#include "Analysis/Balance.h"
 #include "Analysis/Dataflow.h"
 #include "Dialect/Annotations.h"
 #include "Dialect/GraphBuilder.h"
@@ -23,8 +24,6 @@ namespace {
 
 /// The extremes of fewer values say too little about a channel.
 constexpr int64_t minValues = 16;
-/// A static range clips, so it is this much wider than what was seen.
-constexpr float staticMargin = 1.5;
 /// By how much the predicted noise must fall: unasked, and on request. The
 /// prediction knows nothing of rows, so it is trusted less with dynamic scales.
 constexpr double minGain = 16, minGainOnRequest = 1.25, dynamicDoubt = 4;
@@ -135,9 +134,9 @@ private:
           std::clamp(std::sqrt(std::sqrt(product)), 1 / maxGain, maxGain));
     }
     balance.range = findRange(balance);
-    if (!isDynamic)
-      balance.range = {balance.range.min * staticMargin,
-                       balance.range.max * staticMargin};
+    // A static range clips, and the extremes of few values are often exceeded.
+    if (float margin = 1.4F + 24.0F / seen.count; !isDynamic)
+      balance.range = {balance.range.min * margin, balance.range.max * margin};
     balance.noise = predictInputNoise(balance);
     return balance;
   }
@@ -312,7 +311,7 @@ private:
                           StringRef layerName) {
     OpBuilder builder(op);
     Location location =
-        NameLoc::get(builder.getStringAttr(layerName + "/balance"));
+        NameLoc::get(builder.getStringAttr(layerName + balanceSuffix));
     std::vector<float> shifts;
     for (size_t channel : llvm::seq(balance.gains.size()))
       shifts.push_back(balance.map(channel, 0));

@@ -23,9 +23,10 @@ public:
       : requantizer(requantizer), context(requantizer.getContext()),
         budget(budget), isSqnr(budget.kind == Budget::Kind::MinSqnr) {}
 
-  FailureOr<BudgetResult> run(ModuleOp baseline, bool searches) {
-    if (failed(readSamples()) ||
-        failed(evaluate(baseline, searched, first, &baselineTime)))
+  FailureOr<BudgetResult> run(const RepairPlan &start, bool searches) {
+    Module baseline = requantizer.quantizeCopy(start);
+    if (!baseline || failed(readSamples()) ||
+        failed(evaluate(*baseline, searched, first, &baselineTime)))
       return failure();
     auto grade = [&](ModuleOp model) -> FailureOr<Grade> {
       Score score;
@@ -38,7 +39,7 @@ public:
                                  searched,
                                  {budget.evaluation.engine},
                                  FloatPolicy::AllButOne},
-                   toGrade(first));
+                   start, toGrade(first));
 
     // The held-out runs only ever accept or reject a plan. After a rejection
     // the search goes on with a higher aim.
@@ -46,7 +47,7 @@ public:
                  : getSlack(first) >= 0 ? budget.limit
                                         : budget.limit + margin;
     for (double raise = isSqnr ? margin : 3;; raise *= 2, ++rejections) {
-      FailureOr<RepairPlan> plan = searches ? search->reach(aim) : RepairPlan();
+      FailureOr<RepairPlan> plan = searches ? search->reach(aim) : start;
       Module model =
           succeeded(plan) ? requantizer.quantizeCopy(*plan) : nullptr;
       Score found, check;
@@ -177,9 +178,10 @@ private:
 
 } // namespace
 
-FailureOr<BudgetResult> meetBudget(Requantizer &requantizer, ModuleOp baseline,
+FailureOr<BudgetResult> meetBudget(Requantizer &requantizer,
+                                   const RepairPlan &start,
                                    const Budget &budget, bool searches) {
-  return Gate(requantizer, budget).run(baseline, searches);
+  return Gate(requantizer, budget).run(start, searches);
 }
 
 } // namespace qopt

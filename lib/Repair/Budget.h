@@ -23,11 +23,10 @@ struct BudgetResult {
   std::string summary;
 };
 
-/// `baseline` is the Q/DQ model of the empty plan, which is the only one that
-/// is tried unless `searches`. Fails, saying how near it came, if only a model
-/// with no integer convolution or matmul could meet the budget.
+/// Adds to `start`, if `searches`. Fails, saying how near it came, if only a
+/// model with no integer convolution or matmul could meet the budget.
 mlir::FailureOr<BudgetResult> meetBudget(Requantizer &requantizer,
-                                         mlir::ModuleOp baseline,
+                                         const RepairPlan &start,
                                          const Budget &budget, bool searches);
 
 } // namespace qopt

@@ -2,6 +2,6 @@ qopt_add_library(RepairMath SOURCES Selection.cpp LINKS QoptSupport)
 
 qopt_add_library(Repair MLIR
   SOURCES
-    Budget.cpp Check.cpp CheckSet.cpp Ladder.cpp Repair.cpp Requantizer.cpp
+    Audit.cpp Budget.cpp Check.cpp CheckSet.cpp Ladder.cpp Repair.cpp Requantizer.cpp
     Search.cpp Summary.cpp Witness.cpp
   LINKS QoptAccuracy QoptCalibration QoptRepairMath)

@@ -56,7 +56,7 @@ void CheckSet::add(ArrayRef<Tensor> inputs, ArrayRef<Tensor> outputs) {
     keep(hash, {inputs.vec(), outputs.vec()});
 }
 
-void CheckSet::keep(uint64_t hash, Sample sample) {
+void CheckSet::keep(uint64_t hash, Sample &&sample) {
   size_t size = sample.countBytes();
   if (hash < limit && kept.try_emplace(hash, std::move(sample)).second)
     bytes += size;
@@ -164,6 +164,7 @@ std::vector<Sample> CheckSet::takeSamples() {
   std::set<std::vector<Shape>> known;
   for (auto &[hash, sample] : std::exchange(kept, {})) {
     std::vector<Shape> shapes;
+    shapes.reserve(sample.inputs.size());
     for (const Tensor &input : sample.inputs)
       shapes.emplace_back(input.getShape());
     if (known.size() < maxShapes)

@@ -43,7 +43,7 @@ private:
     int64_t values = 0;
   };
 
-  void keep(uint64_t hash, Sample sample);
+  void keep(uint64_t hash, Sample &&sample);
 
   std::map<uint64_t, Sample> kept;
   size_t bytes = 0;

@@ -54,7 +54,7 @@ Freedom findFreedom(Operation *op, const Recipe &recipe, FloatPolicy policy) {
                    !rules.activations.type && !activations.range &&
                    !activations.scale,
       .mayBeFloat = isGate || (!statesInteger &&
-                               !(contracts && policy == FloatPolicy::Never)),
+                               (!contracts || policy != FloatPolicy::Never)),
       .mayGiveFloats = isGate || (!statesCodes && rules.floatResult != false),
       .yieldsResult = !rules.activations.statesCodes() &&
                       (contracts || rules.quantize != true)};

@@ -36,13 +36,18 @@ public:
     FailureOr<Verdict> verdict = check(checker);
     if (failed(verdict))
       return failure();
-    Outcome outcome{.sqnrBefore = verdict->getLowestSqnr()};
+    Outcome outcome{.sqnrBefore = verdict->getLowestSqnr(),
+                    .note = audit.getNote().str()};
     FailureOr<RepairPlan> plan =
         findPlan(checker, *verdict, outcome.budgetSummary);
-    if (failed(plan) ||
-        (!plan->empty() && (failed(replaceWith(*plan)) || failed(finish()) ||
-                            failed(verdict = check(checker)))) ||
-        failed(judge(*verdict)))
+    if (failed(plan))
+      return failure();
+    if (!plan->empty()) {
+      if (failed(replaceWith(*plan)) || failed(finish()))
+        return failure();
+      verdict = check(checker);
+    }
+    if (failed(verdict) || failed(judge(*verdict)))
       return failure();
     outcome.verdict = std::move(*verdict);
     outcome.changes = requantizer.makeRules(*plan);
@@ -53,7 +58,7 @@ private:
   FailureOr<Witness::Testimony> calibrate() {
     Witness witness(requantizer.getFloatModel());
     session.watchRun = std::bind_front(&Witness::add, &witness);
-    LogicalResult result = requantizer.calibrate(module, {});
+    LogicalResult result = requantizer.calibrate(module, {}, nullptr, &audit);
     session.watchRun = nullptr;
     if (failed(result))
       return failure();
@@ -73,20 +78,27 @@ private:
     return success();
   }
 
+  Value getInput(unsigned number) const {
+    return findEntry(module)->getArgument(number);
+  }
+
+  /// Calibrates again if the data shows ranges that new data would exceed.
   LogicalResult distrust(SmallVector<unsigned> inputs) {
-    if (inputs.empty() || usesFirstDefaults(module))
+    if (usesFirstDefaults(module))
       return success();
-    func::FuncOp entry = *findEntry(module);
-    llvm::erase_if(inputs, [&](unsigned input) {
-      return entry.getArgument(input).use_empty();
-    });
+
+    llvm::erase_if(inputs,
+                   [&](unsigned input) { return getInput(input).use_empty(); });
     for (unsigned input : inputs)
-      emitWarning(nowhere, describe(entry.getArgument(input)))
+      emitWarning(nowhere, describe(getInput(input)))
           << " was constant in the calibration data, so the ranges that rest "
-             "on it are not trusted; calibrate with values that it takes in "
+             "on it cannot be trusted; calibrate with values that it takes in "
              "use";
-    requantizer.distrust(inputs);
-    return inputs.empty() ? success() : replaceWith({});
+    Recipe &recipe = requantizer.getRecipe();
+    recipe.untrustedInputs = inputs;
+    recipe.heavyTails = audit.findHeavyTails(module);
+    return inputs.empty() && recipe.heavyTails.empty() ? success()
+                                                       : replaceWith({});
   }
 
   FailureOr<Verdict> check(Checker &checker) {
@@ -101,14 +113,24 @@ private:
 
   FailureOr<RepairPlan> findPlan(Checker &checker, const Verdict &verdict,
                                  std::string &budgetSummary) {
-    if (options.budget) {
-      FailureOr<BudgetResult> result =
-          meetBudget(requantizer, module, *options.budget, options.repairs);
-      if (failed(result))
-        return failure();
-      budgetSummary = std::move(result->summary);
-      return std::move(result->plan);
-    }
+    if (!options.budget)
+      return reachFloor(checker, verdict);
+    // A budget above the floor must not give less than no budget does.
+    bool isStricter = options.budget->kind == Budget::Kind::MinSqnr &&
+                      options.budget->limit >= floorSqnr;
+    FailureOr<RepairPlan> start =
+        isStricter ? reachFloor(checker, verdict) : RepairPlan();
+    if (failed(start))
+      return failure();
+    FailureOr<BudgetResult> result =
+        meetBudget(requantizer, *start, *options.budget, options.repairs);
+    if (failed(result))
+      return failure();
+    budgetSummary = std::move(result->summary);
+    return std::move(result->plan);
+  }
+
+  FailureOr<RepairPlan> reachFloor(Checker &checker, const Verdict &verdict) {
     if (!repairs || verdict.isSound())
       return RepairPlan();
     auto grade = [&](ModuleOp model) -> FailureOr<Grade> {
@@ -123,7 +145,7 @@ private:
                    {engine, checker.getParts(), /*isQuick=*/true},
                    options.allowsFloat ? FloatPolicy::UnlessStated
                                        : FloatPolicy::Never},
-                  {verdict.getGrade()})
+                  {}, {verdict.getGrade()})
         .reach(floorSqnr);
   }
 
@@ -177,6 +199,7 @@ private:
   const RepairOptions &options;
   ExecutableOptions engine;
   bool repairs;
+  RangeAudit audit;
   CalibrationSession session;
   Requantizer requantizer;
 };

@@ -30,7 +30,8 @@ struct Outcome {
   double sqnrBefore = 0;
   /// What the repair added to the recipe.
   std::vector<Rule> changes;
-  std::string budgetSummary;
+  /// These two are whole lines.
+  std::string note, budgetSummary;
 };
 
 /// Takes a prepared float model to a Q/DQ model, and warns if that is poor.

@@ -51,18 +51,16 @@ Requantizer::Requantizer(ModuleOp model, Recipe recipe,
   nameAnonymousOps(*floatModel);
 }
 
-void Requantizer::distrust(ArrayRef<unsigned> inputs) {
-  recipe.untrustedInputs.assign(inputs.begin(), inputs.end());
-}
-
 LogicalResult Requantizer::calibrate(ModuleOp module, const RepairPlan &plan,
-                                     Module *rescaled) {
+                                     Module *rescaled, RangeAudit *audit) {
   Recipe extended = recipe;
   llvm::append_range(extended.rules, makeRules(plan));
   if (failed(annotate(module, extended)) ||
       failed(runPass(module, createInsertObserversPass())) ||
       failed(qopt::calibrate(module, options, session)))
     return failure();
+  if (audit)
+    audit->examine(module, *session.statistics);
 
   Refinements chosen =
       options.refine ? *Refinements::read(module) : Refinements();

@@ -5,6 +5,7 @@
 
 #include "Calibration/Calibrate.h"
 #include "Recipe/Recipe.h"
+#include "Repair/Audit.h"
 #include "Repair/Plan.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -28,16 +29,16 @@ public:
 
   mlir::MLIRContext *getContext() const { return getFloatModel().getContext(); }
   mlir::ModuleOp getFloatModel() const { return *floatModel; }
-  const Recipe &getRecipe() const { return recipe; }
 
-  /// From now on, no range rests on these inputs.
-  void distrust(llvm::ArrayRef<unsigned> inputs);
+  /// For what the data shows about ranges.
+  Recipe &getRecipe() { return recipe; }
 
   /// Takes `module`, which is like the float model, to one whose observers have
   /// their final ranges. If asked, also gives the float model in the scales
   /// that the refinements chose.
   mlir::LogicalResult calibrate(mlir::ModuleOp module, const RepairPlan &plan,
-                                Module *rescaled = nullptr);
+                                Module *rescaled = nullptr,
+                                RangeAudit *audit = nullptr);
 
   /// The same on a copy, without warnings. Null after an error.
   Module calibrateCopy(const RepairPlan &plan, Module *rescaled = nullptr);

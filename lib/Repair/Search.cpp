@@ -6,10 +6,6 @@
 
 #include "Repair/Search.h"
 
-#include "Dialect/Annotations.h"
-
-#include "llvm/ADT/StringSet.h"
-
 using namespace mlir;
 
 namespace qopt {
@@ -21,9 +17,10 @@ static constexpr size_t maxPruningTrials = 3;
 static constexpr double finestGain = 0.25, leastUsefulGain = 1, largeMiss = 2,
                         typicalGain = 3, largestGain = 400;
 
-Search::Search(Requantizer &requantizer, SearchOptions options, Grade baseline)
+Search::Search(Requantizer &requantizer, SearchOptions options,
+               RepairPlan start, Grade baseline)
     : requantizer(requantizer), options(std::move(options)),
-      trials{{RepairPlan(), {baseline}}} {}
+      trials{{start, {baseline}}}, base(std::move(start)) {}
 
 FailureOr<RepairPlan> Search::reach(double sqnr) {
   aim = sqnr;
@@ -117,19 +114,9 @@ LogicalResult Search::adoptIfBetter(const RepairPlan &plan) {
   return buildLadder();
 }
 
-/// The names of the layers whose input channels are evened out.
-static llvm::StringSet<> findBalancedLayers(ModuleOp observed) {
-  llvm::StringSet<> names;
-  observed.walk([&](ObserveOp op) {
-    Operation *map = op.getInput().getDefiningOp();
-    if (map && getSourceName(map).ends_with("/balance"))
-      for (Operation *reader : op->getUsers())
-        names.insert(getSourceName(reader));
-  });
-  return names;
-}
-
 LogicalResult Search::tryChannels() {
+  if (!base.empty())
+    return success();
   RepairPlan plan = ladder->apply(ladder->keepUpTo(
       ladder->select(estimateNeededGain() + typicalGain), Rung::Dynamic));
   std::erase_if(plan, [](const auto &entry) {

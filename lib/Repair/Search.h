@@ -25,8 +25,9 @@ struct SearchOptions {
 
 class Search {
 public:
-  /// `baseline` is the grade of the empty plan.
-  Search(Requantizer &requantizer, SearchOptions options, Grade baseline);
+  /// `baseline` is the grade of `start`, which every plan adds to.
+  Search(Requantizer &requantizer, SearchOptions options, RepairPlan start,
+         Grade baseline);
 
   /// The cheapest plan found that is accepted and reaches `sqnr`, or else a
   /// cheap one that comes nearest. It can be called again with a higher aim.

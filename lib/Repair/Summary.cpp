@@ -42,19 +42,6 @@ static std::string describe(const OutputVerdict &output) {
                      : "");
 }
 
-static std::string describe(const Rule &change) {
-  constexpr std::array<llvm::StringRef, rungNames.size()> rungs = {
-      "", "scales for each channel", "dynamic scales", "16-bit activations",
-      "float"};
-  llvm::SmallVector<llvm::StringRef, 2> what;
-  if (change.settings.precision)
-    what.push_back(rungs[llvm::to_underlying(*change.settings.precision)]);
-  if (change.settings.floatResult)
-    what.push_back("a float result");
-  return formatv("{0} '{1}': {2}, since {3}", change.kind, change.name,
-                 llvm::join(what, " and "), change.settings.reason);
-}
-
 std::string describeChanges(const Outcome &outcome) {
   constexpr size_t maxListed = 8;
   if (outcome.changes.empty())
@@ -70,7 +57,8 @@ std::string describeChanges(const Outcome &outcome) {
            std::pair(lhs->settings.precision, rhs);
   });
   for (const Rule *change : llvm::ArrayRef(highestFirst).take_front(maxListed))
-    stream << "  " << describe(*change) << '\n';
+    stream << formatv("  {0} '{1}': {2}\n", change->kind, change->name,
+                      change->settings.explain());
   if (highestFirst.size() > maxListed)
     stream << "  and " << highestFirst.size() - maxListed
            << " more; 'qopt explain' lists them all\n";
@@ -86,7 +74,7 @@ std::string summarize(const Outcome &outcome) {
          << " run(s) of the calibration data\n";
   for (const OutputVerdict &output : outcome.verdict->outputs)
     stream << describe(output) << '\n';
-  return text + outcome.budgetSummary;
+  return text + outcome.note + outcome.budgetSummary;
 }
 
 llvm::Expected<std::string> writeRecipe(const Outcome &outcome,

@@ -32,7 +32,7 @@ struct OpExplanation {
   std::string floatReason;
   /// Why the op finds scales at run time, if it does.
   std::string dynamicReason;
-  /// Why a repair or a rule gave the op its precision, if it says.
+  /// What a repair or a rule changed and why, if it says.
   std::string ruleReason;
   /// Whether the user asked for float.
   bool isRequested = false;

@@ -30,13 +30,12 @@ static std::string getPrecision(const OpExplanation &op) {
 static std::string explainInWords(const OpExplanation &op,
                                   llvm::StringSet<> &shownGroups) {
   llvm::SmallVector<std::string> parts;
-  if (!op.floatReason.empty())
+  if (!op.ruleReason.empty())
+    parts.push_back(op.ruleReason);
+  if (!llvm::StringRef(op.ruleReason).ends_with(op.floatReason))
     parts.push_back(op.floatReason);
-  if (!op.dynamicReason.empty())
+  if (!llvm::StringRef(op.ruleReason).ends_with(op.dynamicReason))
     parts.push_back("dynamic scales, since " + op.dynamicReason);
-  if (!llvm::is_contained({std::string(), op.floatReason, op.dynamicReason},
-                          op.ruleReason))
-    parts.push_back("more precision, since " + op.ruleReason);
   if (op.result)
     parts.push_back("group: " + op.result->why);
   for (const auto &[number, group] : op.operands)
@@ -142,13 +141,21 @@ void printSummary(const Explanation &explanation, int64_t bytesBefore,
   double all = 0;
   llvm::StringMap<double> counts;
   llvm::SmallVector<const OpExplanation *> floats;
-  llvm::StringSet<> named;
   for (const OpExplanation &op : explanation.ops) {
     all += op.multiplyAdds;
     counts[getPrecision(op)] += op.multiplyAdds;
-    if (!op.floatReason.empty() && named.insert(op.name).second)
+    if (!op.floatReason.empty())
       floats.push_back(&op);
   }
+  llvm::sort(floats, [](const OpExplanation *lhs, const OpExplanation *rhs) {
+    return std::pair(-lhs->multiplyAdds, lhs) <
+           std::pair(-rhs->multiplyAdds, rhs);
+  });
+  // Of the ops that came from one, the costliest stands for all.
+  llvm::StringSet<> named;
+  llvm::erase_if(floats, [&](const OpExplanation *op) {
+    return !named.insert(op->name).second;
+  });
   // Rounding down keeps 100% for a model with nothing left.
   if (all > 0)
     stream << llvm::formatv("multiply-adds in int8: {0:F1}%\n",
@@ -164,10 +171,6 @@ void printSummary(const Explanation &explanation, int64_t bytesBefore,
          << '\n';
 
   constexpr size_t maxListed = 8;
-  llvm::sort(floats, [](const OpExplanation *lhs, const OpExplanation *rhs) {
-    return std::pair(-lhs->multiplyAdds, lhs) <
-           std::pair(-rhs->multiplyAdds, rhs);
-  });
   for (const OpExplanation *op : llvm::ArrayRef(floats).take_front(maxListed))
     stream << "  " << op->kind << " '" << op->name << "': " << op->floatReason
            << '\n';

@@ -35,7 +35,7 @@ def only_the_planted_layer_stays_in_float():
     floats, summary = search(model, data, "--min-sqnr", 22)
     assert floats == {"fc11"}, summary
     assert int(re.search(r"after (\d+) trial", summary)[1]) <= 3, summary
-    assert "reason: \"rounding its operands caused" in Path("out.recipe.yaml").read_text()
+    assert 'reason: "rounding its operands caused' in Path("out.recipe.yaml").read_text()
     held_out = np.load(data)["arr_0"][1::2]
     sqnr = h.sqnr(h.run("out.mlir", held_out), h.run(model, held_out))
     assert sqnr >= 22 and f"checked on 24 other runs: an SQNR of {sqnr:.1f} dB" in summary

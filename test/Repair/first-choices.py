@@ -3,6 +3,7 @@
 
 import harness as h
 import numpy as np
+import planted as p
 import repairing as r
 from graphs import Graph
 
@@ -90,8 +91,8 @@ def what_flows_into_a_magnifying_function_is_not_rounded():
         energy = g.reduce("mean", g.apply("add", g.apply("abs", y), 0.1), [1])
         rows = first_choice(g, g.linear(function(g, energy)), h.normal(32, 4, 16)).rows()
         rounded = [row["name"] for row in rows.values() if row["group"]]
-        # The model's input, and that of the last layer.
-        assert len(rounded) == 2 and rows["before"]["precision"] == "int8", (name, rounded)
+        # At most the input of the last layer.
+        assert len(rounded) <= 1 and rows["before"]["dynamic_reason"], (name, rounded)
 
 
 @h.case
@@ -119,6 +120,8 @@ def columns_in_different_units_get_scales_and_offsets_of_their_own():
     result = first_choice(g, y, draw())
     assert result.share("int8") == 100 and not result.rows()["first"]["dynamic_reason"]
     assert result.sqnr(draw()) > 28, result.summary
+    report = p.compare(result.model, result.quantized, h.data_file(draw()))
+    assert not report["warnings"] and report["layers"][0]["sqnr_alone_db"] > 28, report
     # The map is in the kernel that quantizes the input anyway.
     assert h.opt(result.quantized, "--qopt-fuse").count(" = qopt.map ") == 1
 
@@ -135,6 +138,30 @@ def a_constant_input_is_named_and_not_trusted():
         assert result.share("int8") == 100
         assert result.sqnr([h.normal(32, 16), 3 * h.normal(32, 16)]) > 28
     assert not r.quantize(text, [h.normal(32, 16), h.normal(32, 16)]).warnings
+
+
+@h.case
+def rare_large_values_get_dynamic_scales():
+    g = Graph()
+    y = g.linear(g.apply("exp", g.apply("mul", g.input(1, 16), 2.0)), name="reader")
+    result = first_choice(g, y, h.normal(128, 16))
+    assert "rare, large values" in result.rows()["reader"]["dynamic_reason"]
+    assert result.sqnr(h.normal(2000, 16)) > 28
+
+    units = 10 ** np.linspace(-2, 4, 16)
+    g = Graph()
+    weight = g.constant(h.normal(16, 16) / units[:, None])
+    y = g.op("matmul", [g.input(1, 16), weight], (1, 16))
+    skewed = [np.float32(np.exp(1.3 * h.normal(count, 16)) * units) for count in (128, 2000)]
+    assert first_choice(g, y, skewed[0]).sqnr(skewed[1]) > 28
+
+
+@h.case
+def a_range_that_rests_on_few_values_is_named():
+    g = Graph()
+    y = g.linear(g.input(1, 16))
+    assert "input 0 rests on only 32 values" in first_choice(g, y, h.normal(2, 16)).summary
+    assert "rests on" not in first_choice(g, y, h.normal(8, 16)).summary
 
 
 h.main()

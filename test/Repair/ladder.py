@@ -24,9 +24,9 @@ def reader_of(weight):
 
 
 def rows_of_many_sizes(count=96):
-    """The rare large rows take up a static range."""
-    sizes = np.where(np.arange(count) % 16 == 0, 300, 1)[:, None]
-    return np.float32(h.normal(count, WIDTH) * sizes)
+    """The large rows take up a static range."""
+    sizes = np.where(np.arange(count) % 4 == 0, 300, 1)[:, None]
+    return np.float32(h.generator().uniform(-1, 1, (count, WIDTH)) * sizes)
 
 
 def common_mode():
@@ -52,6 +52,9 @@ def uneven_channels_get_scales_of_their_own():
 
     result = r.quantize(model, draw())
     assert "'first': scales for each channel" in result.summary, result.summary
+    assert "scales for each channel, since" in h.qopt("explain", result.quantized).stdout
+    stated = graphs.recipe("activations: {granularity: tensor}")
+    assert "balance" not in r.quantize(model, draw(), "--recipe", stated).quantized.read_text()
     assert result.repaired() == {"first": "int8"} and result.sqnr(draw()) > 22
 
 
@@ -59,7 +62,9 @@ def uneven_channels_get_scales_of_their_own():
 def rows_of_many_sizes_get_dynamic_scales():
     result = r.quantize(reader_of(h.normal(WIDTH, WIDTH) / 8), rows_of_many_sizes())
     assert result.repaired() == {"first": "dynamic"}, result.summary
-    assert re.search(r"'first': dynamic scales.*, since rounding its input caused \d+%", result.summary)
+    assert re.search(
+        r"'first': dynamic scales.*, since rounding its input caused \d+%", result.summary
+    )
     assert result.sqnr(rows_of_many_sizes()) > 24 and not result.warnings
 
 
@@ -122,8 +127,8 @@ def what_a_spec_states_stands():
 
 @h.case
 def the_saved_recipe_gives_the_same_model():
-    model, draw = common_mode()
-    for model, data in (model, h.data_file(draw())), (bad_weights(), p.samples()):
+    coarse, draw = common_mode()
+    for model, data in (coarse, h.data_file(draw())), (bad_weights(), p.samples()):
         result = r.quantize(model, data, "--save-recipe", "saved.yaml")
         again = r.quantize(model, data, "--recipe", "saved.yaml")
         assert result.repaired() and "repaired" not in again.summary

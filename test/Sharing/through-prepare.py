@@ -50,7 +50,9 @@ def a_flag_that_changes_no_group_changes_no_byte():
 def a_spec_turns_refinements_off_for_its_own_op_alone():
     def find_weights(model):
         ops, _ = parse(h.opt(h.quantize(model, images)))
-        return {op.text.partition(" dense")[2] for op in ops if "i8<" in op.text and " dense" in op.text}
+        return {
+            op.text.partition(" dense")[2] for op in ops if "i8<" in op.text and " dense" in op.text
+        }
 
     with np.load(h.FASHION / "calibration.npz") as arrays:
         images = next(iter(arrays.values()))[:8]

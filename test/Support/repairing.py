@@ -30,7 +30,9 @@ class Result:
     def repaired(self):
         """Maps each layer that was changed to what it runs in."""
         return {
-            name: "dynamic" if row["dynamic_reason"] and row["precision"] == "int8" else row["precision"]
+            name: "dynamic"
+            if row["dynamic_reason"] and row["precision"] == "int8"
+            else row["precision"]
             for name, row in self.rows().items()
             if row["repair_reason"]
         }

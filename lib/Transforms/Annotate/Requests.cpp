@@ -31,11 +31,13 @@ void Requests::markOp(Operation *op) const {
     keepInFloat(op, settings.reason.empty() ? "the recipe says so"
                                             : settings.reason);
     op->setAttr(attr::requested, builder.getUnitAttr());
-  } else if (settings.precision > Rung::Static) {
+  } else if (settings.precision == Rung::Channels ||
+             (settings.precision > Rung::Channels &&
+              !recipe.getActivations(op).granularity)) {
     op->setAttr(attr::balance, builder.getUnitAttr());
   }
   if (!settings.reason.empty())
-    op->setAttr(attr::reason, builder.getStringAttr(settings.reason));
+    op->setAttr(attr::reason, builder.getStringAttr(settings.explain()));
 }
 
 void Requests::markSharing(Operation *op, const OpSettings &settings) {
@@ -67,6 +69,9 @@ Requests::findDynamicChoice(OpOperand &factor) const {
   OpSettings rules = recipe.applyRules(op);
   if (rules.precision >= Rung::Dynamic)
     return rules.reason.empty() ? "they were asked for" : rules.reason.str();
+  if (recipe.heavyTails.contains(getSourceName(op)))
+    return "its input has rare, large values, which a calibrated range would "
+           "clip";
   return findDoubt(factor.get());
 }
 
@@ -75,8 +80,10 @@ bool Requests::roundsForItself(Operation *op) const {
   bool isWider = isWide(settings.activations.type) &&
                  !isWide(recipe.activations.type) &&
                  getRole(op) == Role::Contraction;
-  bool isInDoubt =
-      getRole(op) == Role::Contraction && findDoubt(op->getResult(0));
+  bool isInDoubt = getRole(op) == Role::Contraction &&
+                   (findDoubt(op->getResult(0)) ||
+                    (recipe.heavyTails.contains(getSourceName(op)) &&
+                     !recipe.getActivations(op).statesStaticRange()));
   return !hasWrittenSpec(op) &&
          (settings.precision > Rung::Static || isWider || isInDoubt);
 }

@@ -60,6 +60,25 @@ TEST(Variation, ALoudPartDoesNotHideAQuietOne) {
   EXPECT_NEAR(judge<float>(samples, addTenth), 20, 1);
 }
 
+TEST(Variation, ASlowDeclineIsSplitToo) {
+  ByIndex halving = [](int64_t index) { return 128.0F / (1 << index); };
+  EXPECT_LT(judge<float>(draw(zero, halving), addTenth), 28);
+}
+
+TEST(Variation, NumbersBetween0And1NeedNotBeProbabilities) {
+  ByIndex half = [](int64_t) { return 0.5F; };
+  ByIndex uneven = [](int64_t index) { return index ? 0.001F : 0.1F; };
+  EXPECT_EQ(findParts(draw(half, uneven)).size(), 2U);
+  ByIndex rare = [](int64_t index) { return index ? 0.01F : 0.5F; };
+  EXPECT_EQ(findParts(draw(rare, uneven)).size(), 1U);
+}
+
+TEST(Variation, OneLoudIndexIsNoClass) {
+  ByIndex first = [](int64_t index) { return index ? 1.0F : 100.0F; };
+  std::vector<OutputPart> parts = findParts(draw(first, first, 40));
+  EXPECT_EQ(parts.back().indices.size(), 39U);
+}
+
 TEST(Variation, ClassScoresHavePeaks) {
   std::vector<Sample> samples = draw(one, one, 200);
   EXPECT_FALSE(findParts(samples).front().hasPeaks);
