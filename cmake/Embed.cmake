@@ -1,5 +1,5 @@
 # usage: cmake -DFILES=A;B -DOUTPUT=FILE.cpp -P Embed.cmake
-# Defines the function of lib/Standalone/Embedded.h.
+# Defines the function of lib/Compile/Library/Embedded.h.
 
 set(cases "")
 foreach(path IN LISTS FILES)
@@ -10,7 +10,7 @@ foreach(path IN LISTS FILES)
   string(APPEND cases "  if (name == \"${name}\")\n    return {\"${bytes}\", ${size}};\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"Standalone/Embedded.h\"
+file(WRITE ${OUTPUT} "#include \"Compile/Library/Embedded.h\"
 
 std::string_view qopt::standalone::getEmbeddedFile(std::string_view name) {
 ${cases}  return {};

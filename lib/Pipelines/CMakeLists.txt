@@ -1,3 +1,3 @@
 qopt_add_library(Pipelines MLIR
   SOURCES ModelFile.cpp ModelLimits.cpp PinShape.cpp Pipelines.cpp Quantize.cpp
-  LINKS QoptExport QoptLowering QoptOnnx QoptRepair QoptTraining)
+  LINKS QoptToOnnx QoptToLinalg QoptOnnx QoptRepair QoptTrainer)

@@ -1,8 +1,8 @@
 #include "Pipelines/ModelLimits.h"
 
-#include "Dialect/Diagnostics.h"
-#include "Support/InputFile.h"
-#include "Support/Limits.h"
+#include "Base/Support/InputFile.h"
+#include "Base/Support/Limits.h"
+#include "IR/Dialect/Diagnostics.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"

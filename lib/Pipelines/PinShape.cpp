@@ -1,11 +1,11 @@
 #include "Pipelines/PinShape.h"
 
-#include "Dialect/Diagnostics.h"
-#include "Dialect/Entry.h"
-#include "Dialect/Shapes.h"
-#include "Support/Error.h"
-#include "Support/Limits.h"
-#include "Transforms/SymbolicShapes.h"
+#include "Base/Support/Error.h"
+#include "Base/Support/Limits.h"
+#include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
+#include "IR/Dialect/Shapes.h"
+#include "IR/Rewrite/SymbolicShapes.h"
 
 using namespace mlir;
 

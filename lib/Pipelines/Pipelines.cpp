@@ -1,8 +1,8 @@
 #include "qopt/Pipelines.h"
 
-#include "Codegen/Codegen.h"
-#include "Linalg/Linalg.h"
-#include "Tosa/Tosa.h"
+#include "Compile/Emit/Codegen.h"
+#include "Import/Linalg/Linalg.h"
+#include "Import/Tosa/Tosa.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,6 +1,6 @@
 #include "qopt/Pipelines.h"
 
-#include "Dialect/Diagnostics.h"
+#include "IR/Dialect/Diagnostics.h"
 #include "Repair/Summary.h"
 
 using namespace mlir;

@@ -1,10 +1,10 @@
 #include "Repair/Audit.h"
 
-#include "Analysis/Balance.h"
-#include "Analysis/Dataflow.h"
-#include "Dialect/Annotations.h"
-#include "Numerics/HistogramKey.h"
-#include "Refine/Refine.h"
+#include "Base/Numerics/HistogramKey.h"
+#include "IR/Analysis/Balance.h"
+#include "IR/Analysis/Dataflow.h"
+#include "IR/Dialect/Annotations.h"
+#include "Quantize/Refine/Refine.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #ifndef QOPT_REPAIR_AUDIT_H
 #define QOPT_REPAIR_AUDIT_H
 
-#include "Calibration/Statistics.h"
+#include "Quantize/Calibrate/Statistics.h"
 
 #include "llvm/ADT/StringSet.h"
 

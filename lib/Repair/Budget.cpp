@@ -1,6 +1,6 @@
 #include "Repair/Budget.h"
 
-#include "Execution/Progress.h"
+#include "Compile/Jit/Progress.h"
 #include "Repair/Search.h"
 
 using namespace mlir;

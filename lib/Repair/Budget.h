@@ -4,7 +4,7 @@
 #ifndef QOPT_REPAIR_BUDGET_H
 #define QOPT_REPAIR_BUDGET_H
 
-#include "Accuracy/Measure.h"
+#include "Inspect/Compare/Measure.h"
 #include "Repair/Requantizer.h"
 
 namespace qopt {

@@ -4,4 +4,4 @@ qopt_add_library(Repair MLIR
   SOURCES
     Audit.cpp Budget.cpp Check.cpp CheckSet.cpp Ladder.cpp Repair.cpp Requantizer.cpp
     Search.cpp Summary.cpp Witness.cpp
-  LINKS QoptAccuracy QoptCalibration QoptRepairMath)
+  LINKS QoptAnnotate QoptCalibrate QoptCompare QoptObserve QoptRepairMath)

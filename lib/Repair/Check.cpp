@@ -1,7 +1,7 @@
 #include "Repair/Check.h"
 
-#include "Execution/Engine.h"
-#include "Execution/Progress.h"
+#include "Compile/Jit/Engine.h"
+#include "Compile/Jit/Progress.h"
 #include "Repair/Requantizer.h"
 
 using namespace mlir;

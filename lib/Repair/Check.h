@@ -3,7 +3,7 @@
 #ifndef QOPT_REPAIR_CHECK_H
 #define QOPT_REPAIR_CHECK_H
 
-#include "Accuracy/Variation.h"
+#include "Inspect/Compare/Variation.h"
 #include "qopt/Execution.h"
 
 namespace qopt {

@@ -3,8 +3,8 @@
 #ifndef QOPT_REPAIR_CHECKSET_H
 #define QOPT_REPAIR_CHECKSET_H
 
-#include "Accuracy/Score.h"
-#include "Distributed/Communicator.h"
+#include "Base/Distributed/Communicator.h"
+#include "Inspect/Compare/Score.h"
 
 #include <map>
 

@@ -4,10 +4,10 @@
 
 #include "Repair/Ladder.h"
 
-#include "Analysis/Dataflow.h"
-#include "Dialect/Annotations.h"
-#include "Dialect/Types.h"
-#include "Transforms/Annotate/Annotator.h"
+#include "IR/Analysis/Dataflow.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Types.h"
+#include "Quantize/Annotate/Annotator.h"
 
 using namespace mlir;
 

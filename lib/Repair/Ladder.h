@@ -4,8 +4,8 @@
 #ifndef QOPT_REPAIR_LADDER_H
 #define QOPT_REPAIR_LADDER_H
 
-#include "Accuracy/Attribution.h"
-#include "Recipe/Recipe.h"
+#include "Inspect/Compare/Attribution.h"
+#include "Quantize/Recipe/Recipe.h"
 #include "Repair/Plan.h"
 #include "Repair/Selection.h"
 

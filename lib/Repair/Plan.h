@@ -3,7 +3,7 @@
 #ifndef QOPT_REPAIR_PLAN_H
 #define QOPT_REPAIR_PLAN_H
 
-#include "Recipe/Rung.h"
+#include "Quantize/Recipe/Rung.h"
 
 #include <map>
 #include <string>

@@ -1,12 +1,12 @@
 #include "Repair/Repair.h"
 
-#include "Dialect/Annotations.h"
-#include "Dialect/Entry.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
+#include "Quantize/Annotate/Annotate.h"
+#include "Quantize/Annotate/Annotator.h"
 #include "Repair/Search.h"
 #include "Repair/Summary.h"
 #include "Repair/Witness.h"
-#include "Transforms/Annotate/Annotate.h"
-#include "Transforms/Annotate/Annotator.h"
 
 using namespace mlir;
 

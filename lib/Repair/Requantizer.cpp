@@ -1,9 +1,9 @@
 #include "Repair/Requantizer.h"
 
-#include "Dialect/Annotations.h"
-#include "Refine/Refine.h"
-#include "Transforms/Annotate/Annotate.h"
-#include "Transforms/Prepare/Prepare.h"
+#include "IR/Dialect/Annotations.h"
+#include "Import/Prepare/Prepare.h"
+#include "Quantize/Annotate/Annotate.h"
+#include "Quantize/Refine/Refine.h"
 
 #include <thread>
 

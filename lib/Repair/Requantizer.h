@@ -3,8 +3,8 @@
 #ifndef QOPT_REPAIR_REQUANTIZER_H
 #define QOPT_REPAIR_REQUANTIZER_H
 
-#include "Calibration/Calibrate.h"
-#include "Recipe/Recipe.h"
+#include "Quantize/Calibrate/Calibrate.h"
+#include "Quantize/Recipe/Recipe.h"
 #include "Repair/Audit.h"
 #include "Repair/Plan.h"
 

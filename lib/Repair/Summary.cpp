@@ -1,6 +1,6 @@
 #include "Repair/Summary.h"
 
-#include "Recipe/RecipeWriter.h"
+#include "Quantize/Recipe/RecipeWriter.h"
 
 using llvm::formatv;
 

@@ -1,8 +1,8 @@
 #include "Repair/Witness.h"
 
-#include "Dialect/Diagnostics.h"
-#include "Dialect/Entry.h"
-#include "Dialect/Types.h"
+#include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
+#include "IR/Dialect/Types.h"
 #include "Repair/Requantizer.h"
 
 using namespace mlir;

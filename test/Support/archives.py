@@ -10,7 +10,7 @@ import harness as h
 @dataclass(frozen=True)
 class Library:
     name: str
-    folder: Path
+    folder: str  # Under lib/.
     archive: Path
     links: tuple[str, ...]
 
@@ -32,10 +32,9 @@ def libraries():
     found = {}
     for line in (h.BUILD / "test" / "libraries.tsv").read_text().splitlines():
         name, folder, archive, links = line.split("\t")
-        if Path(folder).resolve().parent == h.ROOT / "lib":
-            found[name] = Library(
-                name, Path(folder).resolve(), Path(archive), tuple(links.split(";"))
-            )
+        if Path(folder).resolve().is_relative_to(h.ROOT / "lib"):
+            own = str(Path(folder).resolve().relative_to(h.ROOT / "lib"))
+            found[name] = Library(name, own, Path(archive), tuple(links.split(";")))
     return found
 
 

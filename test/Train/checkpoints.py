@@ -10,7 +10,7 @@ import harness as h
 import numpy as np
 import training as t
 
-FROZEN = h.ROOT / "test" / "Formats" / "Inputs" / "v1"
+FROZEN = h.ROOT / "test" / "Pipelines" / "Formats" / "Inputs" / "v1"
 
 
 @h.case

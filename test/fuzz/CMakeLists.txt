@@ -32,7 +32,7 @@ add_fuzzer(recipe MLIR SOURCES Recipe.cpp LINKS QoptRecipe)
 
 # The libraries of these two readers would bring the whole code generator.
 set(lib ${PROJECT_SOURCE_DIR}/lib)
-add_fuzzer(checkpoint SOURCES Checkpoint.cpp ${lib}/Training/Checkpoint.cpp)
+add_fuzzer(checkpoint SOURCES Checkpoint.cpp ${lib}/Train/Trainer/Checkpoint.cpp)
 add_fuzzer(statistics MLIR
-  SOURCES Statistics.cpp ${lib}/Calibration/StatisticsFile.cpp
+  SOURCES Statistics.cpp ${lib}/Quantize/Calibrate/StatisticsFile.cpp
   LINKS QoptNumerics)

@@ -1,6 +1,6 @@
 // Resumes a small training run from a checkpoint.
 
-#include "Training/Checkpoint.h"
+#include "Train/Trainer/Checkpoint.h"
 #include "Harness.h"
 
 void qopt::fuzz::readInput(llvm::StringRef input) {

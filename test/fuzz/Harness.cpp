@@ -1,7 +1,7 @@
 #include "Harness.h"
 
-#include "Data/Labels.h"
-#include "Data/ZipWriter.h"
+#include "Base/Data/Labels.h"
+#include "Base/Data/ZipWriter.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -2,7 +2,7 @@
 
 #include "Context.h"
 #include "Harness.h"
-#include "Onnx/Import.h"
+#include "Import/Onnx/Import.h"
 
 #include "mlir/IR/Verifier.h"
 

@@ -1,8 +1,8 @@
 // Changes a model field by field, because most changes to its bytes only break
 // the protobuf encoding.
 
-#include "Onnx/Operators.h"
-#include "Onnx/Schema.h"
+#include "Import/Onnx/Operators.h"
+#include "Import/Onnx/Schema.h"
 
 #include <google/protobuf/reflection.h>
 #include <random>

@@ -1,9 +1,9 @@
 // Reads a recipe, makes its specs, and writes it again as a budget would.
 
-#include "Recipe/Recipe.h"
+#include "Quantize/Recipe/Recipe.h"
 #include "Context.h"
 #include "Harness.h"
-#include "Recipe/RecipeWriter.h"
+#include "Quantize/Recipe/RecipeWriter.h"
 
 void qopt::fuzz::readInput(llvm::StringRef input) {
   mlir::MLIRContext &context = getContext();

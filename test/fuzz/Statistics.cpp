@@ -1,6 +1,6 @@
 // Reads statistics, merges them, and chooses ranges from them by each method.
 
-#include "Calibration/Statistics.h"
+#include "Quantize/Calibrate/Statistics.h"
 #include "Harness.h"
 #include "qopt/Numerics/Calibration.h"
 

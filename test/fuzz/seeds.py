@@ -69,31 +69,31 @@ def npz():
 def checkpoint():
     state = {"step": np.int64(3), "weights": np.ones((2, 3), "f4"), "flag": np.ones(1, "?")}
     seeds = archives(qopt_checkpoint_version=1, seed=7, residuals=np.ones(5, "f4"), **state)
-    return [*seeds, *read_all("test/Formats/Inputs/*/checkpoint.npz")], npz()[1]
+    return [*seeds, *read_all("test/Pipelines/Formats/Inputs/*/checkpoint.npz")], npz()[1]
 
 
 def statistics():
-    seeds = read_all("test/Formats/Inputs/*/statistics.json")
+    seeds = read_all("test/Pipelines/Formats/Inputs/*/statistics.json")
     for document in map(json.loads, seeds.copy()):
         for key, value in document["values"].items():
             value["histogram"] = (value["histogram"] or [])[::8]
             seeds.append(json.dumps({**document, "values": {key: value}}).encode())
     numbers = ["null", "[]", "-0.0", "3.4e38", "1e-45", "131072", str(2**56 - 1), str(2**64 - 1)]
-    return seeds, numbers + quoted_words("lib/Calibration/StatisticsFile.cpp")
+    return seeds, numbers + quoted_words("lib/Quantize/Calibrate/StatisticsFile.cpp")
 
 
 def recipe():
     seeds = read_all("test/**/*.yaml")
     for page in read_all("docs/*.md"):
         seeds += re.findall(rb"```yaml\n(.*?)```", page, re.DOTALL)
-    keys = [f"{word}: " for word in quoted_words("lib/Recipe/RecipeParser.cpp")]
+    keys = [f"{word}: " for word in quoted_words("lib/Quantize/Recipe/RecipeParser.cpp")]
     syntax = ["\n  - ", "---\n", "&a ", "*a", "!!str ", "|\n", "? ", "\\u00e9", "%YAML 1.2\n"]
     values = ["true", "false", "nan", "1e39", "-2147483648", "u8", "i8", "entropy", "[a-z]*"]
     return seeds, keys + syntax + values
 
 
 def onnx_models():
-    sys.path.append(str(TESTS / "Onnx" / "Inputs"))
+    sys.path.append(str(TESTS / "Import" / "Onnx" / "Inputs"))
     import onnx_seeds
 
     return onnx_seeds.build(), ["N", "SAME_UPPER", "VALID", "reflect", "linear", "align_corners"]

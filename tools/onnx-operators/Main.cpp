@@ -1,12 +1,12 @@
 // Prints docs/reference/onnx.md.
 
-#include "Onnx/Operators.h"
+#include "Import/Onnx/Operators.h"
 
 using namespace qopt::onnx_import;
 
 static constexpr llvm::StringLiteral introduction = R"(# ONNX operators
 
-<!-- Generated from the tables in lib/Onnx. Do not edit. -->
+<!-- Generated from the tables in lib/Import/Onnx. Do not edit. -->
 
 qopt reads the operators below, from the opset in the table to the current one.
 One error lists all the operators of a model that it does not read. An attribute

@@ -1,9 +1,9 @@
 #include "Commands.h"
+#include "Compile/Jit/Peak.h"
+#include "Compile/Jit/Plan.h"
 #include "Console.h"
-#include "Dialect/Annotations.h"
-#include "Execution/Peak.h"
-#include "Execution/Plan.h"
-#include "Report/Table.h"
+#include "IR/Dialect/Annotations.h"
+#include "Inspect/Explain/Table.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/JSON.h"

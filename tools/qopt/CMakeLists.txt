@@ -1,7 +1,7 @@
 qopt_add_library(Driver MLIR
   SOURCES Bench.cpp Commands.cpp Compare.cpp Compile.cpp Console.cpp Exits.cpp
     OptMode.cpp OutputNames.cpp Quantize.cpp Ranks.cpp Train.cpp
-  LINKS QoptAccuracy QoptDistributed QoptPipelines QoptRepair QoptReport QoptStandalone)
+  LINKS QoptCompare QoptDistributed QoptPipelines QoptRepair QoptExplain QoptLibrary)
 
 add_executable(qopt Main.cpp)
 qopt_set_options(qopt)

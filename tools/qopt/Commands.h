@@ -4,7 +4,7 @@
 #ifndef QOPT_TOOLS_COMMANDS_H
 #define QOPT_TOOLS_COMMANDS_H
 
-#include "Data/PhotoOptions.h"
+#include "Base/Data/PhotoOptions.h"
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
-#include "Accuracy/Compare.h"
+#include "Inspect/Compare/Compare.h"
+#include "Base/Support/OutputFile.h"
 #include "Commands.h"
 #include "Console.h"
-#include "Support/OutputFile.h"
 
 #include "llvm/Support/Path.h"
 

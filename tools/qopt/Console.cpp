@@ -1,12 +1,12 @@
 #include "Console.h"
 
-#include "Dialect/Diagnostics.h"
-#include "Execution/Engine.h"
-#include "Execution/Progress.h"
+#include "Base/Support/Error.h"
+#include "Base/Support/OutputFile.h"
+#include "Compile/Jit/Engine.h"
+#include "Compile/Jit/Progress.h"
+#include "Compile/Library/LoadedLibrary.h"
+#include "IR/Dialect/Diagnostics.h"
 #include "Pipelines/PinShape.h"
-#include "Standalone/LoadedLibrary.h"
-#include "Support/Error.h"
-#include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
 

@@ -4,7 +4,7 @@
 #define QOPT_TOOLS_CONSOLE_H
 
 #include "Commands.h"
-#include "Execution/Runner.h"
+#include "Compile/Jit/Runner.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"

@@ -1,7 +1,7 @@
 // The command line. docs/cli.md describes it.
 
+#include "Base/Distributed/GradientReducer.h"
 #include "Commands.h"
-#include "Distributed/GradientReducer.h"
 #include "Exits.h"
 #include "OutputNames.h"
 

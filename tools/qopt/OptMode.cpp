@@ -1,9 +1,9 @@
+#include "Base/Support/Error.h"
+#include "Base/Support/InputFile.h"
+#include "Base/Support/OutputFile.h"
 #include "Commands.h"
 #include "OutputNames.h"
 #include "Pipelines/ModelLimits.h"
-#include "Support/Error.h"
-#include "Support/InputFile.h"
-#include "Support/OutputFile.h"
 #include "qopt/Pipelines.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"

@@ -1,10 +1,10 @@
 #include "Quantize.h"
 
+#include "Base/Support/Error.h"
+#include "Base/Support/OutputFile.h"
+#include "Inspect/Explain/Explain.h"
 #include "Ranks.h"
 #include "Repair/Summary.h"
-#include "Report/Explain.h"
-#include "Support/Error.h"
-#include "Support/OutputFile.h"
 #include "qopt/Pipelines/ModelFile.h"
 
 #include "llvm/Support/FileSystem.h"

@@ -1,6 +1,6 @@
 #include "Ranks.h"
 
-#include "Support/Error.h"
+#include "Base/Support/Error.h"
 
 using namespace mlir;
 

@@ -3,8 +3,8 @@
 #ifndef QOPT_TOOLS_RANKS_H
 #define QOPT_TOOLS_RANKS_H
 
+#include "Base/Distributed/Communicator.h"
 #include "Console.h"
-#include "Distributed/Communicator.h"
 
 namespace qopt::driver {
 

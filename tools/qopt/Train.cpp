@@ -1,12 +1,12 @@
 #include "Commands.h"
 
-#include "Analysis/Dataflow.h"
-#include "Dialect/Annotations.h"
+#include "IR/Analysis/Dataflow.h"
+#include "IR/Dialect/Annotations.h"
 #include "Quantize.h"
 #include "Ranks.h"
 #include "Repair/Summary.h"
-#include "Training/Checkpoint.h"
-#include "Training/Trainer.h"
+#include "Train/Trainer/Checkpoint.h"
+#include "Train/Trainer/Trainer.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
 

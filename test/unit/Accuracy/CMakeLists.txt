@@ -1,1 +1,1 @@
-qopt_add_unit_test(Accuracy SOURCES GroupProbingTest.cpp VariationTest.cpp LINKS QoptAccuracyMath)
+qopt_add_unit_test(Accuracy SOURCES GroupProbingTest.cpp VariationTest.cpp LINKS QoptCompareMath)

@@ -1,4 +1,4 @@
-#include "Accuracy/GroupProbing.h"
+#include "Inspect/Compare/GroupProbing.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "Accuracy/Variation.h"
+#include "Inspect/Compare/Variation.h"
 
 #include "llvm/ADT/STLExtras.h"
 

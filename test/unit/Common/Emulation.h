@@ -3,7 +3,7 @@
 #ifndef QOPT_TEST_EMULATION_H
 #define QOPT_TEST_EMULATION_H
 
-#include "Target/Target.h"
+#include "Base/Target/Target.h"
 
 namespace qopt {
 

@@ -3,7 +3,7 @@
 #ifndef QOPT_TEST_UNIT_DATA_DATATEST_H
 #define QOPT_TEST_UNIT_DATA_DATATEST_H
 
-#include "Data/SampleReader.h"
+#include "Base/Data/SampleReader.h"
 
 #include <gmock/gmock.h>
 

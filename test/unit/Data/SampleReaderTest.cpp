@@ -1,6 +1,6 @@
-#include "Data/DataTest.h"
-#include "Data/NpyHeader.h"
-#include "Data/ZipWriter.h"
+#include "Base/Data/DataTest.h"
+#include "Base/Data/NpyHeader.h"
+#include "Base/Data/ZipWriter.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,6 +1,7 @@
-// These hold on any number of ranks; test/Distributed runs them under mpirun.
+// These hold on any number of ranks; test/Base/Distributed runs them under
+// mpirun.
 
-#include "Distributed/GradientReducer.h"
+#include "Base/Distributed/GradientReducer.h"
 
 #include <gtest/gtest.h>
 

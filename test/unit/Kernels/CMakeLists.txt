@@ -1,7 +1,7 @@
 qopt_add_unit_test(Kernels MLIR
   SOURCES ContractionTest.cpp ElementwiseTest.cpp GraphTest.cpp MovementTest.cpp ReductionTest.cpp
     TrainingTest.cpp
-  LINKS QoptPipelines QoptStandalone)
+  LINKS QoptPipelines QoptLibrary)
 target_compile_definitions(KernelsTestObjects PRIVATE
   QOPT_LIBRARY_RUNNERS="${PROJECT_BINARY_DIR}/test")
 add_dependencies(KernelsTest qopt_library_runners)

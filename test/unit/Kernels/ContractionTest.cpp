@@ -1,6 +1,6 @@
-#include "Dialect/Codes.h"
+#include "IR/Dialect/Codes.h"
+#include "IR/Interpreter/Scalar.h"
 #include "Kernels/GraphTest.h"
-#include "Reference/Scalar.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

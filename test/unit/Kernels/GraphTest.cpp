@@ -1,8 +1,8 @@
 #include "Kernels/GraphTest.h"
 
 #include "Common/Emulation.h"
-#include "Dialect/Codes.h"
-#include "Standalone/Compile.h"
+#include "Compile/Library/Compile.h"
+#include "IR/Dialect/Codes.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
 

@@ -6,8 +6,8 @@
 #define QOPT_TEST_GRAPHTEST_H
 
 #include "Common/Dice.h"
-#include "Dialect/GraphBuilder.h"
-#include "Execution/Engine.h"
+#include "Compile/Jit/Engine.h"
+#include "IR/Dialect/GraphBuilder.h"
 
 #include <gtest/gtest.h>
 

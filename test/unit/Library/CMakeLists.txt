@@ -1,3 +1,3 @@
 qopt_add_unit_test(Library MLIR
   SOURCES EmbeddingTest.cpp LibraryTest.cpp TwoContextsTest.cpp
-  LINKS QoptPipelines QoptStandalone GTest::gmock)
+  LINKS QoptPipelines QoptLibrary GTest::gmock)

@@ -1,7 +1,7 @@
 // Calibrating from memory, running, and ops of another dialect: above all,
 // what happens when the caller gets them wrong.
 
-#include "Data/SampleReader.h"
+#include "Base/Data/SampleReader.h"
 #include "qopt/Execution.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"

@@ -1,7 +1,7 @@
 // qopt as another compiler uses it: through calls, with no command line.
 
-#include "Codegen/Codegen.h"
-#include "Dialect/Entry.h"
+#include "Compile/Emit/Codegen.h"
+#include "IR/Dialect/Entry.h"
 #include "qopt/Analysis/FusionPatterns.h"
 #include "qopt/Pipelines.h"
 

@@ -1,6 +1,6 @@
-#include "Numerics/Elementary.h"
+#include "Base/Numerics/Elementary.h"
 
-#include "Numerics/ElementaryConstants.h"
+#include "Base/Numerics/ElementaryConstants.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "Numerics/SecondMoments.h"
+#include "Base/Numerics/SecondMoments.h"
 
 #include <algorithm>
 #include <gtest/gtest.h>

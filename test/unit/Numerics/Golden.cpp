@@ -1,4 +1,4 @@
-#include "Numerics/Golden.h"
+#include "Base/Numerics/Golden.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

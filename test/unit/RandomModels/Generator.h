@@ -6,7 +6,7 @@
 #ifndef QOPT_TEST_GENERATOR_H
 #define QOPT_TEST_GENERATOR_H
 
-#include "Dialect/GraphBuilder.h"
+#include "IR/Dialect/GraphBuilder.h"
 #include "RandomModels/RandomModel.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,11 +1,11 @@
 #include "RandomModels/Meaning.h"
 
 #include "Common/Dice.h"
-#include "Dialect/Annotations.h"
-#include "Dialect/Entry.h"
-#include "Dialect/GraphBuilder.h"
-#include "Reference/Interpreter.h"
-#include "Transforms/SymbolicShapes.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
+#include "IR/Dialect/GraphBuilder.h"
+#include "IR/Interpreter/Interpreter.h"
+#include "IR/Rewrite/SymbolicShapes.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Takes random models, recipes and shapes through the whole pipeline. Compiled
 // code must give the interpreter's bytes, and each stage must keep the meaning.
 
-#include "Execution/Engine.h"
+#include "Compile/Jit/Engine.h"
 #include "RandomModels/RandomModelTest.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"

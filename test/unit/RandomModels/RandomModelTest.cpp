@@ -1,9 +1,9 @@
 #include "RandomModels/RandomModelTest.h"
 
-#include "Data/ResultWriter.h"
-#include "Execution/Engine.h"
-#include "Standalone/Compile.h"
-#include "Standalone/LoadedLibrary.h"
+#include "Base/Data/ResultWriter.h"
+#include "Compile/Jit/Engine.h"
+#include "Compile/Library/Compile.h"
+#include "Compile/Library/LoadedLibrary.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
 

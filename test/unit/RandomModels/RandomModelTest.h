@@ -7,10 +7,10 @@
 #define QOPT_TEST_RANDOMMODELTEST_H
 
 #include "Common/Emulation.h"
-#include "Execution/Runner.h"
+#include "Compile/Jit/Runner.h"
+#include "Quantize/Recipe/Refinements.h"
 #include "RandomModels/Meaning.h"
 #include "RandomModels/RandomModel.h"
-#include "Recipe/Refinements.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/PrettyStackTrace.h"

@@ -1,7 +1,7 @@
-#include "Dialect/Annotations.h"
-#include "Dialect/Types.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Types.h"
+#include "Quantize/Recipe/Refinements.h"
 #include "RandomModels/RandomModel.h"
-#include "Recipe/Refinements.h"
 
 using namespace mlir;
 using llvm::formatv;

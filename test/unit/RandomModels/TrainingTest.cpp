@@ -1,12 +1,12 @@
 // Differentiates and trains random models.
 
 #include "qopt/Training.h"
-#include "Dialect/Entry.h"
-#include "Dialect/Types.h"
-#include "Execution/Engine.h"
+#include "Compile/Jit/Engine.h"
+#include "IR/Dialect/Entry.h"
+#include "IR/Dialect/Types.h"
+#include "IR/Rewrite/SymbolicShapes.h"
 #include "RandomModels/RandomModelTest.h"
-#include "Training/Batch.h"
-#include "Transforms/SymbolicShapes.h"
+#include "Train/Trainer/Batch.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -1,0 +1,346 @@
+#include "Compile/Emit/Builder/Emitter.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+template <typename Op>
+Index Index::apply(const Index &other) const {
+  Emitter &owner = emitter ? *emitter : *other.emitter;
+  Value lhs = owner.materialize(*this);
+  return {owner, owner.emit<Op>(lhs, owner.materialize(other))};
+}
+
+Index Index::operator+(const Index &other) const {
+  Index sum = variable ? *this : other;
+  if (variable && other.variable)
+    sum.variable = emitter->emit<arith::AddIOp>(variable, other.variable);
+  sum.constant = constant + other.constant;
+  return sum;
+}
+
+Index Index::operator*(int64_t factor) const {
+  if (!variable || factor == 0)
+    return constant * factor;
+  if (factor == 1)
+    return *this;
+  return Index(*emitter, variable).apply<arith::MulIOp>(factor) +
+         constant * factor;
+}
+
+Index Index::operator/(int64_t divisor) const {
+  if (divisor == 1)
+    return *this;
+  return variable ? apply<arith::DivUIOp>(divisor) : constant / divisor;
+}
+
+Index Index::operator%(int64_t divisor) const {
+  return variable && divisor != 1 ? apply<arith::RemUIOp>(divisor)
+                                  : constant % divisor;
+}
+
+Index Index::min(const Index &other) const {
+  return variable || other.variable ? apply<arith::MinSIOp>(other)
+                                    : std::min(constant, other.constant);
+}
+
+Index Index::max(const Index &other) const {
+  return variable || other.variable ? apply<arith::MaxSIOp>(other)
+                                    : std::max(constant, other.constant);
+}
+
+Type Emitter::getScalarType(ElementType type) {
+  if (type == ElementType::F32)
+    return getF32Type();
+  return getIntegerType(type == ElementType::Bool ? 1 : 8 * getByteWidth(type));
+}
+
+VectorType Emitter::getVectorType(int64_t width, ElementType type) {
+  return VectorType::get(width, getScalarType(type));
+}
+
+Value Emitter::materialize(const Index &index) {
+  if (index.variable && index.constant == 0)
+    return index.variable;
+  Value constant = splatInteger(getI64Type(), index.constant);
+  return index.variable ? emit<arith::AddIOp>(index.variable, constant)
+                        : constant;
+}
+
+/// A bool takes a byte in memory.
+static ElementType inMemory(ElementType type) {
+  return type == ElementType::Bool ? ElementType::U8 : type;
+}
+
+Pointer Emitter::materialize(const Pointer &pointer) {
+  const Index &offset = pointer.offset;
+  if (!offset.variable)
+    return pointer;
+  Type step = getIntegerType(8 * getByteWidth(pointer.type) * pointer.unit);
+  Value base = emit<LLVM::GEPOp>(pointer.base.getType(), step, pointer.base,
+                                 ValueRange(offset.variable));
+  return {base, pointer.type, offset.constant, pointer.unit};
+}
+
+Value Emitter::getAddress(const Pointer &pointer) {
+  Pointer settled = materialize(pointer);
+  if (settled.offset.constant == 0)
+    return settled.base;
+  settled.offset = Index(*this, materialize(settled.offset));
+  return materialize(settled).base;
+}
+
+Value Emitter::isLess(const Index &lhs, const Index &rhs) {
+  Value left = materialize(lhs);
+  return emit<arith::CmpIOp>(arith::CmpIPredicate::slt, left, materialize(rhs));
+}
+
+Value Emitter::isWithin(const Index &index, int64_t size) {
+  Value value = materialize(index);
+  return emit<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
+                             materialize(size));
+}
+
+Pointer Emitter::select(Value condition, const Pointer &ifTrue,
+                        const Pointer &ifFalse) {
+  Value first = getAddress(ifTrue);
+  return {emit<LLVM::SelectOp>(condition, first, getAddress(ifFalse)),
+          ifTrue.type, 0, ifTrue.unit};
+}
+
+Pointer Emitter::reinterpret(const Pointer &pointer, ElementType type) {
+  return {getAddress(pointer), type};
+}
+
+SmallVector<Index> Emitter::delinearize(Index position,
+                                        ArrayRef<int64_t> shape) {
+  SmallVector<Index> indices(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    bool isOutermost = countElements(shape.take_front(axis)) == 1;
+    if (shape[axis] != 1)
+      indices[axis] = isOutermost ? position : position % shape[axis];
+    if (!isOutermost)
+      position = position / shape[axis];
+  }
+  return indices;
+}
+
+Value Emitter::fromMemory(Value value, ElementType type) {
+  if (type != ElementType::Bool)
+    return value;
+  return emit<arith::CmpIOp>(arith::CmpIPredicate::ne, value,
+                             splatInteger(value.getType(), 0));
+}
+
+Value Emitter::load(const Pointer &pointer, int64_t width) {
+  Value loaded =
+      emit<LLVM::LoadOp>(getVectorType(width, inMemory(pointer.type)),
+                         getAddress(pointer), /*alignment=*/1);
+  return fromMemory(loaded, pointer.type);
+}
+
+Value Emitter::loadScalar(const Pointer &pointer) {
+  Value loaded = emit<LLVM::LoadOp>(getScalarType(inMemory(pointer.type)),
+                                    getAddress(pointer), /*alignment=*/1);
+  return fromMemory(loaded, pointer.type);
+}
+
+Value Emitter::loadBroadcast(const Pointer &pointer, int64_t width) {
+  return emit<vector::BroadcastOp>(getVectorType(width, pointer.type),
+                                   loadScalar(pointer));
+}
+
+Value Emitter::loadStrided(const Pointer &pointer, int64_t width,
+                           int64_t stride) {
+  if (stride == 1)
+    return load(pointer, width);
+  if (stride == 0)
+    return loadBroadcast(pointer, width);
+  Pointer first = materialize(pointer);
+  Values elements;
+  for (int64_t lane : llvm::seq(width))
+    elements.push_back(loadScalar(first + lane * stride));
+  return emit<vector::FromElementsOp>(getVectorType(width, pointer.type),
+                                      elements);
+}
+
+Index Emitter::loadIndex(const Pointer &pointer) {
+  Value loaded = loadScalar(pointer);
+  if (pointer.type == ElementType::U8 || pointer.type == ElementType::U16)
+    loaded = emit<arith::ExtUIOp>(getI64Type(), loaded);
+  else if (pointer.type != ElementType::I64)
+    loaded = emit<arith::ExtSIOp>(getI64Type(), loaded);
+  return {*this, loaded};
+}
+
+void Emitter::store(Value vector, const Pointer &pointer) {
+  if (pointer.type == ElementType::Bool)
+    vector = emit<arith::ExtUIOp>(
+        getVectorType(getWidth(vector), ElementType::U8), vector);
+  LLVM::StoreOp::create(*this, vector, getAddress(pointer), /*alignment=*/1);
+}
+
+void Emitter::storeIndex(const Index &index, const Pointer &pointer) {
+  store(emit<arith::TruncIOp>(getI32Type(), materialize(index)), pointer);
+}
+
+void Emitter::prefetch(const Pointer &pointer) {
+  constexpr uint32_t read = 0, secondLevel = 2, data = 1;
+  LLVM::Prefetch::create(*this, getAddress(pointer), read, secondLevel, data);
+}
+
+static Value createSplat(Emitter &emitter, Type type, TypedAttr element) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    element = DenseElementsAttr::get(vector, Attribute(element));
+  return emitter.emit<arith::ConstantOp>(element);
+}
+
+Value Emitter::splat(Type type, double value) {
+  return createSplat(*this, type, getF32FloatAttr(static_cast<float>(value)));
+}
+
+Value Emitter::splatInteger(Type type, int64_t value) {
+  Type element = getElementTypeOrSelf(type);
+  APInt bits = APInt(64, value).trunc(element.getIntOrFloatBitWidth());
+  return createSplat(*this, type, getIntegerAttr(element, bits));
+}
+
+Value Emitter::bitcast(Value vector, Type element) {
+  int64_t bits =
+      getWidth(vector) * getElementTypeOrSelf(vector).getIntOrFloatBitWidth();
+  return createOrFold<vector::BitCastOp>(
+      VectorType::get(bits / element.getIntOrFloatBitWidth(), element), vector);
+}
+
+Value Emitter::shuffle(Value vector, ArrayRef<int64_t> lanes) {
+  return emit<vector::ShuffleOp>(vector, vector, lanes);
+}
+
+Value Emitter::slice(Value vector, int64_t first, int64_t width) {
+  if (width == getWidth(vector))
+    return vector;
+  return shuffle(vector, llvm::to_vector(llvm::seq(first, first + width)));
+}
+
+/// Widens `vector` with lanes that hold nothing.
+static Value widen(Emitter &emitter, Value vector, int64_t width) {
+  if (width == getWidth(vector))
+    return vector;
+  Shape lanes = llvm::to_vector(llvm::seq(getWidth(vector)));
+  lanes.resize(width, vector::ShuffleOp::kPoisonIndex);
+  return emitter.shuffle(vector, lanes);
+}
+
+Value Emitter::concat(ArrayRef<Value> vectors) {
+  if (vectors.size() == 1)
+    return vectors[0];
+  // A shuffle lowers to one instruction only if its operands are equally wide.
+  size_t half = llvm::PowerOf2Ceil(vectors.size()) / 2;
+  Value low = concat(vectors.take_front(half));
+  Value high = concat(vectors.drop_front(half));
+  Shape lanes = llvm::to_vector(llvm::seq(getWidth(low) + getWidth(high)));
+  return emit<vector::ShuffleOp>(low, widen(*this, high, getWidth(low)), lanes);
+}
+
+Value Emitter::extend(Value vector, Value filler) {
+  int64_t width = getWidth(filler);
+  if (width == getWidth(vector))
+    return vector;
+  Shape lanes;
+  for (int64_t lane : llvm::seq(width))
+    lanes.push_back(lane < getWidth(vector) ? lane : width + lane);
+  return emit<vector::ShuffleOp>(widen(*this, vector, width), filler, lanes);
+}
+
+Value Emitter::toBits(Value conditions) {
+  assert(llvm::isPowerOf2_64(getWidth(conditions)) && "would be taken apart");
+  Value bits =
+      emit<LLVM::BitcastOp>(getIntegerType(getWidth(conditions)), conditions);
+  return bits.getType().isInteger(64)
+             ? bits
+             : emit<arith::ExtUIOp>(getI64Type(), bits);
+}
+
+Value Emitter::callIntrinsic(StringRef name, Type result, ValueRange operands) {
+  return emit<LLVM::CallIntrinsicOp>(result, getStringAttr(name), operands);
+}
+
+Values Emitter::loop(const Index &begin, const Index &end, ValueRange initial,
+                     function_ref<Values(Index, Values)> body) {
+  if (!begin.variable && !end.variable && end.constant <= begin.constant + 1)
+    return end.constant > begin.constant ? body(begin, initial)
+                                         : Values(initial);
+  Value first = materialize(begin);
+  Value limit = materialize(end);
+  auto op = scf::ForOp::create(*this, first, limit, materialize(1), initial,
+                               [](OpBuilder &, Location, Value, ValueRange) {});
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.getBody());
+  scf::YieldOp::create(*this, body({*this, op.getInductionVar()},
+                                   ValueRange(op.getRegionIterArgs())));
+  return op.getResults();
+}
+
+void Emitter::loop(const Index &begin, const Index &end,
+                   function_ref<void(Index)> body) {
+  loop(begin, end, {}, [&](Index index, const Values &) {
+    body(index);
+    return Values();
+  });
+}
+
+Values Emitter::forEachSetBit(Value bits, ValueRange initial,
+                              function_ref<Values(Index, Values)> body) {
+  Values carried(initial);
+  carried.push_back(bits);
+  auto op = scf::WhileOp::create(*this, ValueRange(carried).getTypes(), carried,
+                                 nullptr, nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.getBeforeBody());
+  Value any = emit<arith::CmpIOp>(
+      arith::CmpIPredicate::ne, op.getBeforeArguments().back(), materialize(0));
+  scf::ConditionOp::create(*this, any, op.getBeforeArguments());
+
+  setInsertionPointToEnd(op.getAfterBody());
+  carried = ValueRange(op.getAfterArguments());
+  Value left = carried.pop_back_val();
+  Value lowest = emit<LLVM::CountTrailingZerosOp>(getI64Type(), left,
+                                                  /*is_zero_poison=*/true);
+  carried = body({*this, lowest}, carried);
+  carried.push_back(
+      emit<arith::AndIOp>(left, materialize(Index(*this, left) + -1)));
+  scf::YieldOp::create(*this, carried);
+  return op.getResults().drop_back();
+}
+
+Values Emitter::choose(Value condition, function_ref<Values()> ifTrue,
+                       function_ref<Values()> ifFalse) {
+  auto yieldFrom = [&](function_ref<Values()> body) {
+    return [this, body](OpBuilder &inside, Location) {
+      InsertionGuard guard(*this);
+      setInsertionPointToEnd(inside.getBlock());
+      scf::YieldOp::create(*this, body());
+    };
+  };
+  return scf::IfOp::create(*this, condition, yieldFrom(ifTrue),
+                           yieldFrom(ifFalse))
+      .getResults();
+}
+
+void Emitter::branch(Value condition, function_ref<void()> ifTrue,
+                     function_ref<void()> ifFalse) {
+  auto withNoValues = [](function_ref<void()> body) {
+    return [body] {
+      body();
+      return Values();
+    };
+  };
+  choose(condition, withNoValues(ifTrue), withNoValues(ifFalse));
+}
+
+} // namespace qopt::codegen

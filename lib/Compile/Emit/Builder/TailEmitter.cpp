@@ -1,0 +1,174 @@
+#include "Compile/Emit/Builder/TailEmitter.h"
+
+#include "Compile/Emit/Builder/Functions.h"
+#include "IR/Dialect/Constants.h"
+#include "IR/Dialect/Shapes.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+Shape getBroadcastStrides(ArrayRef<int64_t> shape, ArrayRef<int64_t> target) {
+  Shape strides = extendRank(shape, target.size());
+  int64_t stride = 1;
+  for (int64_t &size : llvm::reverse(strides)) {
+    int64_t next = stride * size;
+    size = size == 1 ? 0 : stride;
+    stride = next;
+  }
+  return strides;
+}
+
+void collapseAxes(Shape &shape, MutableArrayRef<Shape> strides) {
+  auto erase = [&](size_t axis) {
+    shape.erase(shape.begin() + axis);
+    for (Shape &array : strides)
+      array.erase(array.begin() + axis);
+  };
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) {
+      erase(axis);
+    } else if (axis + 1 < shape.size() &&
+               llvm::all_of(strides, [&](const Shape &array) {
+                 return array[axis] == array[axis + 1] * shape[axis + 1];
+               })) {
+      shape[axis + 1] *= shape[axis];
+      erase(axis);
+    }
+  }
+  if (!shape.empty())
+    return;
+  shape.push_back(1);
+  for (Shape &array : strides)
+    array.push_back(1);
+}
+
+Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
+  collapseAxes(shape, strides);
+  Index offset;
+  for (auto [index, stride] :
+       llvm::zip(emitter.delinearize(position, shape), strides))
+    offset = offset + index * stride;
+  return offset;
+}
+
+/// `values` may hold vectors for some of the tail's constants.
+static Value emitBody(Emitter &emitter, TailOpInterface op,
+                      ArrayRef<Value> arguments, IRMapping values) {
+  if (op.getTail().empty())
+    return arguments[0];
+  Block &body = op.getTail().front();
+  values.map(body.getArguments(), arguments);
+  if (isa_and_nonnull<Float32Type>(op.getAccumulatorType()))
+    values.map(body.getArgument(0), emitRoundedSum(emitter, arguments[0]));
+  auto vector = arguments.empty()
+                    ? VectorType()
+                    : dyn_cast<VectorType>(arguments[0].getType());
+  for (Operation &nested : body.without_terminator()) {
+    Value result = nested.getResult(0);
+    if (auto elementwise = dyn_cast<ElementwiseOp>(nested)) {
+      Values operands =
+          llvm::map_to_vector(nested.getOperands(), [&](Value operand) {
+            return values.lookup(operand);
+          });
+      values.map(result, emitElementwise(emitter, elementwise, operands));
+      continue;
+    }
+    if (values.contains(result))
+      continue;
+    Tensor constant = readConstant(result);
+    Type type = emitter.getScalarType(constant.getType());
+    values.map(result, emitSplat(emitter, vector ? vector.clone(type) : type,
+                                 constant));
+  }
+  return values.lookup(body.getTerminator()->getOperand(0));
+}
+
+Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
+                         ArrayRef<Value> arguments) {
+  return emitBody(emitter, op, arguments, {});
+}
+
+Value emitTail(Emitter &emitter, TailOpInterface op,
+               ArrayRef<Value> arguments) {
+  return emitCanonical(emitter, emitTailWithAnyNan(emitter, op, arguments));
+}
+
+TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
+                         int64_t firstColumnAxis)
+    : kernel(kernel), op(op), shape(getShape(op->getResult(0))),
+      firstColumnAxis(firstColumnAxis) {
+  for (Value operand : op.getTailOperands())
+    operands.push_back(kernel.addInput(operand));
+  op.getTail().walk([&](ConstantOp constant) {
+    if (constant.getType().isF32())
+      numbers.push_back(constant);
+  });
+  if (numbers.empty())
+    return;
+  Tensor table(ElementType::F32, std::ssize(numbers));
+  for (auto [entry, number] : llvm::zip(table.getValues<float>(), numbers))
+    entry = readConstant(number).getValues<float>()[0];
+  numberTable = kernel.addConstant(table);
+}
+
+Value TailEmitter::loadOperand(size_t number, Index row, Index column,
+                               int64_t width) {
+  Shape strides =
+      getBroadcastStrides(getShape(op.getTailOperands()[number]), shape);
+  auto rowPart = [&](ArrayRef<int64_t> list) {
+    return Shape(list.take_front(firstColumnAxis));
+  };
+  auto columnPart = [&](ArrayRef<int64_t> list) {
+    return Shape(list.drop_front(firstColumnAxis));
+  };
+  Pointer start = operands[number] +
+                  emitOffset(kernel, row, rowPart(shape), rowPart(strides));
+
+  Shape columns = columnPart(shape);
+  Shape steps = columnPart(strides);
+  collapseAxes(columns, steps);
+  if (columns.size() == 1)
+    return kernel.loadStrided(start + column * steps[0], width, steps[0]);
+  // The operand is broadcast along only some of the columns' axes.
+  Values elements;
+  for (int64_t lane : llvm::seq(width))
+    elements.push_back(kernel.load(
+        start + emitOffset(kernel, column + lane, columns, steps), 1));
+  return kernel.concat(elements);
+}
+
+void TailEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
+                        Index column) {
+  const Target &target = kernel.getTarget();
+  int64_t width = getWidth(accumulators[0]);
+  // A long tail is bound by latency unless several registers go through it
+  // side by side.
+  size_t together =
+      llvm::isPowerOf2_64(width) && width >= target.lanes
+          ? std::max<int64_t>(target.registers / 4 * target.lanes / width, 1)
+          : 1;
+  int64_t columns = countElements(ArrayRef(shape).drop_front(firstColumnAxis));
+  while (!rows.empty()) {
+    size_t count = llvm::bit_floor(std::min(together, rows.size()));
+    ArrayRef<Index> group = rows.take_front(count);
+    Values arguments = {kernel.concat(accumulators.take_front(count))};
+    for (size_t number = 0; number < operands.size(); ++number)
+      arguments.push_back(
+          kernel.concat(llvm::map_to_vector(group, [&](const Index &row) {
+            return loadOperand(number, row, column, width);
+          })));
+    IRMapping loaded;
+    for (auto [i, number] : llvm::enumerate(numbers))
+      loaded.map(number, kernel.loadBroadcast(numberTable + i, count * width));
+    Value results =
+        emitCanonical(kernel, emitBody(kernel, op, arguments, loaded));
+    for (auto [i, row] : llvm::enumerate(group))
+      kernel.store(kernel.slice(results, i * width, width),
+                   kernel.getResult() + row * columns + column);
+    rows = rows.drop_front(count);
+    accumulators = accumulators.drop_front(count);
+  }
+}
+
+} // namespace qopt::codegen

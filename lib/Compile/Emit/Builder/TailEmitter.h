@@ -1,0 +1,56 @@
+// Inlines an op's tail into its kernel, on vectors.
+
+#ifndef QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H
+#define QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H
+
+#include "Compile/Emit/Builder/Kernel.h"
+
+namespace qopt::codegen {
+
+/// The strides of a dense array of `shape` when it is broadcast to `target`.
+Shape getBroadcastStrides(llvm::ArrayRef<int64_t> shape,
+                          llvm::ArrayRef<int64_t> target);
+
+/// Drops axes of size 1, and merges neighbours that every array walks through
+/// as one. At least one axis remains.
+void collapseAxes(Shape &shape, llvm::MutableArrayRef<Shape> strides);
+
+/// The offset, under `strides`, of a row-major position in `shape`.
+Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides);
+
+/// Computes the tail from vectors for its arguments. Without a tail, the one
+/// argument is the result.
+Value emitTail(Emitter &emitter, TailOpInterface op,
+               llvm::ArrayRef<Value> arguments);
+
+/// The same, without making NaNs canonical.
+Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
+                         llvm::ArrayRef<Value> arguments);
+
+/// Stores the result of an op that accumulates, seen as a matrix whose columns
+/// are its axes from `firstColumnAxis` on.
+class TailEmitter {
+public:
+  TailEmitter(Kernel &kernel, TailOpInterface op, int64_t firstColumnAxis);
+
+  /// Finishes and stores the same adjacent columns of each of `rows`.
+  void store(llvm::ArrayRef<Value> accumulators, llvm::ArrayRef<Index> rows,
+             Index column);
+
+private:
+  Value loadOperand(size_t number, Index row, Index column, int64_t width);
+
+  Kernel &kernel;
+  TailOpInterface op;
+  Shape shape;
+  int64_t firstColumnAxis;
+  llvm::SmallVector<Pointer> operands;
+  /// The tail's float constants are data, so that layers which differ only in
+  /// their scales share a kernel.
+  Values numbers;
+  Pointer numberTable;
+};
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H

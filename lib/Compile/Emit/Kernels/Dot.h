@@ -1,0 +1,40 @@
+// The multiply-add at the heart of a contraction, for each kind of target.
+
+#ifndef QOPT_COMPILE_EMIT_KERNELS_DOT_H
+#define QOPT_COMPILE_EMIT_KERNELS_DOT_H
+
+#include "Compile/Emit/Builder/Kernel.h"
+
+namespace qopt::codegen {
+
+/// What a step costs, for choosing a tile.
+struct DotCost {
+  /// Cycles for one accumulator, at full throughput.
+  double cycles;
+  /// Cycles before an accumulator can be added to again.
+  double latency;
+  /// Besides those for accumulators and weights.
+  int64_t spareRegisters;
+};
+
+/// `kind` is none for floats.
+DotCost getDotCost(std::optional<DotKind> kind);
+
+/// Adds to each lane of `sum` the dot product of the same 32-bit lane of
+/// `input` and `weights`: one float each, two i16, or four bytes.
+Value emitDot(Emitter &emitter, const Target &target,
+              std::optional<DotKind> kind, Value sum, Value input,
+              Value weights);
+
+/// Multiplies vectors of i32 as pairs of i16, and adds each pair's products.
+Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
+                       Value rhs);
+
+/// Multiplies unsigned bytes by signed ones, and adds each pair's products into
+/// an i16, which must be able to hold them. For `DotKind::SaturatingPairs`.
+Value emitBytePairProducts(Emitter &emitter, const Target &target, Value lhs,
+                           Value rhs);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_EMIT_KERNELS_DOT_H

@@ -1,0 +1,166 @@
+#include "Compile/Emit/Kernels/DotArithmetic.h"
+
+#include "Compile/Emit/Kernels/Dot.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+DotArithmetic::DotArithmetic(Kernel &kernel, const Contraction &contraction,
+                             Value packed)
+    : kernel(kernel), contraction(contraction), layout(contraction.layout),
+      lanes(kernel.getTarget().lanes), vectors(layout.paddedWidth / lanes),
+      perRow(vectors + layout.needsInputSums()),
+      weights(kernel.addInput(packed)) {}
+
+Values DotArithmetic::start(const Tile &tile) {
+  Index number = emitOffset(kernel, tile.batch, contraction.problem.batchShape,
+                            contraction.weightBatchStrides) *
+                     layout.countTiles() +
+                 tile.columnTile;
+  tileWeights = kernel.materialize(weights + number * layout.getTileWords());
+  rowTile = tile.rowTile;
+  Type type = kernel.getVectorType(lanes, weights.type);
+  Values row(perRow,
+             layout.dot ? kernel.splatInteger(type, 0) : kernel.splat(type, 0));
+  if (layout.getHeaderWords() > 0)
+    llvm::copy(loadFactors(tileWeights), row.begin());
+  Values sums;
+  for (int64_t left = layout.tile.rows; left > 0; --left)
+    llvm::append_range(sums, row);
+  return sums;
+}
+
+DotArithmetic::Run DotArithmetic::locate(const Tile &tile, Index tap,
+                                         ArrayRef<Pointer> pixels) {
+  Index groupOffset = tile.group * contraction.groupStride;
+  Run run;
+  for (const Pointer &pixel : pixels)
+    run.inputs.push_back(kernel.materialize(pixel + groupOffset));
+  run.weights = kernel.materialize(tileWeights + layout.getHeaderWords() +
+                                   tap * layout.getTapWords());
+  return run;
+}
+
+Values DotArithmetic::addTap(const Tile &tile, Index tap,
+                             ArrayRef<Pointer> pixels, Values sums) {
+  return addRest(locate(tile, tap, pixels), 0, std::move(sums));
+}
+
+Values DotArithmetic::addRest(const Run &run, int64_t first, Values sums) {
+  int64_t whole = layout.countWholeSteps();
+  sums = addSteps(run, first, whole - first, std::move(sums));
+  if (whole < layout.countSteps()) {
+    DotStep last = layout.getStep(whole);
+    addStep(run.inputs, last.offset, last,
+            run.weights + whole * layout.paddedWidth, sums);
+  }
+  return sums;
+}
+
+Values DotArithmetic::addSteps(const Run &run, Index first, int64_t count,
+                               Values sums) {
+  int64_t size = layout.getStepSize();
+  auto addUnrolled = [&](Index number, int64_t steps, Values sums) {
+    Index offset = number * size;
+    Pointer words =
+        kernel.materialize(run.weights + number * layout.paddedWidth);
+    prefetch(words, steps);
+    for (int64_t i : llvm::seq(steps))
+      addStep(run.inputs, offset + i * size, {0, 0, size},
+              words + i * layout.paddedWidth, sums);
+    return sums;
+  };
+  constexpr int64_t maxUnrolled = 8;
+  int64_t looped = count <= maxUnrolled ? 0 : count / 2 * 2;
+  sums = kernel.loop(0, looped / 2, sums, [&](Index trip, Values sums) {
+    return addUnrolled(first + trip * 2, 2, std::move(sums));
+  });
+  return addUnrolled(first + looped, count - looped, std::move(sums));
+}
+
+void DotArithmetic::prefetch(const Pointer &words, int64_t steps) {
+  constexpr int64_t lineWords = 16;
+  int64_t lines = llvm::divideCeil(steps * layout.paddedWidth, lineWords);
+  if (!contraction.prefetches || lines == 0)
+    return;
+  int64_t share = llvm::divideCeil(
+      lines, llvm::divideCeil(contraction.problem.rows, layout.tile.rows));
+  Index first = rowTile % llvm::divideCeil(lines, share) * share;
+  for (int64_t line : llvm::seq(share))
+    kernel.prefetch(words + layout.getTileWords() + (first + line) * lineWords);
+}
+
+Value DotArithmetic::finishRow(const Tile &tile, int64_t row, Index,
+                               ArrayRef<Value> sums) {
+  ArrayRef<Value> own = sums.slice(row * perRow, perRow);
+  int64_t width = layout.tile.width;
+  Value result = kernel.slice(kernel.concat(own.take_front(vectors)), 0, width);
+  if (perRow == vectors)
+    return result;
+  // Each lane of the extra accumulator holds the sum of the row's inputs.
+  if (!zeroPoints)
+    zeroPoints = kernel.addTable(layout.weightZeroPoints);
+  Shape repeated;
+  for (int64_t lane : llvm::seq(width))
+    repeated.push_back(lane % lanes);
+  Value inputSums = kernel.shuffle(own.back(), repeated);
+  return kernel.emit<arith::SubIOp>(
+      result, kernel.emit<arith::MulIOp>(
+                  inputSums, kernel.load(*zeroPoints + tile.column, width)));
+}
+
+Value DotArithmetic::dot(Value sum, Value input, Value factor) {
+  if (layout.hasUnsignedWeights())
+    std::swap(input, factor);
+  return emitDot(kernel, kernel.getTarget(), layout.dot, sum, input, factor);
+}
+
+Value DotArithmetic::loadInput(const Pointer &input) {
+  if (!layout.dot)
+    return kernel.loadBroadcast(input, lanes);
+  Value words;
+  if (layout.run >= layout.getStepSize()) {
+    words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
+                                 lanes);
+  } else {
+    Value bytes = kernel.bitcast(kernel.load(input, layout.run * input.unit),
+                                 kernel.getI8Type());
+    Value zeros =
+        kernel.splatInteger(kernel.getVectorType(4, ElementType::I8), 0);
+    words = kernel.shuffle(
+        kernel.bitcast(kernel.extend(bytes, zeros), kernel.getI32Type()),
+        Shape(lanes, 0));
+  }
+  // The other kinds read a copy, which is flipped already.
+  if (layout.dot != DotKind::Native || !layout.flipsInput)
+    return words;
+  return kernel.emit<arith::XOrIOp>(
+      words, kernel.splatInteger(words.getType(), 0x80808080));
+}
+
+Values DotArithmetic::loadFactors(const Pointer &words) {
+  Values factors;
+  for (int64_t vector : llvm::seq(vectors))
+    factors.push_back(kernel.load(words + vector * lanes, lanes));
+  return factors;
+}
+
+void DotArithmetic::addStep(ArrayRef<Pointer> inputs, Index offset,
+                            DotStep step, const Pointer &words, Values &sums) {
+  Values factors = loadFactors(words);
+  if (layout.needsInputSums()) {
+    int64_t ones = 0;
+    for (int64_t i = step.first; i < step.end; ++i)
+      ones |= int64_t{1} << 8 * i;
+    factors.push_back(kernel.splatInteger(factors[0].getType(), ones));
+  }
+  for (auto [row, input] : llvm::enumerate(inputs)) {
+    Value broadcast = loadInput(input + offset);
+    for (auto [sum, factor] :
+         llvm::zip(llvm::drop_begin(sums, row * perRow), factors))
+      sum = dot(sum, broadcast, factor);
+  }
+}
+
+} // namespace qopt::codegen

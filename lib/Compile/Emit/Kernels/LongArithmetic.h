@@ -1,0 +1,52 @@
+// The arithmetic of a contraction with a 16-bit factor. Its products are summed
+// in 32-bit registers for as long as they cannot overflow. Each such block is
+// then added to totals on the stack, which are doubles and so stay exact.
+
+#ifndef QOPT_COMPILE_EMIT_KERNELS_LONGARITHMETIC_H
+#define QOPT_COMPILE_EMIT_KERNELS_LONGARITHMETIC_H
+
+#include "Compile/Emit/Kernels/DotArithmetic.h"
+
+namespace qopt::codegen {
+
+/// How many pairs of products with any i16 are sure to fit 32 bits, if no
+/// weight is larger than `largestWeight`.
+inline int64_t countBlockSteps(int64_t largestWeight) {
+  return INT32_MAX / (2 * largestWeight * -INT16_MIN);
+}
+
+/// What the input's zero point adds to a sum whose weights' steps add up to
+/// `stepSums`, in doubles.
+Value emitZeroPointTerm(Emitter &emitter, Value stepSums, int32_t zeroPoint);
+
+class LongArithmetic : public DotArithmetic {
+public:
+  /// `op` is the convolution or matmul.
+  LongArithmetic(Kernel &kernel, const Contraction &contraction, Value packed,
+                 mlir::Operation *op);
+
+  Values start(const Tile &tile) override;
+  Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
+                Values sums) override;
+  Value finishRow(const Tile &tile, int64_t row, Index pixel,
+                  llvm::ArrayRef<Value> sums) override;
+
+private:
+  /// Whether a block holds several taps, but not all. A count of the block's
+  /// taps then follows the sums, since taps on padding are not visited.
+  bool countsTaps() const;
+  Values addCountedTap(const Run &run, Values sums);
+  /// The total of the accumulator `number`, with `sum` added.
+  Value addToTotal(int64_t number, Value sum, Value factor = {});
+  /// Moves `sums`, times `factor` if there is one, to the totals.
+  Values endBlock(Values sums, Value factor = {});
+
+  /// The most steps in a block.
+  int64_t blockSteps;
+  /// None if the whole sum fits 32 bits.
+  std::optional<Pointer> totals;
+};
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_EMIT_KERNELS_LONGARITHMETIC_H

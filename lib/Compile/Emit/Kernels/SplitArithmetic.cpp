@@ -1,0 +1,195 @@
+#include "Compile/Emit/Kernels/SplitArithmetic.h"
+
+#include "Compile/Emit/Kernels/Dot.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+static constexpr int64_t blockSteps = SplitLayout::blockSteps;
+
+SplitArithmetic::SplitArithmetic(Kernel &kernel, const Contraction &contraction,
+                                 Value packed, const SplitLayout &split)
+    : DotArithmetic(kernel, contraction, packed), split(split) {
+  if (split.blocks == 0)
+    return;
+  normLimits = kernel.addConstant(computeNormLimits(layout, split, packed));
+  spilled = kernel.addScratch(ElementType::I32,
+                              layout.tile.rows * layout.paddedWidth);
+}
+
+Values SplitArithmetic::addTap(const Tile &tile, Index tap,
+                               ArrayRef<Pointer> pixels, Values sums) {
+  Run run = locate(tile, tap, pixels);
+  if (split.isSigned)
+    for (auto [row, input] : llvm::enumerate(run.inputs))
+      addToRow(row, loadInput(input + split.locateCorrection()), sums);
+  if (split.blocks > 0) {
+    Pointer limits = kernel.materialize(
+        normLimits + (tile.columnTile * layout.taps + tap) * split.blocks);
+    int64_t count = std::min(split.blocks, SplitLayout::maxBlocksTested);
+    while (split.blocks % count > 0)
+      --count;
+    sums = kernel.loop(
+        0, split.blocks / count, sums, [&](Index trip, Values sums) {
+          return addBlocks(run, limits, trip * count, count, std::move(sums));
+        });
+  }
+  int64_t done = split.blocks * blockSteps;
+  sums = addSteps(run, done, split.steps - done, std::move(sums));
+  Index remainders;
+  for (const Pointer &input : run.inputs)
+    remainders = remainders + countRemainders(input);
+  return kernel.choose(
+      kernel.isLess(0, remainders), [&] { return addRemainders(run, sums); },
+      [&] { return sums; });
+}
+
+void SplitArithmetic::addToRow(int64_t row, Value addend, Values &sums) {
+  for (Value &sum : MutableArrayRef(sums).slice(row * vectors, vectors))
+    sum = kernel.emit<arith::AddIOp>(sum, addend);
+}
+
+Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
+                                  Index first, int64_t count, Values sums) {
+  Value wide = findWideBlocks(run, limits, first, count);
+  Value narrow = kernel.emit<arith::XOrIOp>(
+      wide, kernel.materialize((int64_t{1} << count) - 1));
+  // Dense inputs often have no narrow block, and then need only a plain loop.
+  return kernel.choose(
+      kernel.isLess(0, {kernel, narrow}),
+      [&] { return addMixedBlocks(run, first, narrow, wide, sums); },
+      [&] { return addWideBlocks(run, first, count, sums); });
+}
+
+// One loop for each kind of block, so that a mix costs no mispredicted branch
+// at each change.
+Values SplitArithmetic::addMixedBlocks(const Run &run, Index first,
+                                       Value narrow, Value wide, Values sums) {
+  for (auto [number, sum] : llvm::enumerate(sums))
+    kernel.store(sum, spilled + number * lanes);
+  kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
+    addNarrowBlock(run, first + block);
+    return Values();
+  });
+  for (auto [number, sum] : llvm::enumerate(sums))
+    sum = kernel.load(spilled + number * lanes, lanes);
+  return kernel.forEachSetBit(wide, sums, [&](Index block, Values sums) {
+    return addWideBlocks(run, first + block, 1, std::move(sums));
+  });
+}
+
+Value SplitArithmetic::findWideBlocks(const Run &run, const Pointer &limits,
+                                      Index first, int64_t count) {
+  auto loadHalves = [&](const Pointer &words) {
+    Value zeros = kernel.splatInteger(
+        kernel.getVectorType(llvm::PowerOf2Ceil(count), ElementType::I32), 0);
+    return kernel.bitcast(
+        kernel.extend(kernel.load(words + first, count), zeros),
+        kernel.getI16Type());
+  };
+  Value allowed = loadHalves(limits);
+  Value largest = allowed;
+  for (const Pointer &input : run.inputs)
+    largest = kernel.emit<arith::MaxUIOp>(
+        largest, loadHalves(kernel.reinterpret(input + split.locateNorms(),
+                                               ElementType::I32)));
+  largest = kernel.bitcast(largest, kernel.getI32Type());
+  return kernel.toBits(
+      kernel.emit<arith::CmpIOp>(arith::CmpIPredicate::ne, largest,
+                                 kernel.bitcast(allowed, kernel.getI32Type())));
+}
+
+Value SplitArithmetic::loadHalfSums(const Pointer &input, Index block) {
+  return kernel.bitcast(loadInput(input + block * 4 + split.locateSums()),
+                        kernel.getI16Type());
+}
+
+void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
+  const Target &target = kernel.getTarget();
+  auto pairType = VectorType::get(2 * lanes, kernel.getI16Type());
+  Values sums(layout.tile.rows * vectors);
+  // The sums may wrap on the way: only their final value is known to fit.
+  if (split.isSigned)
+    for (auto [row, input] : llvm::enumerate(run.inputs)) {
+      Value halves = loadHalfSums(input, block);
+      std::fill_n(
+          &sums[row * vectors], vectors,
+          kernel.emit<arith::MulIOp>(
+              halves, kernel.splatInteger(pairType, -unsignedWeightOffset)));
+    }
+  Index offset = block * SplitLayout::blockBytes;
+  Pointer words = kernel.materialize(run.weights +
+                                     block * (blockSteps * layout.paddedWidth));
+  prefetch(words, blockSteps);
+  for (int64_t step : llvm::seq(blockSteps)) {
+    Values factors = loadFactors(words + step * layout.paddedWidth);
+    for (auto [row, input] : llvm::enumerate(run.inputs)) {
+      Value codes = loadInput(input + offset + 4 * step);
+      for (auto [sum, factor] :
+           llvm::zip(llvm::drop_begin(sums, row * vectors), factors)) {
+        Value pairs = split.isSigned
+                          ? emitBytePairProducts(kernel, target, factor, codes)
+                          : emitBytePairProducts(kernel, target, codes, factor);
+        sum = sum ? kernel.emit<arith::AddIOp>(sum, pairs) : pairs;
+      }
+    }
+  }
+  for (auto [number, sum] : llvm::enumerate(sums)) {
+    Pointer total = spilled + number * lanes;
+    Value wide =
+        emitPairProducts(kernel, target, sum, kernel.splatInteger(pairType, 1));
+    kernel.store(kernel.emit<arith::AddIOp>(wide, kernel.load(total, lanes)),
+                 total);
+  }
+}
+
+Values SplitArithmetic::addWideBlocks(const Run &run, Index first,
+                                      int64_t count, Values sums) {
+  if (split.isSigned)
+    sums = kernel.loop(0, count, sums, [&](Index block, Values sums) {
+      for (auto [row, input] : llvm::enumerate(run.inputs)) {
+        Value halves = loadHalfSums(input, first + block);
+        Value offset =
+            kernel.splatInteger(halves.getType(), -unsignedWeightOffset);
+        addToRow(row,
+                 emitPairProducts(kernel, kernel.getTarget(), halves, offset),
+                 sums);
+      }
+      return sums;
+    });
+  return addSteps(run, first * blockSteps, count * blockSteps, std::move(sums));
+}
+
+Index SplitArithmetic::countRemainders(const Pointer &input) {
+  return kernel.loadIndex(
+      kernel.reinterpret(input + split.locateCount(), ElementType::I32));
+}
+
+Values SplitArithmetic::addRemainders(const Run &run, Values sums) {
+  for (auto [row, record] : llvm::enumerate(run.inputs)) {
+    const Pointer &input = record;
+    Index count = countRemainders(input);
+    MutableArrayRef<Value> own =
+        MutableArrayRef(sums).slice(row * vectors, vectors);
+    Values added = kernel.loop(0, count, own, [&](Index number, Values own) {
+      Pointer entry =
+          kernel.materialize(input + split.locateRemainders() + number * 4);
+      entry.type = ElementType::U8;
+      Index low = kernel.loadIndex(entry);
+      Index step = low + kernel.loadIndex(entry + 2) * 256;
+      Value word = loadInput(entry);
+      Value codes = kernel.emit<arith::AndIOp>(
+          word, kernel.splatInteger(word.getType(), 0xFF00FF00));
+      Values factors = loadFactors(
+          kernel.materialize(run.weights + step * layout.paddedWidth));
+      for (auto [sum, factor] : llvm::zip(own, factors))
+        sum = dot(sum, codes, factor);
+      return own;
+    });
+    llvm::copy(added, own.begin());
+  }
+  return sums;
+}
+
+} // namespace qopt::codegen

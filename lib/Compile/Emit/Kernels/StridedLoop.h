@@ -1,0 +1,39 @@
+// Loops over arrays that are walked with constant strides.
+
+#ifndef QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H
+#define QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H
+
+#include "Compile/Emit/Builder/Kernel.h"
+
+namespace qopt::codegen {
+
+struct StridedView {
+  Pointer start;
+  Shape strides;
+};
+
+/// Gives `width` elements of the target from as many of each source.
+using VectorFunction =
+    llvm::function_ref<Value(llvm::ArrayRef<Value>, int64_t width)>;
+
+/// Adds the tasks that fill the part of `target` that has this shape.
+/// `cost` is roughly the number of operations in `function`.
+void emitStridedLoop(Kernel &kernel, Shape shape, const StridedView &target,
+                     llvm::ArrayRef<StridedView> sources,
+                     VectorFunction function, int64_t cost = 1);
+
+/// The same for a plain copy, which transposes in blocks where it must.
+void emitStridedCopy(Kernel &kernel, Shape shape, StridedView target,
+                     StridedView source);
+
+/// Calls `body(offset, width)` for vectors that cover `[0, length)`. The last
+/// one may overlap the one before.
+void emitVectorLoop(Kernel &kernel, int64_t length,
+                    llvm::function_ref<void(Index, int64_t)> body);
+
+/// The element that `op` pads with.
+Tensor foldFiller(Kernel &kernel, PadOp op);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H

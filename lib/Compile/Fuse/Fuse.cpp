@@ -1,0 +1,91 @@
+#include "Compile/Fuse/Fuse.h"
+
+#include "Compile/Fuse/IntegerOps.h"
+#include "Compile/Fuse/MoveConversions.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Rewrite/FakeQuant.h"
+#include "IR/Rewrite/Rewriting.h"
+#include "Import/Prepare/Prepare.h"
+#include "qopt/Transforms/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+#define GEN_PASS_DEF_FUSEPASS
+#include "qopt/Transforms/Passes.h.inc"
+
+static const Target *lookUpTarget(Location location, StringRef name) {
+  llvm::Expected<const Target &> target = findTarget(name);
+  if (target)
+    return &*target;
+  emitError(location, llvm::toString(target.takeError()));
+  return nullptr;
+}
+
+const Target *getRecordedTarget(ModuleOp module) {
+  if (auto name = module->getAttrOfType<StringAttr>(attr::target))
+    return lookUpTarget(module.getLoc(), name);
+  emitError(module.getLoc(), "the module has no target; run --qopt-fuse first");
+  return nullptr;
+}
+
+static LogicalResult fuseFunction(func::FuncOp function,
+                                  const PatternTable &table) {
+  RewritePatternSet patterns(function.getContext());
+  populateMoveConversionPatterns(patterns);
+  if (failed(rewriteToFixpoint(function, std::move(patterns))))
+    return failure();
+  Block &body = function.front();
+  SmallVector<Match, 0> matches =
+      findMatches(body, table, ConstantValues(function), [](Operation *op) {
+        return isa_and_nonnull<QoptDialect>(op->getDialect());
+      });
+  for (const Match &match : matches)
+    fuseMatch(match);
+  eraseDeadOps(body);
+  return success();
+}
+
+LogicalResult fuse(ModuleOp module, StringRef targetName) {
+  auto recorded = module->getAttrOfType<StringAttr>(attr::target);
+  if (targetName.empty())
+    targetName = recorded ? recorded.getValue() : "host";
+  const Target *target = lookUpTarget(module.getLoc(), targetName);
+  if (!target)
+    return failure();
+  if (recorded && recorded.getValue() != target->name)
+    return emitError(module.getLoc(), "the model was fused for the target '")
+           << recorded.getValue() << "', not for '" << target->name
+           << "'; start from the model as it was before fusion";
+
+  for (auto function : module.getOps<func::FuncOp>())
+    if (failed(freezeFakeQuant(function)))
+      return failure();
+  FailureOr<PatternTable> table = getPatternTable(module);
+  if (failed(table) || failed(prepare(module)))
+    return failure();
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal() && failed(fuseFunction(function, *table)))
+      return failure();
+  module->setAttr(attr::target,
+                  StringAttr::get(module.getContext(), target->name));
+  recordNamesAndVersion(module);
+  return success();
+}
+
+namespace {
+
+struct FusePass : impl::FusePassBase<FusePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(fuse(getOperation(), target)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace qopt

@@ -1,0 +1,77 @@
+#include "Compile/Jit/Engine.h"
+
+#include "IR/Analysis/Batching.h"
+#include "IR/Interpreter/Interpreter.h"
+#include "IR/Rewrite/SymbolicShapes.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+/// Bounds the memory of a model that sees ever new shapes.
+static constexpr size_t maxPrograms = 128;
+
+Engine::Engine(FusedModel fused, const ExecutableOptions &options,
+               EngineTesting testing)
+    : Runner(fused.function.getContext()), isReference(options.reference),
+      model(std::move(fused)),
+      workspace(options.reference ? 1
+                : options.threads ? static_cast<int>(options.threads)
+                                  : runtime::countAvailableCpus()) {
+  signature = model.signature;
+  target = testing.substitute ? testing.substitute : model.target;
+  workspace.guardsBuffers = testing.guardsBuffers;
+}
+
+std::unique_ptr<Engine> Engine::create(ModuleOp module,
+                                       const ExecutableOptions &options,
+                                       EngineTesting testing) {
+  FailureOr<FusedModel> model = FusedModel::create(module, options.target);
+  if (failed(model))
+    return nullptr;
+  std::unique_ptr<Engine> engine(
+      new Engine(std::move(*model), options, testing));
+  if (options.reference)
+    return engine;
+  if (failed(engine->check(checkRunsHere(*engine->target))))
+    return nullptr;
+  if (options.target.empty() && engine->target == &getTargets().front())
+    emitRemark(UnknownLoc::get(module.getContext()), portableTargetRemark);
+  return engine;
+}
+
+bool Engine::hasIndependentRows() const {
+  return qopt::hasIndependentRows(model.function);
+}
+
+LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
+                              std::vector<Tensor> &outputs,
+                              const RunHooks &hooks) {
+  std::vector<Shape> shapes;
+  for (const Tensor &input : inputs)
+    shapes.emplace_back(input.getShape());
+
+  auto program = programs.find(shapes);
+  if (program == programs.end()) {
+    OwningOpRef<ModuleOp> copy = model.module->clone();
+    func::FuncOp specialized = *findEntry(*copy);
+    if (failed(specializeShapes(specialized, shapes)))
+      return failure();
+    if (isReference) {
+      FailureOr<std::vector<Tensor>> results = interpret(specialized, inputs);
+      if (succeeded(results))
+        outputs = std::move(*results);
+      return results;
+    }
+    std::unique_ptr<Program> compiled = Program::compile(
+        std::move(copy), specialized, *target, weights, workspace);
+    if (!compiled)
+      return failure();
+    if (programs.size() == maxPrograms)
+      programs.clear();
+    program = programs.emplace(std::move(shapes), std::move(compiled)).first;
+  }
+  return program->second->run(inputs, outputs, hooks);
+}
+
+} // namespace qopt

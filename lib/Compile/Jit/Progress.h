@@ -1,0 +1,41 @@
+// How long work tells its caller where it is, since libraries do not print.
+
+#ifndef QOPT_COMPILE_JIT_PROGRESS_H
+#define QOPT_COMPILE_JIT_PROGRESS_H
+
+#include "mlir/IR/Action.h"
+#include "mlir/IR/MLIRContext.h"
+
+namespace qopt {
+
+/// Wraps one step of many. Whoever wants to show progress registers an action
+/// handler with the context.
+class ProgressAction : public mlir::tracing::ActionImpl<ProgressAction> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ProgressAction)
+  static constexpr llvm::StringLiteral tag = "qopt-progress";
+
+  ProgressAction(llvm::ArrayRef<mlir::IRUnit> units, llvm::StringRef activity,
+                 int64_t step, int64_t steps)
+      : ActionImpl(units), activity(activity), step(step), steps(steps) {}
+
+  llvm::StringRef activity;
+  /// Counts from 0.
+  int64_t step;
+  int64_t steps;
+};
+
+/// Calls `step` with 0, 1 and so on, each time as an action, until it fails.
+inline mlir::LogicalResult
+runSteps(mlir::MLIRContext *context, llvm::StringRef activity, int64_t count,
+         llvm::function_ref<mlir::LogicalResult(int64_t)> step) {
+  mlir::LogicalResult result = mlir::success();
+  for (int64_t number = 0; number < count && succeeded(result); ++number)
+    context->executeAction<ProgressAction>([&] { result = step(number); }, {},
+                                           activity, number, count);
+  return result;
+}
+
+} // namespace qopt
+
+#endif // QOPT_COMPILE_JIT_PROGRESS_H

@@ -1,0 +1,67 @@
+#include "Compile/Jit/Runner.h"
+
+#include "Base/Support/Error.h"
+#include "Compile/Jit/Progress.h"
+#include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Shapes.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+LogicalResult Runner::check(llvm::Error error) const {
+  return report(context, std::move(error));
+}
+
+std::unique_ptr<SampleReader>
+Runner::openSamples(StringRef path, const PhotoOptions &photos) const {
+  auto samples = SampleReader::open(
+      path, signature.inputs,
+      {.splitSymbolicBatch = hasIndependentRows(), .photos = photos});
+  if (failed(check(samples.takeError())))
+    return nullptr;
+  if (!(*samples)->getNote().empty())
+    emitRemark(UnknownLoc::get(context), (*samples)->getNote());
+  return std::move(*samples);
+}
+
+LogicalResult Runner::run(ArrayRef<Tensor> inputs, std::vector<Tensor> &outputs,
+                          const RunHooks &hooks) {
+  if (inputs.size() != signature.inputs.size())
+    return check(makeError("found {0} inputs, expected {1}", inputs.size(),
+                           signature.inputs.size()));
+  for (auto [input, port] : llvm::zip(inputs, signature.inputs))
+    if (input.getType() != port.type ||
+        !llvm::equal(input.getShape(), port.shape, mayEqual))
+      return check(makeError("the input '{0}' is {1} {2}, expected {3} {4}",
+                             port.name, getName(input.getType()),
+                             formatShape(input.getShape()), getName(port.type),
+                             formatShape(port.shape)));
+  return execute(inputs, outputs, hooks);
+}
+
+LogicalResult
+Runner::runAll(SampleReader &samples, StringRef activity,
+               function_ref<llvm::Error(ArrayRef<Tensor>)> consume,
+               const RunHooks &hooks) {
+  std::vector<Tensor> inputs, outputs;
+  return runSteps(context, activity, samples.getRunCount(), [&](int64_t) {
+    return success(succeeded(check(samples.next().moveInto(inputs))) &&
+                   succeeded(run(inputs, outputs, hooks)) &&
+                   succeeded(check(consume(outputs))));
+  });
+}
+
+RunAddresses::RunAddresses(ArrayRef<Tensor> tensors) {
+  for (const Tensor &tensor : tensors)
+    inputs.push_back(tensor.getBytes().data());
+}
+
+void RunAddresses::addOutput(Tensor &tensor, ElementType type,
+                             ArrayRef<int64_t> shape) {
+  if (tensor.getType() != type || tensor.getShape() != shape)
+    tensor = Tensor(type, shape);
+  outputs.push_back(tensor.getBytes().data());
+}
+
+} // namespace qopt

@@ -1,4 +1,0 @@
-qopt_add_library(Execution MLIR
-  SOURCES Engine.cpp Executable.cpp FusedModel.cpp Jit.cpp Peak.cpp Plan.cpp
-    Program.cpp ResidentWeights.cpp Runner.cpp
-  LINKS QoptCodegen QoptData)

@@ -1,0 +1,128 @@
+// Pools and reductions.
+
+#include "Compile/Emit/Builder/Functions.h"
+#include "Export/Linalg/LinalgBuilder.h"
+
+using namespace mlir;
+
+namespace qopt::lowering {
+namespace {
+
+/// Combines elements of one type. Codes are summed as steps: bytes in i32,
+/// and 16-bit codes in i64.
+class Accumulation {
+public:
+  Accumulation(LinalgBuilder &b, Combiner combiner, Type element)
+      : b(b), combiner(combiner), stored(*getStorage(element)) {
+    if (isCodeType(element) &&
+        (combiner == Combiner::Sum || combiner == Combiner::Mean))
+      zeroPoint = Quantization::of(element).params[0].zeroPoint;
+  }
+
+  /// The input element that changes nothing.
+  Value getFiller() const {
+    Type type = b.getScalarType(stored);
+    return zeroPoint ? b.splatInteger(type, *zeroPoint)
+                     : codegen::emitSplat(
+                           b, type, codegen::getIdentity(combiner, stored));
+  }
+
+  /// Combines the first of `inputs` into a result of `sizes`, at `index`.
+  Value run(int64_t loops, SmallVector<Access> inputs, ArrayRef<Size> sizes,
+            ArrayRef<AffineExpr> index) const {
+    Type i32 = b.getI32Type();
+    Type sum = getByteWidth(stored) == 2 ? b.getI64Type() : i32;
+    inputs.push_back(
+        {b.fill(sizes, zeroPoint ? b.splatInteger(sum, 0) : getFiller()),
+         llvm::to_vector(index)});
+    Value result = b.generic(loops, inputs, [&](const Values &x) {
+      if (!zeroPoint)
+        return codegen::emitCombine(b, combiner, stored, x.back(), x[0]);
+      Value steps = b.emit<arith::SubIOp>(codegen::emitWiden(b, x[0], stored),
+                                          b.splatInteger(i32, *zeroPoint));
+      if (sum != i32)
+        steps = b.emit<arith::ExtSIOp>(sum, steps);
+      return b.emit<arith::AddIOp>(x.back(), steps);
+    });
+    if (!zeroPoint)
+      return result;
+    return b.map(sizes, b.getF32Type(), result, [&](const Values &x) {
+      return b.emit<arith::SIToFPOp>(b.getF32Type(), x[0]);
+    });
+  }
+
+  Value pool(Value input, const Window &window) const {
+    Value padded = b.pad(input, window, getFiller());
+    int64_t rank = getRank(input);
+    int64_t loops = rank + std::ssize(window);
+    SmallVector<AffineExpr> index = b.getLoops(0, 1);
+    index.append(b.getWindowIndex(window, 1, rank));
+    index.push_back(b.getAffineDimExpr(rank - 1));
+    Sizes sizes = b.countWindows(padded, window);
+    sizes.push_back(b.getSize(input, rank - 1));
+    // Linalg takes the bounds of the loops over the taps from an operand.
+    Value taps = b.empty(llvm::map_to_vector(window,
+                                             [&](WindowAxis axis) -> Size {
+                                               return b.getIndexAttr(axis.size);
+                                             }),
+                         getElementType(input));
+    return run(loops, {{padded, index}, {taps, b.getLoops(rank, loops)}}, sizes,
+               b.getLoops(0, rank));
+  }
+
+private:
+  LinalgBuilder &b;
+  Combiner combiner;
+  ElementType stored;
+  std::optional<int32_t> zeroPoint;
+};
+
+Value divide(LinalgBuilder &b, Value sums, Value counts) {
+  return b.map(
+      b.getSizes(sums), b.getF32Type(), {sums, counts},
+      [&](const Values &x) { return b.emit<arith::DivFOp>(x[0], x[1]); });
+}
+
+} // namespace
+
+Value lower(LinalgBuilder &b, PoolOp op, PoolOp::Adaptor operands) {
+  Window window = getWindow(op);
+  Value result =
+      Accumulation(b, op.getCombiner(), getElementType(op.getInput()))
+          .pool(operands.getInput(), window);
+  if (op.getCombiner() == Combiner::Mean) {
+    // Pooling an image of ones counts the elements that are not padding.
+    Sizes image = b.getSizes(operands.getInput());
+    image.front() = image.back() = b.getIndexAttr(1);
+    Value ones = b.fill(image, b.splat(b.getF32Type(), 1));
+    result = divide(
+        b, result,
+        Accumulation(b, Combiner::Sum, b.getF32Type()).pool(ones, window));
+  }
+  return b.applyTail(op, result, operands.getTailOperands());
+}
+
+Value lower(LinalgBuilder &b, ReduceOp op, ReduceOp::Adaptor operands) {
+  int64_t rank = getRank(op);
+  Sizes sizes = b.getSizes(operands.getInput());
+  SmallVector<AffineExpr> index = b.getLoops(0, rank);
+  Sizes reduced;
+  for (int64_t axis : op.getAxes()) {
+    reduced.push_back(std::exchange(sizes[axis], b.getIndexAttr(1)));
+    index[axis] = b.getAffineConstantExpr(0);
+  }
+  Value result =
+      Accumulation(b, op.getCombiner(), getElementType(op.getInput()))
+          .run(rank, {{operands.getInput(), b.getLoops(0, rank)}}, sizes,
+               index);
+  if (op.getCombiner() == Combiner::Mean) {
+    Value count = b.createOrFold<arith::IndexCastOp>(
+        b.getI64Type(), b.getIndexValue(b.multiply(reduced)));
+    result = divide(
+        b, result,
+        b.fill({}, b.createOrFold<arith::SIToFPOp>(b.getF32Type(), count)));
+  }
+  return b.applyTail(op, result, operands.getTailOperands());
+}
+
+} // namespace qopt::lowering

@@ -1,0 +1,12 @@
+qopt_add_library(ToOnnx MLIR
+  SOURCES
+    ComputeOps.cpp
+    Export.cpp
+    Exporter.cpp
+    Graph.cpp
+    MovementOps.cpp
+    QuantizationOps.cpp
+    RuntimeForm.cpp
+    SizeOps.cpp
+    WindowOps.cpp
+  LINKS QoptOnnx QoptPrepare)

@@ -1,0 +1,142 @@
+#include "qopt/Export.h"
+
+#include "Base/Support/OutputFile.h"
+#include "Export/Onnx/Exporter.h"
+#include "Export/Onnx/RuntimeForm.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Codes.h"
+#include "IR/Dialect/Constants.h"
+#include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
+#include "Import/Prepare/Prepare.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace qopt {
+
+using namespace onnx_export;
+
+/// Whether `op` is a ConvInteger or a MatMulInteger as the importer writes it:
+/// on codes, with a tail that only yields the accumulator.
+static bool isPlainIntegerSum(Operation *op) {
+  auto conv = dyn_cast<ConvOp>(op);
+  if (conv ? conv.getInputDilations().has_value() : !isa<MatMulOp>(op))
+    return false;
+  Block &tail = op->getRegion(0).front();
+  return holdsCodes(op->getOperand(0)) && !hasLongSum(op) &&
+         tail.back().getOperand(0) == tail.getArgument(0);
+}
+
+static LogicalResult checkStage(ModuleOp module) {
+  bool isFused = module->hasAttr(attr::target);
+  bool isObserved = false;
+  module.walk([&](Operation *op) {
+    isFused |= isa<LaunchOp>(op) ||
+               (isa<YieldOp>(op) && !isPlainIntegerSum(op->getParentOp()));
+    isObserved |= isa<ObserveOp, FakeQuantOp>(op);
+  });
+  if (isFused)
+    return emitError(module.getLoc(), "ONNX has no form for a fused model; "
+                                      "export it as it was before --qopt-fuse");
+  if (isObserved)
+    return emitError(module.getLoc(),
+                     "the model still has observers; run --qopt-calibrate and "
+                     "--qopt-convert before exporting it");
+  return success();
+}
+
+static LogicalResult checkPortNames(const Signature &signature,
+                                    Location location) {
+  llvm::StringSet<> names;
+  for (const Port &port :
+       llvm::concat<const Port>(signature.inputs, signature.outputs))
+    if (!names.insert(port.name).second)
+      return emitError(location, "ONNX needs a name of its own for each input "
+                                 "and output, but two are called '")
+             << port.name << "'";
+  return success();
+}
+
+/// Whether the op writes nothing until its result is asked for.
+static bool isOnDemand(Operation *op) {
+  return isa<TransposeOp, DequantizeOp>(op) ||
+         (op->getNumResults() == 1 &&
+          isa<TensorType>(op->getResultTypes()[0]) &&
+          isConstant(op->getResult(0)));
+}
+
+static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
+  if (op->getNumResults() != 1)
+    return std::nullopt;
+  if (!isa<RankedTensorType>(op->getResultTypes()[0]))
+    return writeSize(out, op);
+  return TypeSwitch<Operation *, std::optional<Placed>>(op)
+      .Case<BitcastOp, BroadcastOp, ConcatOp, ConvOp, ElementwiseOp, GatherOp,
+            IotaOp, LayerNormOp, RmsNormOp, MatMulOp, PadOp, PoolOp, QuantizeOp,
+            ReduceOp, ReshapeOp, SliceOp, SoftmaxOp>(
+          [&](auto concrete) { return write(out, concrete); })
+      .Case([&](tensor::CastOp cast) {
+        Layout layout = out.getLayout(cast.getSource());
+        return Placed{out.get(cast.getSource(), layout), layout};
+      })
+      .Default(std::nullopt);
+}
+
+static LogicalResult writeBody(Exporter &out, func::FuncOp function,
+                               const Signature &signature) {
+  for (auto [argument, port] :
+       llvm::zip_equal(function.getArguments(), signature.inputs)) {
+    out.define(argument, {port.name, getPlainLayout(getRank(argument))});
+    out.setScope(port.name);
+  }
+  for (Operation &op : function.front().without_terminator()) {
+    if (isOnDemand(&op))
+      continue;
+    // Conversions and sizes are named after the op before them.
+    StringRef name = getSourceName(&op);
+    bool hasOwnName = !name.empty() && isa<GraphOpInterface>(op) &&
+                      !isa<QuantizeOp, BitcastOp>(op);
+    if (hasOwnName)
+      out.setScope(name);
+    std::optional<Placed> result = writeOp(out, &op);
+    if (!result)
+      return emitError(op.getLoc(), "cannot export ")
+             << describe(&op) << ": there is no ONNX form for this op";
+    if (hasOwnName)
+      out.nameAfterScope(result->name);
+    out.define(op.getResult(0), *result);
+  }
+  out.finish(
+      llvm::map_to_vector(function.front().getTerminator()->getOperands(),
+                          [&](Value value) { return out.get(value); }));
+  return success();
+}
+
+LogicalResult exportOnnx(ModuleOp module, StringRef path) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (failed(checkStage(*copy)) || failed(prepare(*copy)))
+    return failure();
+  nameAnonymousOps(*copy);
+  FailureOr<func::FuncOp> function = findEntry(*copy);
+  if (failed(function))
+    return failure();
+  if (!function->getBody().hasOneBlock())
+    return emitError(function->getLoc(), "cannot export control flow");
+  FailureOr<Signature> signature = getSignature(*function);
+  if (failed(signature) ||
+      failed(checkPortNames(*signature, function->getLoc())))
+    return failure();
+
+  rewriteForRuntimes(*function);
+  Exporter out(signature->inputs, signature->outputs);
+  if (failed(writeBody(out, *function, *signature)))
+    return failure();
+  return report(module.getLoc(), writeFile(path, [&](raw_ostream &stream) {
+                  return out.write(stream);
+                }));
+}
+
+} // namespace qopt

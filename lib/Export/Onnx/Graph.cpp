@@ -1,0 +1,174 @@
+#include "Export/Onnx/Graph.h"
+
+#include "Base/Support/Error.h"
+#include "IR/Interpreter/Scalar.h"
+#include "Import/Onnx/Schema.h"
+
+using namespace llvm;
+
+namespace qopt::onnx_export {
+
+/// The first opset whose AveragePool has dilations, and the format it came in.
+static constexpr int64_t opset = 19;
+static constexpr int64_t irVersion = 9;
+
+static onnx::TensorProto::DataType getDataType(ElementType type) {
+  switch (type) {
+  case ElementType::F32:
+    return onnx::TensorProto::FLOAT;
+  case ElementType::I8:
+    return onnx::TensorProto::INT8;
+  case ElementType::U8:
+    return onnx::TensorProto::UINT8;
+  case ElementType::I16:
+    return onnx::TensorProto::INT16;
+  case ElementType::U16:
+    return onnx::TensorProto::UINT16;
+  case ElementType::I32:
+    return onnx::TensorProto::INT32;
+  case ElementType::I64:
+    return onnx::TensorProto::INT64;
+  case ElementType::Bool:
+    return onnx::TensorProto::BOOL;
+  }
+  llvm_unreachable("unknown element type");
+}
+
+static void describePort(const Port &port, onnx::ValueInfoProto &info) {
+  info.set_name(port.name);
+  auto &type = *info.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(getDataType(port.type));
+  onnx::TensorShapeProto &shape = *type.mutable_shape();
+  for (auto [axis, size] : enumerate(port.shape)) {
+    // Sizes of one name would have to be equal, which the IR does not promise.
+    if (size == anySize)
+      shape.add_dim()->set_dim_param(formatv("{0}_{1}", port.name, axis));
+    else
+      shape.add_dim()->set_dim_value(size);
+  }
+}
+
+static void setAttribute(const NodeAttribute &from, onnx::AttributeProto &to) {
+  to.set_name(from.name.str());
+  if (const auto *real = std::get_if<float>(&from.value)) {
+    to.set_type(onnx::AttributeProto::FLOAT);
+    to.set_f(*real);
+  } else if (const auto *list = std::get_if<Shape>(&from.value)) {
+    to.set_type(onnx::AttributeProto::INTS);
+    to.mutable_ints()->Add(list->begin(), list->end());
+  } else {
+    const auto *type = std::get_if<ElementType>(&from.value);
+    to.set_type(onnx::AttributeProto::INT);
+    to.set_i(type ? int64_t{getDataType(*type)}
+                  : std::get<int64_t>(from.value));
+  }
+}
+
+Tensor makeTensor(ElementType type, ArrayRef<int64_t> shape,
+                  ArrayRef<double> values) {
+  Tensor tensor(type, shape);
+  for (auto [offset, value] : enumerate(values))
+    reference::store(
+        tensor, offset,
+        {static_cast<float>(value), reference::convertToInteger(value, type)});
+  return tensor;
+}
+
+Graph::Graph(ArrayRef<Port> inputs, ArrayRef<Port> outputs)
+    : model(std::make_unique<onnx::ModelProto>()) {
+  model->set_ir_version(irVersion);
+  model->set_producer_name("qopt");
+  model->add_opset_import()->set_version(opset);
+  onnx::GraphProto &graph = *model->mutable_graph();
+  graph.set_name("main");
+  for (const Port &port : inputs)
+    describePort(port, *graph.add_input());
+  for (const Port &port : outputs)
+    describePort(port, *graph.add_output());
+  for (const Port &port : concat<const Port>(inputs, outputs))
+    names.try_emplace(port.name);
+}
+
+Graph::~Graph() = default;
+
+void Graph::allow16BitCodes() {
+  model->set_ir_version(10);
+  model->mutable_opset_import(0)->set_version(21);
+}
+
+Name Graph::makeUnique(const Twine &wish) {
+  Name base = wish.str();
+  Name name = base;
+  while (!names.try_emplace(name).second)
+    name = formatv("{0}_{1}", base, ++names[base]);
+  return name;
+}
+
+void Graph::nameAfterScope(const Name &tensor) {
+  auto producer = producers.find(tensor);
+  if (producer != producers.end() && names.try_emplace(scope).second)
+    model->mutable_graph()->mutable_node(producer->second)->set_name(scope);
+}
+
+Name Graph::add(StringRef type, ArrayRef<Name> inputs,
+                ArrayRef<NodeAttribute> attributes) {
+  Name output = makeUnique(scope + "/" + type);
+  producers[output] = model->graph().node_size();
+  onnx::NodeProto &node = *model->mutable_graph()->add_node();
+  node.set_name(output);
+  node.set_op_type(type.str());
+  for (const Name &input : inputs)
+    node.add_input(input);
+  node.add_output(output);
+  for (const NodeAttribute &attribute : attributes)
+    setAttribute(attribute, *node.add_attribute());
+  return output;
+}
+
+Name Graph::constant(const Tensor &contents, StringRef role) {
+  onnx::TensorProto &tensor = *model->mutable_graph()->add_initializer();
+  tensor.set_name(makeUnique(scope + "/" + role));
+  tensor.set_data_type(getDataType(contents.getType()));
+  for (int64_t size : contents.getShape())
+    tensor.add_dims(size);
+  tensor.mutable_raw_data()->assign(contents.getBytes().begin(),
+                                    contents.getBytes().end());
+  return tensor.name();
+}
+
+Name Graph::scalar(double value, ElementType type) {
+  return constant(makeTensor(type, {}, value));
+}
+
+Name Graph::integers(ArrayRef<int64_t> values) {
+  Tensor tensor(ElementType::I64, std::ssize(values));
+  copy(values, tensor.getValues<int64_t>().begin());
+  return constant(tensor);
+}
+
+void Graph::finish(ArrayRef<Name> tensors) {
+  onnx::GraphProto &graph = *model->mutable_graph();
+  StringMap<Name> renamed;
+  for (auto [tensor, output] : zip_equal(tensors, graph.output())) {
+    // An input, a constant or an earlier output has to keep its own name.
+    bool isFree = producers.contains(tensor) && !renamed.contains(tensor);
+    setScope(output.name());
+    renamed[isFree ? tensor : add("Identity", tensor)] = output.name();
+  }
+  for (onnx::NodeProto &node : *graph.mutable_node())
+    for (Name &name :
+         concat<Name>(*node.mutable_input(), *node.mutable_output()))
+      if (auto found = renamed.find(name); found != renamed.end())
+        name = found->second;
+}
+
+Error Graph::write(raw_ostream &stream) const {
+  if (size_t size = model->ByteSizeLong(); size > INT32_MAX)
+    return makeError("the model takes {0} bytes, and an ONNX file holds at "
+                     "most 2 GB; quantize more of it",
+                     size);
+  stream << model->SerializeAsString();
+  return Error::success();
+}
+
+} // namespace qopt::onnx_export

@@ -1,0 +1,76 @@
+// An ONNX graph that is being built. It hides protobuf from the other files.
+
+#ifndef QOPT_EXPORT_ONNX_GRAPH_H
+#define QOPT_EXPORT_ONNX_GRAPH_H
+
+#include "qopt/Support/Tensor.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+#include <variant>
+
+namespace onnx {
+class ModelProto;
+} // namespace onnx
+
+namespace qopt::onnx_export {
+
+/// The name of a tensor. An empty one leaves an optional input out.
+using Name = std::string;
+
+// The move that std::variant generates looks as if it could throw.
+// NOLINTNEXTLINE(bugprone-exception-escape)
+struct NodeAttribute {
+  llvm::StringRef name;
+  std::variant<int64_t, float, Shape, ElementType> value;
+};
+
+class Graph {
+public:
+  /// The ports' names must differ. Nothing else will be given one of them.
+  Graph(llvm::ArrayRef<Port> inputs, llvm::ArrayRef<Port> outputs);
+  ~Graph();
+
+  /// Moves to opset 21, the first that converts to and from them.
+  void allow16BitCodes();
+
+  /// Names what is added from now on: a node is called `scope/Type`.
+  void setScope(llvm::StringRef name) { scope = name; }
+  /// Gives the scope's own name, if still free, to the node behind `tensor`.
+  void nameAfterScope(const Name &tensor);
+
+  Name add(llvm::StringRef type, llvm::ArrayRef<Name> inputs,
+           llvm::ArrayRef<NodeAttribute> attributes = {});
+  Name cast(const Name &input, ElementType type) {
+    return add("Cast", input, {{"to", type}});
+  }
+
+  Name constant(const Tensor &contents, llvm::StringRef role = "constant");
+  Name scalar(double value, ElementType type = ElementType::F32);
+  /// A list of int64.
+  Name integers(llvm::ArrayRef<int64_t> values);
+
+  /// Makes `tensors` the outputs. Nothing may be added afterwards.
+  void finish(llvm::ArrayRef<Name> tensors);
+  llvm::Error write(llvm::raw_ostream &stream) const;
+
+private:
+  Name makeUnique(const llvm::Twine &wish);
+
+  std::unique_ptr<onnx::ModelProto> model;
+  std::string scope;
+  /// Each name in use, with the last number that made another unique.
+  llvm::StringMap<unsigned> names;
+  /// The number of the node that computes each tensor.
+  llvm::StringMap<int> producers;
+};
+
+/// Converts `values` to `type`, saturating.
+Tensor makeTensor(ElementType type, llvm::ArrayRef<int64_t> shape,
+                  llvm::ArrayRef<double> values);
+
+} // namespace qopt::onnx_export
+
+#endif // QOPT_EXPORT_ONNX_GRAPH_H

@@ -1,0 +1,121 @@
+#include "Base/Support/InputFile.h"
+#include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Types.h"
+
+#include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
+using namespace mlir;
+using namespace qopt;
+
+static ParseResult parseConstantType(OpAsmParser &parser, TypedAttr value,
+                                     Type &type) {
+  type = value.getType();
+  return succeeded(parser.parseOptionalKeyword("as")) ? parser.parseType(type)
+                                                      : success();
+}
+
+static void printConstantType(OpAsmPrinter &printer, Operation *,
+                              TypedAttr value, Type type) {
+  if (type != value.getType())
+    printer << " as " << type;
+}
+
+// An array attribute on its own would print only seven digits.
+
+static ParseResult parseExactFloats(OpAsmParser &parser,
+                                    DenseF32ArrayAttr &values) {
+  SmallVector<float> floats;
+  ParseResult result =
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        APFloat value(0.0F);
+        ParseResult parsed = parser.parseFloat(APFloat::IEEEsingle(), value);
+        bool losesInfo = false;
+        value.convert(APFloat::IEEEsingle(), APFloat::rmNearestTiesToEven,
+                      &losesInfo);
+        floats.push_back(value.convertToFloat());
+        return parsed;
+      });
+  values = parser.getBuilder().getDenseF32ArrayAttr(floats);
+  return result;
+}
+
+static void printExactFloats(OpAsmPrinter &printer, Operation *,
+                             DenseF32ArrayAttr values) {
+  printer << '[';
+  if (values)
+    llvm::interleaveComma(values.asArrayRef(), printer, [&](float value) {
+      printer.printFloat(APFloat(value));
+    });
+  printer << ']';
+}
+
+#include "qopt/Dialect/Dialect.cpp.inc"
+#include "qopt/Dialect/Interfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "qopt/Dialect/Ops.cpp.inc"
+
+namespace {
+
+/// Types with a scale for each channel are long, so they print once, by alias.
+struct AsmInterface : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Type type, raw_ostream &name) const override {
+    if (!isa<quant::UniformQuantizedPerAxisType>(type) || !isCodeType(type))
+      return AliasResult::NoAlias;
+    name << "per_channel";
+    return AliasResult::OverridableAlias;
+  }
+};
+
+/// Bytecode states the version ahead of the ops, so a newer file is refused for
+/// that, and not for an op that it added.
+struct BytecodeInterface : BytecodeDialectInterface {
+  explicit BytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  void writeVersion(DialectBytecodeWriter &writer) const override {
+    writer.writeVarInt(QoptDialect::version);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const override {
+    uint64_t version = 0;
+    if (failed(reader.readVarInt(version)))
+      return nullptr;
+    if (llvm::Error error =
+            checkVersion("the model", version, QoptDialect::version)) {
+      reader.emitError(llvm::toString(std::move(error)));
+      return nullptr;
+    }
+    return std::make_unique<DialectVersion>();
+  }
+};
+
+} // namespace
+
+void QoptDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "qopt/Dialect/Ops.cpp.inc"
+      >();
+  registerAttributes();
+  addInterfaces<AsmInterface, BytecodeInterface>();
+}
+
+Operation *QoptDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location location) {
+  auto typed = dyn_cast<TypedAttr>(value);
+  if (!typed || typed.getType() != withoutCodes(type))
+    return nullptr;
+  return ConstantOp::create(builder, location, type, typed);
+}
+
+LogicalResult QoptDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  return verifyAnnotation(op, attribute);
+}

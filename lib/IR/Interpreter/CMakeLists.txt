@@ -1,0 +1,3 @@
+qopt_add_library(Interpreter MLIR
+  SOURCES Compute.cpp Interpreter.cpp Movement.cpp Scalar.cpp Training.cpp
+  LINKS QoptDialect)

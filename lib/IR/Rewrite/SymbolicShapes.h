@@ -1,0 +1,28 @@
+// Makes shapes as static as they can be.
+
+#ifndef QOPT_IR_REWRITE_SYMBOLICSHAPES_H
+#define QOPT_IR_REWRITE_SYMBOLICSHAPES_H
+
+#include "qopt/Dialect/Qopt.h"
+#include "qopt/Support/Tensor.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace qopt {
+
+/// Fusion takes a symbolic size of an accumulator to be the result's, but it
+/// may turn out to be a 1 that broadcasts. This moves the tail to a map after
+/// `op`, where it can. The bytes stay the same, and the shape of `op` is left
+/// to be inferred.
+void detachTail(TailOpInterface op);
+
+/// Folds the arithmetic on sizes, and infers each op's shape anew.
+mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
+
+/// Gives the arguments these shapes, and refines the rest to match.
+mlir::LogicalResult specializeShapes(mlir::func::FuncOp function,
+                                     llvm::ArrayRef<Shape> inputs);
+
+} // namespace qopt
+
+#endif // QOPT_IR_REWRITE_SYMBOLICSHAPES_H

@@ -1,0 +1,106 @@
+#include "Import/Onnx/Model.h"
+
+#include "Base/Support/InputFile.h"
+
+#include "llvm/ADT/StringMap.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace qopt::onnx_import {
+
+Error parseModel(StringRef bytes, onnx::ModelProto &model) {
+  if (bytes.empty())
+    return makeError("the file is empty");
+  if (Error error = checkFetched(bytes))
+    return error;
+  if (bytes.size() > INT32_MAX)
+    return makeError("an ONNX file cannot be larger than 2 GB; save the model "
+                     "with its weights as external data");
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !model.has_graph())
+    return makeError("this is not an ONNX model, or it is cut short");
+  return Error::success();
+}
+
+static bool isStandard(StringRef domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+Expected<int64_t> getOpset(const onnx::ModelProto &model) {
+  for (const onnx::OperatorSetIdProto &opset : model.opset_import())
+    if (isStandard(opset.domain()))
+      return opset.version();
+  // A model may consist of other domains' operators, which are refused by name.
+  if (!model.opset_import().empty())
+    return 0;
+  return makeError("the model names no opset; it may be cut short");
+}
+
+std::string getOperatorName(const onnx::NodeProto &node) {
+  if (isStandard(node.domain()))
+    return node.op_type();
+  return node.domain() + "." + node.op_type();
+}
+
+StringRef getNodeName(const onnx::NodeProto &node) {
+  return node.name().empty() && !node.output().empty() ? node.output(0)
+                                                       : node.name();
+}
+
+/// Maps each value that a node computes to the number of that node.
+static Expected<StringMap<int>> findProducers(const onnx::GraphProto &graph) {
+  StringMap<int> producers;
+  for (auto [number, node] : enumerate(graph.node()))
+    for (const std::string &output : node.output())
+      if (!output.empty() && !producers.try_emplace(output, number).second)
+        return makeError("'{0}' is defined twice", output);
+  return producers;
+}
+
+Expected<std::vector<onnx::NodeProto *>>
+scheduleNodes(onnx::GraphProto &graph) {
+  Expected<StringMap<int>> producers = findProducers(graph);
+  if (!producers)
+    return producers.takeError();
+
+  // Going back from the outputs finds the nodes that matter, and their users.
+  std::vector<int> users(graph.node_size());
+  std::vector<int> live;
+  auto use = [&](StringRef name) {
+    auto producer = producers->find(name);
+    if (producer != producers->end() && users[producer->second]++ == 0)
+      live.push_back(producer->second);
+  };
+  for (const onnx::ValueInfoProto &output : graph.output())
+    use(output.name());
+  for (size_t visited = 0; visited < live.size();)
+    for (const std::string &input : graph.node(live[visited++]).input())
+      use(input);
+
+  // Taking the last node without users each time keeps the file's order.
+  std::set<int> ready;
+  auto release = [&](StringRef name) {
+    auto producer = producers->find(name);
+    if (producer != producers->end() && --users[producer->second] == 0)
+      ready.insert(producer->second);
+  };
+  for (const onnx::ValueInfoProto &output : graph.output())
+    release(output.name());
+  std::vector<onnx::NodeProto *> order;
+  while (!ready.empty()) {
+    order.push_back(
+        graph.mutable_node(ready.extract(std::prev(ready.end())).value()));
+    for (const std::string &input : order.back()->input())
+      release(input);
+  }
+  for (int number : live)
+    if (users[number] != 0)
+      return makeError("the graph has a cycle through node '{0}'",
+                       getNodeName(graph.node(number)));
+  std::ranges::reverse(order);
+  return order;
+}
+
+} // namespace qopt::onnx_import

@@ -1,0 +1,192 @@
+#include "Import/Onnx/Node.h"
+
+#include "Import/Onnx/Schema.h"
+#include "Import/Onnx/Tensors.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+
+namespace qopt::onnx_import {
+
+using onnx::AttributeProto;
+
+Node::Node(const ExpressionBuilder &builder, const onnx::NodeProto &proto,
+           ArrayRef<Value> inputs, const ModelInfo &model)
+    : ExpressionBuilder(builder), proto(proto), model(model), inputs(inputs),
+      outputs(proto.output_size()) {}
+
+//===----------------------------------------------------------------------===//
+// Inputs
+//===----------------------------------------------------------------------===//
+
+bool Node::requireRank(size_t number, int64_t rank) {
+  if (getRank(input(number)) >= rank)
+    return true;
+  fail("input {0} has the shape {1}, but needs a rank of {2} or more", number,
+       formatShape(getShape(input(number))), rank);
+  return false;
+}
+
+std::optional<Tensor> Node::getConstant(size_t number, StringRef what) {
+  std::optional<Tensor> contents = shapes.evaluate(input(number));
+  if (!contents)
+    fail("'{0}' must be a constant", what);
+  return contents;
+}
+
+std::optional<SmallVector<float>> Node::getConstantFloats(size_t number,
+                                                          StringRef what) {
+  if (!input(number))
+    return getFloats(what);
+  std::optional<Tensor> contents = getConstant(number, what);
+  if (!contents)
+    return std::nullopt;
+  if (contents->getType() == ElementType::F32)
+    return SmallVector<float>(contents->getValues<float>());
+  fail("'{0}' must hold floats", what);
+  return std::nullopt;
+}
+
+std::optional<Sizes> Node::getSizeList(size_t number, StringRef name) {
+  Value list = input(number);
+  if (!list)
+    return getAsIndexOpFoldResult(getBuilder().getContext(), getInts(name));
+  if (getRank(list) > 1 || !getElementType(list).isInteger()) {
+    fail("'{0}' must be a list of integers, but is {1}", name, list.getType());
+    return std::nullopt;
+  }
+  std::optional<Sizes> sizes = shapes.getElements(list);
+  if (!sizes)
+    fail("'{0}' must be a constant, or integer arithmetic on shapes", name);
+  return sizes;
+}
+
+std::optional<Shape> Node::getIntList(size_t number, StringRef name) {
+  std::optional<Sizes> sizes = getSizeList(number, name);
+  if (!sizes)
+    return std::nullopt;
+  std::optional<Shape> values = getConstantIntValues(*sizes);
+  if (!values)
+    fail("'{0}' must be a constant, but depends on a symbolic size", name);
+  return values;
+}
+
+//===----------------------------------------------------------------------===//
+// Attributes
+//===----------------------------------------------------------------------===//
+
+static const AttributeProto *findByName(const onnx::NodeProto &node,
+                                        StringRef name) {
+  for (const AttributeProto &attribute : node.attribute())
+    if (attribute.name() == name)
+      return &attribute;
+  return nullptr;
+}
+
+bool Node::has(StringRef name) const { return findByName(proto, name); }
+
+const AttributeProto *Node::find(StringRef name, int type) {
+  asked.insert(name);
+  const AttributeProto *attribute = findByName(proto, name);
+  if (!attribute || attribute->type() == type)
+    return attribute;
+  fail("the attribute '{0}' has the type {1}, expected {2}", name,
+       AttributeProto::AttributeType_Name(attribute->type()),
+       AttributeProto::AttributeType_Name(type));
+  return nullptr;
+}
+
+int64_t Node::getInt(StringRef name, int64_t fallback) {
+  const AttributeProto *attribute = find(name, AttributeProto::INT);
+  return attribute ? attribute->i() : fallback;
+}
+
+float Node::getFloat(StringRef name, float fallback) {
+  const AttributeProto *attribute = find(name, AttributeProto::FLOAT);
+  return attribute ? attribute->f() : fallback;
+}
+
+Shape Node::getInts(StringRef name, ArrayRef<int64_t> fallback) {
+  const AttributeProto *attribute = find(name, AttributeProto::INTS);
+  return attribute ? llvm::to_vector(attribute->ints()) : Shape(fallback);
+}
+
+SmallVector<float> Node::getFloats(StringRef name) {
+  const AttributeProto *attribute = find(name, AttributeProto::FLOATS);
+  return attribute ? llvm::to_vector(attribute->floats())
+                   : SmallVector<float>();
+}
+
+StringRef Node::getString(StringRef name) {
+  const AttributeProto *attribute = find(name, AttributeProto::STRING);
+  return attribute ? attribute->s() : StringRef();
+}
+
+StringRef Node::getChoice(StringRef name, ArrayRef<StringRef> choices) {
+  StringRef choice = getString(name);
+  if (llvm::is_contained(choices, choice))
+    return choice;
+  if (!choice.empty())
+    fail("the attribute '{0}' is '{1}', expected one of: {2}", name, choice,
+         llvm::join(choices, ", "));
+  return choices.front();
+}
+
+Type Node::getType(StringRef name, Type fallback) {
+  int64_t number = getInt(name, onnx::TensorProto::UNDEFINED);
+  if (number == onnx::TensorProto::UNDEFINED) {
+    if (!fallback)
+      fail("the attribute '{0}' is missing", name);
+    return fallback;
+  }
+  llvm::Expected<ElementType> type = convertElementType(number);
+  if (type)
+    return getMlirType(getBuilder().getContext(), *type);
+  fail("{0}", toString(type.takeError()));
+  return {};
+}
+
+Value Node::getTensor(StringRef name) {
+  const AttributeProto *attribute = find(name, AttributeProto::TENSOR);
+  if (!attribute)
+    return fail("the attribute '{0}' is missing", name);
+  llvm::Expected<Tensor> contents = readTensor(attribute->t(), model.path);
+  if (!contents)
+    return fail("{0}", toString(contents.takeError()));
+  return constant(*contents);
+}
+
+void Node::refuseOtherAttributes() {
+  for (const AttributeProto &attribute : proto.attribute())
+    if (!asked.contains(attribute.name()))
+      fail("the attribute '{0}' is not supported", attribute.name());
+}
+
+std::optional<int64_t> Node::getAxis(int64_t fallback, int64_t rank) {
+  std::optional<Shape> axes = resolveAxes(getInt("axis", fallback), rank);
+  return axes ? std::optional(axes->front()) : std::nullopt;
+}
+
+std::optional<Shape> Node::getAxes(size_t number, StringRef name) {
+  std::optional<Shape> axes = getIntList(number, name);
+  return axes ? resolveAxes(*axes, getRank(input(0))) : std::nullopt;
+}
+
+std::optional<Shape> Node::resolveAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  Shape resolved;
+  for (int64_t axis : axes) {
+    if (axis < -rank || axis >= rank) {
+      fail("axis {0} is out of range for a rank of {1}", axis, rank);
+      return std::nullopt;
+    }
+    if (llvm::is_contained(resolved, (axis + rank) % rank)) {
+      fail("axis {0} is named twice", axis);
+      return std::nullopt;
+    }
+    resolved.push_back((axis + rank) % rank);
+  }
+  return resolved;
+}
+
+} // namespace qopt::onnx_import

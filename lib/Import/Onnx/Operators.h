@@ -1,0 +1,59 @@
+// The table of ONNX operators. Each group's rows are beside its functions.
+
+#ifndef QOPT_IMPORT_ONNX_OPERATORS_H
+#define QOPT_IMPORT_ONNX_OPERATORS_H
+
+#include "Import/Onnx/Node.h"
+
+namespace qopt::onnx_import {
+
+/// How many inputs an operator takes. The first `required` are never null.
+struct Arity {
+  static constexpr int any = INT32_MAX;
+  int required = 1;
+  /// With `any`, no input may be left out.
+  int allowed = required;
+};
+
+struct Operator {
+  llvm::StringLiteral name;
+  /// The oldest opset whose meaning `import` follows.
+  int since;
+  Arity inputs;
+  /// Returns the first output, or null after an error.
+  mlir::Value (*import)(Node &);
+  /// For the reference page.
+  llvm::StringLiteral limits = "";
+};
+
+struct OperatorGroup {
+  llvm::StringLiteral title;
+  llvm::ArrayRef<Operator> (*getOperators)();
+};
+
+llvm::ArrayRef<OperatorGroup> getOperatorGroups();
+
+/// Null if the operator is not supported.
+const Operator *findOperator(llvm::StringRef name);
+
+llvm::ArrayRef<Operator> getActivationOperators();
+llvm::ArrayRef<Operator> getArithmeticOperators();
+llvm::ArrayRef<Operator> getAttentionOperators();
+llvm::ArrayRef<Operator> getContractionOperators();
+llvm::ArrayRef<Operator> getIndexingOperators();
+llvm::ArrayRef<Operator> getNormalizationOperators();
+llvm::ArrayRef<Operator> getPoolOperators();
+llvm::ArrayRef<Operator> getQuantizationOperators();
+llvm::ArrayRef<Operator> getReductionOperators();
+llvm::ArrayRef<Operator> getResizeOperators();
+llvm::ArrayRef<Operator> getShapeOperators();
+
+/// Imports an operator that is one elementwise function of its inputs.
+template <Function function>
+mlir::Value importFunction(Node &node) {
+  return node.elementwise(function, node.getInputs());
+}
+
+} // namespace qopt::onnx_import
+
+#endif // QOPT_IMPORT_ONNX_OPERATORS_H

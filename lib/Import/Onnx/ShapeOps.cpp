@@ -1,0 +1,309 @@
+// Operators that make tensors, measure them, or change their shape.
+
+#include "Import/Onnx/Operators.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qopt::onnx_import {
+
+//===----------------------------------------------------------------------===//
+// Making and measuring
+//===----------------------------------------------------------------------===//
+
+static Value importIdentity(Node &node) { return node.input(0); }
+
+static Value importDropout(Node &node) {
+  node.ignore("ratio");
+  node.ignore("seed");
+  bool trains = node.getOpset() < 7 && !node.getFlag("is_test");
+  if (node.input(2)) {
+    std::optional<Shape> mode = node.getIntList(2, "training_mode");
+    trains = !mode || llvm::is_contained(*mode, 1);
+  }
+  if (trains)
+    return node.fail("training mode is not supported; export the model for "
+                     "inference");
+  // The mask was of floats before opset 10.
+  Type mask = node.getOpset() < 10 ? Type() : node.getBuilder().getI1Type();
+  if (node.getOutputCount() > 1)
+    node.setOutput(
+        1, node.broadcast(node.scalar(1, mask), node.getSizes(node.input(0))));
+  return node.input(0);
+}
+
+static Value importConstant(Node &node) {
+  if (node.has("value_float"))
+    return node.scalar(node.getFloat("value_float", 0));
+  if (node.has("value_floats"))
+    return node.floats(node.getFloats("value_floats"));
+  if (node.has("value_int"))
+    return node.sizeScalar(node.math.number(node.getInt("value_int", 0)));
+  if (node.has("value_ints"))
+    return node.integers(node.getInts("value_ints"));
+  node.ignore("value");
+  node.refuseOtherAttributes();
+  return node.getTensor("value");
+}
+
+static Value importConstantOfShape(Node &node) {
+  std::optional<Sizes> sizes = node.getSizeList(0, "input");
+  if (!sizes)
+    return {};
+  Value value = node.has("value") ? node.getTensor("value") : node.scalar(0);
+  return node.expand(node.view(value, {}), *sizes);
+}
+
+static Value importShape(Node &node) {
+  Sizes sizes = node.getSizes(node.input(0));
+  int64_t rank = std::ssize(sizes);
+  auto getBound = [&](StringRef name, int64_t fallback) {
+    int64_t bound = node.getInt(name, fallback);
+    return std::clamp<int64_t>(bound < 0 ? bound + rank : bound, 0, rank);
+  };
+  int64_t start = getBound("start", 0);
+  int64_t end = std::max(getBound("end", rank), start);
+  return node.sizeList(ArrayRef(sizes).slice(start, end - start));
+}
+
+static Value importSize(Node &node) {
+  return node.sizeScalar(node.math.product(node.getSizes(node.input(0))));
+}
+
+/// A scalar integer, or a float that is known to be one.
+static std::optional<Size> getWholeNumber(Node &node, Value scalar) {
+  if (isFloatTensor(scalar)) {
+    if (std::optional<Tensor> contents = node.shapes.evaluate(scalar)) {
+      float value = contents->getValues<float>()[0];
+      if (std::abs(value) <= 0x1p24F && value == std::floor(value))
+        return node.math.number(static_cast<int64_t>(value));
+    }
+    auto cast = scalar.getDefiningOp<ElementwiseOp>();
+    if (!cast || cast.getFunction() != Function::Cast)
+      return std::nullopt;
+    scalar = cast.getInputs()[0];
+  }
+  std::optional<Sizes> elements = node.shapes.getElements(scalar);
+  return elements ? std::optional(elements->front()) : std::nullopt;
+}
+
+static Value buildFractionalRange(Node &node) {
+  SmallVector<float> operands;
+  for (Value input : node.getInputs())
+    if (auto contents = node.shapes.evaluate(input);
+        contents && isFloatTensor(input))
+      operands.push_back(contents->getValues<float>()[0]);
+  if (operands.size() != 3)
+    return node.fail("the inputs must be constants, or whole numbers from "
+                     "arithmetic on shapes");
+  double count = std::ceil((double{operands[1]} - operands[0]) / operands[2]);
+  if (!(std::abs(count) < 0x1p36))
+    return node.fail("the range has no end");
+  Value steps = node.iota(node.math.number(0),
+                          node.math.number(std::max<int64_t>(count, 0)));
+  Value real = node.convert(steps, node.getBuilder().getF32Type());
+  return node.add(node.mul(real, operands[2]), operands[0]);
+}
+
+static Value importRange(Node &node) {
+  // This concerns 16-bit floats only.
+  node.ignore("stash_type");
+  Sizes operands;
+  for (Value input : node.getInputs()) {
+    if (getRank(input) > 1 || multiplySizes(getShape(input)) != 1)
+      return node.fail("the inputs must be scalars");
+    if (std::optional<Size> whole = getWholeNumber(node, input))
+      operands.push_back(*whole);
+  }
+  if (operands.size() != 3)
+    return buildFractionalRange(node);
+  int64_t step = getConstantIntValue(operands[2]).value_or(0);
+  if (step == 0)
+    return node.fail("'delta' must be a constant other than 0");
+
+  Size count = node.math.countSteps(operands[0], operands[1], step);
+  Value range = node.iota(step == 1 ? operands[0] : node.math.number(0), count);
+  if (step != 1) {
+    range = node.mul(range, node.sizeScalar(operands[2]));
+    range = node.add(range, node.sizeScalar(operands[0]));
+  }
+  return node.convert(range, getElementType(node.input(0)));
+}
+
+//===----------------------------------------------------------------------===//
+// Changing shapes
+//===----------------------------------------------------------------------===//
+
+static Value importReshape(Node &node) {
+  Value x = node.input(0);
+  std::optional<Sizes> sizes = node.getSizeList(1, "shape");
+  if (!sizes)
+    return {};
+  if (!node.getFlag("allowzero"))
+    for (auto [axis, size] : llvm::enumerate(*sizes))
+      if (isZeroInteger(size) && std::cmp_less(axis, getRank(x)))
+        size = node.getSize(x, axis);
+
+  // Where the symbolic sizes cancel, what remains may well be static.
+  if (Size *rest = llvm::find(*sizes, node.math.number(-1));
+      rest != sizes->end()) {
+    *rest = node.math.number(1);
+    *rest = node.math.cancel(node.getSizes(x), *sizes)
+                .value_or(node.math.number(-1));
+  }
+  return node.view(x, *sizes);
+}
+
+static Value importFlatten(Node &node) {
+  Sizes sizes = node.getSizes(node.input(0));
+  int64_t rank = std::ssize(sizes);
+  std::optional<int64_t> axis =
+      node.getInt("axis", 1) == rank ? rank : node.getAxis(1, rank);
+  if (!axis)
+    return {};
+  return node.view(node.input(0),
+                   {node.math.product(ArrayRef(sizes).take_front(*axis)),
+                    node.math.product(ArrayRef(sizes).drop_front(*axis))});
+}
+
+static Value importSqueeze(Node &node) {
+  Value x = node.input(0);
+  ArrayRef<int64_t> shape = getShape(x);
+  std::optional<Shape> axes = node.getAxes(1, "axes");
+  if (!axes)
+    return {};
+  if (axes->empty()) {
+    if (llvm::is_contained(shape, anySize))
+      return node.fail("'axes' is needed for the symbolic shape {0}",
+                       formatShape(shape));
+    for (int64_t axis : llvm::seq(getRank(x)))
+      if (shape[axis] == 1)
+        axes->push_back(axis);
+  }
+  return node.squeeze(x, *axes);
+}
+
+static Value importUnsqueeze(Node &node) {
+  Value x = node.input(0);
+  std::optional<Shape> axes = node.getIntList(1, "axes");
+  if (axes)
+    axes = node.resolveAxes(*axes, getRank(x) + axes->size());
+  return axes ? node.unsqueeze(x, *axes) : Value();
+}
+
+static Value importTranspose(Node &node) {
+  Value x = node.input(0);
+  Shape reversed = llvm::to_vector(llvm::reverse(llvm::seq(getRank(x))));
+  return node.transpose(x, node.getInts("perm", reversed));
+}
+
+static Value importExpand(Node &node) {
+  Value x = node.input(0);
+  std::optional<Sizes> sizes = node.getSizeList(1, "shape");
+  if (!sizes)
+    return {};
+  Sizes own = node.getSizes(x);
+  if (sizes->size() < own.size())
+    sizes->insert(sizes->begin(), own.size() - sizes->size(),
+                  node.math.number(1));
+  // A static size is kept, so that `broadcast` reports one that disagrees.
+  for (auto [size, other] :
+       llvm::zip(llvm::reverse(*sizes), llvm::reverse(own)))
+    size = node.math.broadcast(size, other);
+  return node.expand(x, *sizes);
+}
+
+static Value importTile(Node &node) {
+  Value x = node.input(0);
+  std::optional<Sizes> repeats = node.getSizeList(1, "repeats");
+  if (!repeats || std::ssize(*repeats) != getRank(x))
+    return node.fail("'repeats' needs a number for each axis");
+  for (auto [axis, count] : llvm::enumerate(*repeats))
+    x = node.repeat(x, axis, count, ExpressionBuilder::Repeat::Whole);
+  return x;
+}
+
+/// Splits the axes of a 4-D input into `parts`, and merges them in a new order.
+static Value shuffleBlocks(Node &node, ArrayRef<Size> parts,
+                           ArrayRef<int64_t> order, ArrayRef<Size> merged) {
+  return node.view(node.transpose(node.view(node.input(0), parts), order),
+                   merged);
+}
+
+static std::optional<Size> getBlockSize(Node &node) {
+  int64_t size = node.getInt("blocksize", 0);
+  if (getRank(node.input(0)) == 4 && size > 0 && llvm::isInt<16>(size))
+    return node.math.number(size);
+  node.fail("needs an input of rank 4, and a positive 'blocksize'");
+  return std::nullopt;
+}
+
+static Value importDepthToSpace(Node &node) {
+  std::optional<Size> block = getBlockSize(node);
+  if (!block)
+    return {};
+  SizeBuilder &math = node.math;
+  Sizes in = node.getSizes(node.input(0));
+  Size depth = math.div(in[1], math.mul(*block, *block));
+  Sizes out = {in[0], depth, math.mul(in[2], *block), math.mul(in[3], *block)};
+  if (node.getChoice("mode", {"DCR", "CRD"}) == "DCR")
+    return shuffleBlocks(node, {in[0], *block, *block, depth, in[2], in[3]},
+                         {0, 3, 4, 1, 5, 2}, out);
+  return shuffleBlocks(node, {in[0], depth, *block, *block, in[2], in[3]},
+                       {0, 1, 4, 2, 5, 3}, out);
+}
+
+static Value importSpaceToDepth(Node &node) {
+  std::optional<Size> block = getBlockSize(node);
+  if (!block)
+    return {};
+  SizeBuilder &math = node.math;
+  Sizes in = node.getSizes(node.input(0));
+  Sizes out = {in[0], math.product({in[1], *block, *block}),
+               math.div(in[2], *block), math.div(in[3], *block)};
+  bool channelsFirst = node.getChoice("mode", {"DCR", "CRD"}) == "CRD";
+  return shuffleBlocks(
+      node, {in[0], in[1], out[2], *block, out[3], *block},
+      channelsFirst ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4}, out);
+}
+
+ArrayRef<Operator> getShapeOperators() {
+  static constexpr StringLiteral axes = "`axes` is a constant.";
+  static constexpr StringLiteral shape = "The shape is shape arithmetic.";
+  static constexpr Operator operators[] = {
+      {"Constant", 1, {0}, importConstant, "Not sparse."},
+      {"ConstantOfShape", 9, {1}, importConstantOfShape, shape},
+      {"DepthToSpace", 1, {1}, importDepthToSpace},
+      {"Dropout", 6, {1, 3}, importDropout, "Inference only."},
+      {"Expand", 8, {2}, importExpand, shape},
+      {"Flatten", 1, {1}, importFlatten},
+      {"Identity", 1, {1}, importIdentity},
+      {"Range",
+       11,
+       {3},
+       importRange,
+       "`start` and `limit` are constants or shape arithmetic. `delta` is a "
+       "constant."},
+      {"Reshape",
+       5,
+       {2},
+       importReshape,
+       "The shape is shape arithmetic. Only a constant 0 copies a size."},
+      {"Shape", 1, {1}, importShape},
+      {"Size", 1, {1}, importSize},
+      {"SpaceToDepth", 1, {1}, importSpaceToDepth},
+      {"Squeeze",
+       1,
+       {1, 2},
+       importSqueeze,
+       "`axes` is a constant, and is needed if the shape is symbolic."},
+      {"Tile", 6, {2}, importTile, "`repeats` is shape arithmetic."},
+      {"Transpose", 1, {1}, importTranspose},
+      {"Unsqueeze", 1, {1, 2}, importUnsqueeze, axes}};
+  return operators;
+}
+
+} // namespace qopt::onnx_import

@@ -1,0 +1,16 @@
+qopt_add_library(Prepare MLIR
+  SOURCES
+    Affine.cpp
+    Clamps.cpp
+    Constants.cpp
+    Equivalents.cpp
+    Layout.cpp
+    Padding.cpp
+    Prepare.cpp
+    Recognize.cpp
+    Simplify.cpp
+    SiteMarkers.cpp
+    Sizes.cpp
+    WrittenAnnotations.cpp
+    WrittenSites.cpp
+  LINKS QoptLinalg QoptRewrite QoptTosa)

@@ -1,0 +1,142 @@
+#include "Inspect/Compare/Probes.h"
+
+#include "IR/Dialect/GraphBuilder.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace qopt {
+
+class ProbeBuilder::Copy {
+public:
+  /// Is given a site's number and its value in the twin, and returns the value
+  /// that later ops are to read.
+  using Visit = function_ref<Value(GraphBuilder &, size_t, Value)>;
+
+  explicit Copy(const ProbeBuilder &source)
+      : source(source),
+        module(cast<ModuleOp>(source.function->getParentOp()->clone(mapping))),
+        function(cast<func::FuncOp>(mapping.lookup(&*source.function))) {}
+
+  Value lookUp(Value original) const { return mapping.lookup(original); }
+  Value addInput(Value like) {
+    return function.front().addArgument(like.getType(), like.getLoc());
+  }
+
+  /// Gives `op`, which has a weight, these constants of the Q/DQ function.
+  void setWeights(Operation *op, Value weight, Value bias) const {
+    getWeightUse(op)->set(lookUp(weight));
+    if (bias)
+      op->getOpOperands().back().set(lookUp(bias));
+  }
+
+  void removeRounding(Visit visit) {
+    DenseMap<Operation *, size_t> sites;
+    for (auto [number, site] : llvm::enumerate(source.graph.sites))
+      sites[site.op] = number;
+    for (Operation &op : source.function->getRegion(0).front()) {
+      auto site = sites.find(&op);
+      if (isa<QuantizeOp>(op))
+        bypass(&op, site == sites.end()
+                        ? mapping.lookup(&op)->getOperand(0)
+                        : visitActivation(&op, site->second, visit));
+      else if (site != sites.end())
+        visitWeight(mapping.lookup(&op), site->second, visit);
+    }
+  }
+
+  /// Returns `first` and the result of each layer, in place of the outputs.
+  void returnLayers(SmallVector<Value> first) {
+    for (Value result : source.graph.results)
+      first.push_back(lookUp(result));
+    function.front().getTerminator()->setOperands(first);
+  }
+
+  Module finish() {
+    Block &body = function.front();
+    function.removeArgAttrsAttr();
+    function.removeResAttrsAttr();
+    function.setType(
+        FunctionType::get(function.getContext(), body.getArgumentTypes(),
+                          body.getTerminator()->getOperandTypes()));
+    return std::move(module);
+  }
+
+private:
+  Value visitActivation(Operation *original, size_t site, Visit visit) {
+    Operation *op = mapping.lookup(original);
+    OpBuilder builder(op);
+    GraphBuilder graph(builder, op->getLoc());
+    Value value = op->getOperand(0);
+    if (std::optional<Range> bounds = source.originals[site].impliedClamp)
+      value =
+          graph.elementwise(Function::Clamp, {value, graph.scalar(bounds->min),
+                                              graph.scalar(bounds->max)});
+    return visit(graph, site, value);
+  }
+
+  void bypass(Operation *quantize, Value replacement) {
+    for (Operation *user : quantize->getUsers()) {
+      if (!isa<DequantizeOp>(user))
+        continue;
+      lookUp(user->getResult(0)).replaceAllUsesWith(replacement);
+      mapping.map(user->getResult(0), replacement);
+    }
+  }
+
+  void visitWeight(Operation *op, size_t site, Visit visit) {
+    setWeights(op, source.originals[site].weight, source.originals[site].bias);
+    OpBuilder builder(op->getContext());
+    builder.setInsertionPointAfter(op);
+    GraphBuilder graph(builder, op->getLoc());
+    Value result = op->getResult(0);
+    if (Value read = visit(graph, site, result); read != result)
+      result.replaceAllUsesExcept(read, read.getDefiningOp());
+  }
+
+  const ProbeBuilder &source;
+  IRMapping mapping;
+  Module module;
+  func::FuncOp function;
+};
+
+ProbeBuilder::Module ProbeBuilder::buildTapped() const {
+  Copy copy(*this);
+  copy.returnLayers({});
+  return copy.finish();
+}
+
+ProbeBuilder::Module ProbeBuilder::buildSurvey() const {
+  Copy copy(*this);
+  SmallVector<Value> exposed;
+  copy.removeRounding([&](GraphBuilder &builder, size_t site, Value value) {
+    const Original &original = originals[site];
+    exposed.push_back(value);
+    if (!original.weightError)
+      return value;
+    // The op is linear in its weight and bias.
+    Operation *error = builder.getBuilder().clone(*value.getDefiningOp());
+    copy.setWeights(error, original.weightError, original.biasError);
+    if (auto conv = dyn_cast<ConvOp>(error); conv && !original.biasError)
+      conv.getBiasMutable().clear();
+    if (auto matmul = dyn_cast<MatMulOp>(error); matmul && !original.biasError)
+      matmul.getBiasMutable().clear();
+    exposed.back() = error->getResult(0);
+    return value;
+  });
+  copy.returnLayers(std::move(exposed));
+  return copy.finish();
+}
+
+ProbeBuilder::Module ProbeBuilder::buildDisturbed() const {
+  Copy copy(*this);
+  copy.removeRounding([&](GraphBuilder &builder, size_t, Value value) {
+    return builder.elementwise(Function::Add, {value, copy.addInput(value)});
+  });
+  return copy.finish();
+}
+
+} // namespace qopt

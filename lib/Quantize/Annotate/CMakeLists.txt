@@ -1,0 +1,3 @@
+qopt_add_library(Annotate MLIR
+  SOURCES Annotate.cpp Annotator.cpp Requests.cpp SpecMaker.cpp
+  LINKS QoptRecipe QoptRewrite)

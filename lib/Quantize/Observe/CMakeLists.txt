@@ -1,0 +1,3 @@
+qopt_add_library(Observe MLIR
+  SOURCES InsertObservers.cpp
+  LINKS QoptRewrite)
