@@ -128,10 +128,11 @@ private:
                          Score &score, double *milliseconds = nullptr) const {
     Silence silence(context);
     auto engine = Engine::create(model, budget.evaluation.engine);
-    if (!engine ||
-        failed(runSteps(context, "scoring", samples.size(), [&](int64_t step) {
-          return addToScore(context, *engine, samples[step], score);
-        })))
+    if (!engine || failed(runWithProgress(
+                       context, "scoring", samples.size(), [&](int64_t step) {
+                         return addToScore(context, *engine, samples[step],
+                                           score);
+                       })))
       return failure();
     return milliseconds ? time(*engine, *milliseconds) : success();
   }

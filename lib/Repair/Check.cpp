@@ -94,8 +94,8 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
     sample.noise = llvm::sum_of(shares);
     return success();
   };
-  if (failed(runSteps(quantized.getContext(), "checking", samples.size(),
-                      checkRun)))
+  if (failed(runWithProgress(quantized.getContext(), "checking", samples.size(),
+                             checkRun)))
     return failure();
 
   Verdict verdict{std::ssize(samples)};

@@ -188,7 +188,7 @@ std::vector<Freedom> findFreedoms(const Attribution &attribution,
     for (Operation *op : named.lookup(layer.name))
       if (getKind(op) == layer.kind)
         freedom = findFreedom(op, recipe, policy);
-    // The ops of its tail have a say in how its result is rounded.
+    // The ops of its epilogue have a say in how its result is rounded.
     for (const std::string &name : layer.opNames)
       for (Operation *op : named.lookup(name)) {
         Freedom member = findFreedom(op, recipe, policy);

@@ -35,10 +35,10 @@ Outcome Executor::prepare(const int64_t *const *inputShapes) {
   if (outcome.failed())
     return outcome;
   int64_t scratch = 0;
-  for (const Step &step : plan.steps)
-    if (step.kind == Step::Kind::Rows)
-      scratch = std::max(
-          scratch, countRowScratch(layouts.get(), step, workspace.pool.size()));
+  for (const Instruction &instruction : plan.instructions)
+    if (instruction.kind == Instruction::Kind::Rows)
+      scratch = std::max(scratch, countRowScratch(layouts.get(), instruction,
+                                                  workspace.pool.size()));
   if (!workspace.arena.reserve(layouts[0].getArenaBytes() + scratch))
     return {QOPT_OUT_OF_MEMORY};
   return {};

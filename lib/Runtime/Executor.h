@@ -9,11 +9,11 @@
 
 namespace qopt::runtime {
 
-/// Is told of each step of the outermost plan.
+/// Is told of each instruction of the outermost plan.
 class Watcher {
 public:
-  virtual void before(int64_t step) = 0;
-  virtual void after(int64_t step, const char *result) = 0;
+  virtual void before(int64_t instruction) = 0;
+  virtual void after(int64_t instruction, const char *result) = 0;
 
 protected:
   ~Watcher() = default;

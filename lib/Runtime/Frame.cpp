@@ -27,50 +27,53 @@ char *Frame::locate(int64_t buffer) const {
   return const_cast<char *>(static_cast<const char *>(address));
 }
 
-Outcome Frame::call(const Step &step, char *const *buffers) const {
+Outcome Frame::call(const Instruction &instruction,
+                    char *const *buffers) const {
   int32_t status = 0;
   auto *addresses =
-      static_cast<void **>(alloca((step.slots + 1) * sizeof(void *)));
+      static_cast<void **>(alloca((instruction.slots + 1) * sizeof(void *)));
   addresses[0] = buffers[0];
   addresses[1] = &status;
-  std::copy(buffers + 1, buffers + step.slots, addresses + 2);
+  std::copy(buffers + 1, buffers + instruction.slots, addresses + 2);
 
   const Plan &plan = layout->getPlan();
   const void *argument = static_cast<const void *>(addresses);
-  if (pool && step.kind == Step::Kind::Parallel)
-    pool->run(plan.kernels[step.callee], argument, step.tasks);
+  if (pool && instruction.kind == Instruction::Kind::Parallel)
+    pool->run(plan.kernels[instruction.callee], argument, instruction.tasks);
   else
-    plan.kernels[step.callee](argument, 0, step.tasks);
+    plan.kernels[instruction.callee](argument, 0, instruction.tasks);
   if (status != 0)
-    return {QOPT_BAD_INDEX, plan.getText(step.failure)};
+    return {QOPT_BAD_INDEX, plan.getText(instruction.failure)};
   return {};
 }
 
-static Outcome runStep(const Frame &frame, const Step &step) {
-  if (step.kind == Step::Kind::Observe)
+static Outcome runInstruction(const Frame &frame,
+                              const Instruction &instruction) {
+  if (instruction.kind == Instruction::Kind::Observe)
     return {};
-  if (step.kind == Step::Kind::Rows)
-    return runRows(frame, step);
-  if (frame.layout->getBytes(frame.getSlots(step)[0].buffer) == 0)
+  if (instruction.kind == Instruction::Kind::Rows)
+    return runRows(frame, instruction);
+  if (frame.layout->getBytes(frame.getSlots(instruction)[0].buffer) == 0)
     return {};
   if (frame.guardsBuffers)
-    return callGuarded(frame, step);
-  auto *buffers = static_cast<char **>(alloca(step.slots * sizeof(char *)));
-  for (int64_t slot = 0; slot < step.slots; ++slot)
-    buffers[slot] = frame.locate(frame.getSlots(step)[slot].buffer);
-  return frame.call(step, buffers);
+    return callGuarded(frame, instruction);
+  auto *buffers =
+      static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
+  for (int64_t slot = 0; slot < instruction.slots; ++slot)
+    buffers[slot] = frame.locate(frame.getSlots(instruction)[slot].buffer);
+  return frame.call(instruction, buffers);
 }
 
 Outcome Frame::run(Watcher *watcher) const {
   const Plan &plan = layout->getPlan();
-  for (int64_t number = 0; number < plan.steps.size; ++number) {
-    const Step &step = plan.steps[number];
+  for (int64_t number = 0; number < plan.instructions.size; ++number) {
+    const Instruction &instruction = plan.instructions[number];
     if (watcher)
       watcher->before(number);
-    if (Outcome outcome = runStep(*this, step); outcome.failed())
+    if (Outcome outcome = runInstruction(*this, instruction); outcome.failed())
       return {outcome.status, outcome.detail, number};
     if (watcher)
-      watcher->after(number, locate(getSlots(step)[0].buffer));
+      watcher->after(number, locate(getSlots(instruction)[0].buffer));
   }
   for (int64_t number = 0; number < plan.outputs.size; ++number)
     if (int64_t buffer = plan.outputs[number];

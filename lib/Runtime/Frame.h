@@ -20,22 +20,23 @@ struct Frame {
 
   Outcome run(Watcher *watcher = nullptr) const;
 
-  const Slot *getSlots(const Step &step) const {
-    return &layout->getPlan().slots[step.firstSlot];
+  const Slot *getSlots(const Instruction &instruction) const {
+    return &layout->getPlan().slots[instruction.firstSlot];
   }
   char *locate(int64_t buffer) const;
-  /// Calls the step's kernel on buffers that stand for its slots.
-  Outcome call(const Step &step, char *const *buffers) const;
+  /// Calls the instruction's kernel on buffers that stand for its slots.
+  Outcome call(const Instruction &instruction, char *const *buffers) const;
 };
 
-/// Runs a step of the kind `Rows`, which needs `countRowScratch` bytes.
-Outcome runRows(const Frame &frame, const Step &step);
-int64_t countRowScratch(const Layout *layout, const Step &step, int threads);
+/// Runs an instruction of the kind `Rows`, which needs `countRowScratch` bytes.
+Outcome runRows(const Frame &frame, const Instruction &instruction);
+int64_t countRowScratch(const Layout *layout, const Instruction &instruction,
+                        int threads);
 
 /// Calls a kernel on copies of its buffers that start at an unmapped page, and
 /// again on copies that end at one. Sanitizers cannot see into generated code,
 /// so this is how tests catch a stray access.
-Outcome callGuarded(const Frame &frame, const Step &step);
+Outcome callGuarded(const Frame &frame, const Instruction &instruction);
 
 } // namespace qopt::runtime
 

@@ -39,8 +39,9 @@ void Futex::store(uint32_t value) {
 }
 
 void Futex::countDown(uint32_t amount) {
-  uint32_t step = amount << 1;
-  if (word.fetch_sub(step, std::memory_order_release) == (step | asleep))
+  uint32_t instruction = amount << 1;
+  if (word.fetch_sub(instruction, std::memory_order_release) ==
+      (instruction | asleep))
     wakeAll();
 }
 

@@ -10,11 +10,11 @@ namespace qopt::runtime {
 static constexpr char poison = 0x5B;
 
 /// Copies the buffers from `slot` on, and then calls the kernel.
-static Outcome callOnCopies(const Frame &frame, const Step &step, int64_t slot,
-                            char **copies, bool isFlushWithEnd) {
-  if (slot == step.slots)
-    return frame.call(step, copies);
-  int64_t buffer = frame.getSlots(step)[slot].buffer;
+static Outcome callOnCopies(const Frame &frame, const Instruction &instruction,
+                            int64_t slot, char **copies, bool isFlushWithEnd) {
+  if (slot == instruction.slots)
+    return frame.call(instruction, copies);
+  int64_t buffer = frame.getSlots(instruction)[slot].buffer;
   int64_t bytes = frame.layout->getBytes(buffer);
   Pages pages(bytes, Pages::Kind::Ordinary);
   if (!pages.data())
@@ -28,19 +28,21 @@ static Outcome callOnCopies(const Frame &frame, const Step &step, int64_t slot,
     std::copy_n(frame.locate(buffer), bytes, copy);
     mprotect(pages.data(), pages.size(), PROT_READ);
   }
-  Outcome outcome = callOnCopies(frame, step, slot + 1, copies, isFlushWithEnd);
+  Outcome outcome =
+      callOnCopies(frame, instruction, slot + 1, copies, isFlushWithEnd);
   if (isResult)
     std::copy_n(copy, bytes, frame.locate(buffer));
   return outcome;
 }
 
-Outcome callGuarded(const Frame &frame, const Step &step) {
-  auto *copies = static_cast<char **>(alloca(step.slots * sizeof(char *)));
+Outcome callGuarded(const Frame &frame, const Instruction &instruction) {
+  auto *copies =
+      static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
   Outcome outcome =
-      callOnCopies(frame, step, 0, copies, /*isFlushWithEnd=*/false);
-  return outcome.failed()
-             ? outcome
-             : callOnCopies(frame, step, 0, copies, /*isFlushWithEnd=*/true);
+      callOnCopies(frame, instruction, 0, copies, /*isFlushWithEnd=*/false);
+  return outcome.failed() ? outcome
+                          : callOnCopies(frame, instruction, 0, copies,
+                                         /*isFlushWithEnd=*/true);
 }
 
 } // namespace qopt::runtime

@@ -79,7 +79,7 @@ void Layout::placeBuffers() {
     int64_t *link = &lowest;
     while (*link != none) {
       int64_t other = *link;
-      if (plan->buffers[other].lastStep < buffer.firstStep) {
+      if (plan->buffers[other].lastInstruction < buffer.firstInstruction) {
         *link = successors[other];
       } else if (offsets[other] - offset < getRoom(number)) {
         offset = offsets[other] + getRoom(other);

@@ -68,12 +68,12 @@ struct Buffer {
   Size bytes = {};
   /// The number of an input or an output, or the offset of a constant.
   int64_t at = 0;
-  /// The steps that write a buffer of the arena, and that last read it.
-  int32_t firstStep = 0;
-  int32_t lastStep = 0;
+  /// The instructions that write a buffer of the arena, and that last read it.
+  int32_t firstInstruction = 0;
+  int32_t lastInstruction = 0;
 };
 
-/// A result or an operand of a step.
+/// A result or an operand of an instruction.
 struct Slot {
   int64_t buffer = 0;
   /// For a loop over rows: how far apart they are, or 0 if all share the
@@ -81,7 +81,7 @@ struct Slot {
   int64_t rowBytes = 0;
 };
 
-struct Step {
+struct Instruction {
   enum class Kind : int32_t {
     /// Calls a kernel, from all threads or from one.
     Parallel,
@@ -111,17 +111,19 @@ inline constexpr int64_t bufferAlignment = 64;
 struct Plan {
   Span<Formula> formulas;
   Span<Check> checks;
-  /// Those of the arena are in the order of their first steps.
+  /// Those of the arena are in the order of their first instructions.
   Span<Buffer> buffers;
   Span<Slot> slots;
-  Span<Step> steps;
-  /// The buffer that holds each output after the last step; usually its own.
+  Span<Instruction> instructions;
+  /// The buffer that holds each output after the last instruction; usually its
+  /// own.
   Span<int64_t> outputs;
   /// The shapes of the outputs, one after another.
   Span<Size> outputSizes;
   Span<char> text;
   Span<Kernel> kernels;
-  /// The plans that steps run on chunks of rows. Their shapes are static.
+  /// The plans that instructions run on chunks of rows. Their shapes are
+  /// static.
   Span<Plan> chunks;
   /// For one of those, the rows in a chunk.
   int64_t chunkRows = 0;
@@ -158,8 +160,8 @@ struct [[nodiscard]] Outcome {
   qopt_status status = QOPT_OK;
   /// Says more than the status does, or is null.
   const char *detail = nullptr;
-  /// The step that failed, if one did.
-  int64_t step = -1;
+  /// The instruction that failed, if one did.
+  int64_t instruction = -1;
 
   bool failed() const { return status != QOPT_OK; }
 };

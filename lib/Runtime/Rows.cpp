@@ -10,12 +10,13 @@ namespace {
 
 class RowLoop {
 public:
-  RowLoop(const Layout *outer, const Step &step)
-      : layout(outer[1 + step.callee]), step(step),
-        slots(&outer->getPlan().slots[step.firstSlot]),
-        rows(outer->get(step.rows)), chunkRows(layout.getPlan().chunkRows),
+  RowLoop(const Layout *outer, const Instruction &instruction)
+      : layout(outer[1 + instruction.callee]), instruction(instruction),
+        slots(&outer->getPlan().slots[instruction.firstSlot]),
+        rows(outer->get(instruction.rows)),
+        chunkRows(layout.getPlan().chunkRows),
         chunks((rows + chunkRows - 1) / chunkRows) {
-    for (int64_t slot = 0; slot < step.slots && rows % chunkRows; ++slot)
+    for (int64_t slot = 0; slot < instruction.slots && rows % chunkRows; ++slot)
       stagingBytes += getStagingBytes(slot);
   }
 
@@ -69,8 +70,9 @@ private:
     };
     char *scratch = outer->arena + outer->layout->getArenaBytes();
     char *staged = scratch;
-    auto *ports = static_cast<void **>(alloca(step.slots * sizeof(void *)));
-    for (int64_t slot = 0; slot < step.slots; ++slot) {
+    auto *ports =
+        static_cast<void **>(alloca(instruction.slots * sizeof(void *)));
+    for (int64_t slot = 0; slot < instruction.slots; ++slot) {
       ports[slot] = locate(slot);
       if (count == chunkRows || slots[slot].rowBytes == 0)
         continue;
@@ -95,7 +97,7 @@ private:
   }
 
   const Layout &layout;
-  const Step &step;
+  const Instruction &instruction;
   const Slot *slots;
   int64_t rows;
   int64_t chunkRows;
@@ -111,12 +113,13 @@ private:
 
 } // namespace
 
-Outcome runRows(const Frame &frame, const Step &step) {
-  return RowLoop(frame.layout, step).run(frame);
+Outcome runRows(const Frame &frame, const Instruction &instruction) {
+  return RowLoop(frame.layout, instruction).run(frame);
 }
 
-int64_t countRowScratch(const Layout *layout, const Step &step, int threads) {
-  return RowLoop(layout, step).countScratch(threads);
+int64_t countRowScratch(const Layout *layout, const Instruction &instruction,
+                        int threads) {
+  return RowLoop(layout, instruction).countScratch(threads);
 }
 
 } // namespace qopt::runtime

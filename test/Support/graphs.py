@@ -140,7 +140,7 @@ class Graph:
 
 @dataclass
 class Op:
-    """One op of a printed function. `text` includes its tail."""
+    """One op of a printed function. `text` includes its epilogue."""
 
     result: str
     mnemonic: str

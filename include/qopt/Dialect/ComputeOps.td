@@ -33,7 +33,7 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
     "getDataOperands", "getFixedRange", "evaluateElement"]>]> {
   let summary = "Apply a function to each element";
   let description = [{
-    Tensors broadcast as in NumPy. Inside a tail the operands are scalars.
+    Tensors broadcast as in NumPy. Inside an epilogue the operands are scalars.
 
     ```mlir
     %y = qopt.elementwise add %x, %b : (tensor<4x8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
@@ -70,17 +70,17 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
 def Qopt_MapOp : Qopt_TailOp<"map"> {
   let summary = "Several elementwise ops, fused";
   let description = [{
-    A tail with no accumulator. The result has the shape that the operands
+    An epilogue with no accumulator. The result has the shape that the operands
     broadcast to.
 
-    - (C1) There is a tail, and the shapes broadcast.
+    - (C1) There is an epilogue, and the shapes broadcast.
   }];
   let arguments = (ins Variadic<Qopt_Tensor>:$tail_operands);
   let assemblyFormat = tailFormat;
 }
 
 def Qopt_YieldOp : Qopt_Op<"yield", [Pure, Terminator]> {
-  let summary = "The result of a tail";
+  let summary = "The result of an epilogue";
   let arguments = (ins Qopt_Element:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
@@ -97,7 +97,7 @@ def Qopt_ConvOp : Qopt_TailOp<"conv", Qopt_Contraction> {
     spreads the input out with zeros, which makes a transposed convolution.
 
     On codes, the accumulator is the exact i32 sum of `(x - zx) * (w - zw)`, and
-    the tail scales it. With 16-bit codes it is that sum rounded to an f32.
+    the epilogue scales it. With 16-bit codes it is that sum rounded to an f32.
 
     ```mlir
     %y = qopt.conv %x, %w, %b {strides = array<i64: 2, 2>,
@@ -110,8 +110,8 @@ def Qopt_ConvOp : Qopt_TailOp<"conv", Qopt_Contraction> {
     - (C2) The window attributes match the spatial rank, and steps are positive.
     - (C3) The window fits the padded input.
     - (C4) The weight is static, and channels divide into the groups.
-    - (C5) A bias has one value for each output, and excludes a tail.
-    - (C6) Both factors are floats; or both are codes, and there is a tail. The
+    - (C5) A bias has one value for each output, and excludes an epilogue.
+    - (C6) Both factors are floats; or both are codes, and there is an epilogue. The
       input has 8 or 16 bits and one scale, and the weight has 8 bits.
     - (C7) The accumulator cannot overflow.
   }];
@@ -133,7 +133,7 @@ def Qopt_MatMulOp : Qopt_TailOp<"matmul", Qopt_Contraction> {
   let summary = "Matrix product, with leading axes broadcast";
   let description = [{
     Multiplies `[..., M, K]` by `[..., K, N]`. The second factor is called the
-    weight, constant or not. Codes and tails are as for `qopt.conv`.
+    weight, constant or not. Codes and epilogues are as for `qopt.conv`.
 
     - (C1) Both factors have rank 2 or more, and agree on `K`.
     - (C2) The leading axes broadcast.
@@ -152,12 +152,12 @@ def Qopt_PoolOp : Qopt_TailOp<"pool", [Qopt_Quantizable<>]> {
   let summary = "Combine the elements under a sliding window, channels last";
   let description = [{
     Padding takes no part: a mean divides by the number of real elements. The
-    sum or mean of codes is a float, in steps, that the tail scales.
+    sum or mean of codes is a float, in steps, that the epilogue scales.
 
     - (C1) The input has rank 3 or more.
     - (C2), (C3) As for `qopt.conv`.
     - (C4) The elements are numbers, or codes of 8 or 16 bits with one scale. A
-      mean is not of integers, and a sum or mean of codes has a tail.
+      mean is not of integers, and a sum or mean of codes has an epilogue.
   }];
   let arguments = (ins
     Qopt_Combiner:$combiner,
@@ -174,7 +174,7 @@ def Qopt_PoolOp : Qopt_TailOp<"pool", [Qopt_Quantizable<>]> {
 def Qopt_ReduceOp : Qopt_TailOp<"reduce", [Qopt_Quantizable<>]> {
   let summary = "Combine the elements along adjacent axes";
   let description = [{
-    The axes stay, with size 1. Codes and tails are as for `qopt.pool`.
+    The axes stay, with size 1. Codes and epilogues are as for `qopt.pool`.
 
     ```mlir
     %y = qopt.reduce mean %x over [1, 2] : (tensor<1x7x7x8xf32>) -> tensor<1x1x1x8xf32>

@@ -21,21 +21,21 @@ def Qopt_TailOpInterface : OpInterface<"TailOpInterface"> {
   let description = [{
     An op that may pass each element of its result through a region of scalar
     `qopt.elementwise` ops before storing it. The region's arguments are the
-    accumulator, if the op has one, and an element of each tail operand,
+    accumulator, if the op has one, and an element of each epilogue operand,
     broadcast to the result's shape.
 
-    - (T1) There are tail operands only if there is a tail.
+    - (T1) There are epilogue operands only if there is an epilogue.
     - (T2) The arguments have the accumulator's and the operands' element types.
-    - (T3) The tail holds only scalar `qopt.elementwise` and `qopt.constant`.
+    - (T3) The epilogue holds only scalar `qopt.elementwise` and `qopt.constant`.
     - (T4) It yields the result's element type.
-    - (T5) Tail operands broadcast to the result.
+    - (T5) Epilogue operands broadcast to the result.
   }];
   let methods = [
-    InterfaceMethod<"The tail, which is empty before fusion.",
+    InterfaceMethod<"The epilogue, which is empty before fusion.",
       "::mlir::Region &", "getTail">,
-    InterfaceMethod<"The tensors that the tail reads.",
+    InterfaceMethod<"The tensors that the epilogue reads.",
       "::mlir::OperandRange", "getTailOperands">,
-    InterfaceMethod<"The tensors that the tail reads, for editing.",
+    InterfaceMethod<"The tensors that the epilogue reads, for editing.",
       "::mlir::MutableOperandRange", "getTailOperandsMutable">,
     InterfaceMethod<"The type of the accumulator, or null if there is none.",
       "::mlir::Type", "getAccumulatorType">

@@ -13,7 +13,7 @@ namespace qopt {
 enum class Role {
   /// Sums products, as a convolution does. Quantized whenever it can be.
   Contraction,
-  /// Maps elements, with broadcasting. May join the tail of another op.
+  /// Maps elements, with broadcasting. May join the epilogue of another op.
   Elementwise,
   /// Moves or selects elements, so it runs on codes and keeps their scale.
   Movement,

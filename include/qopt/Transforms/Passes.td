@@ -217,7 +217,7 @@ def FusePass : Qopt_Pass<"qopt-fuse"> {
   let summary = "Rewrite a Q/DQ graph into fused integer ops";
   let description = [{
     Each match of a fusion pattern, with the dequantize ops before it and the
-    quantize after it, becomes one op with a tail. Ops that only move elements
+    quantize after it, becomes one op with an epilogue. Ops that only move elements
     run on codes. The target is recorded in the module, and a module that was
     fused for another target is refused.
   }];

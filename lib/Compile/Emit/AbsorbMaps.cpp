@@ -9,12 +9,13 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-/// A tail is emitted several times for each tile, so it must stay short.
-static constexpr size_t maxTailOps = 48;
-/// With fewer columns a tail runs on partial vectors, and a map on full ones.
+/// An epilogue is emitted several times for each tile, so it must stay short.
+static constexpr size_t maxEpilogueOps = 48;
+/// With fewer columns an epilogue runs on partial vectors, and a map on full
+/// ones.
 static constexpr int64_t minColumns = 8;
 
-static size_t countTailOps(TailOpInterface op) {
+static size_t countEpilogueOps(TailOpInterface op) {
   return op.getTail().empty() ? 0 : op.getTail().front().getOperations().size();
 }
 
@@ -27,14 +28,14 @@ static int64_t countColumns(Operation *op) {
   return conv && !isDepthwise(conv) ? outputs / conv.getGroups() : outputs;
 }
 
-/// The last op that could take `map` into its tail, or null.
+/// The last op that could take `map` into its epilogue, or null.
 static TailOpInterface findHost(MapOp map) {
   TailOpInterface host;
   for (Value operand : map->getOperands()) {
     auto op = operand.getDefiningOp<TailOpInterface>();
     if (op && isFloatTensor(operand) && getShape(operand) == getShape(map) &&
         operand.hasOneUse() && countColumns(op) >= minColumns &&
-        countTailOps(op) + countTailOps(map) <= maxTailOps &&
+        countEpilogueOps(op) + countEpilogueOps(map) <= maxEpilogueOps &&
         (!host || host->isBeforeInBlock(op)))
       host = op;
   }
@@ -49,9 +50,9 @@ static void absorb(TailOpInterface host, MapOp map) {
                                        host.getAccumulatorType(), location);
     YieldOp::create(builder, location, empty->getArgument(0));
   }
-  Block &tail = host.getTail().front();
+  Block &epilogue = host.getTail().front();
   Block &body = map.getTail().front();
-  Operation *yield = tail.getTerminator();
+  Operation *yield = epilogue.getTerminator();
   Value result = host->getResult(0);
 
   IRMapping elements;
@@ -59,9 +60,9 @@ static void absorb(TailOpInterface host, MapOp map) {
        llvm::zip(map->getOperands(), body.getArguments())) {
     if (tensor != result)
       host.getTailOperandsMutable().append(tensor);
-    elements.map(element, tensor == result
-                              ? yield->getOperand(0)
-                              : tail.addArgument(element.getType(), location));
+    elements.map(element, tensor == result ? yield->getOperand(0)
+                                           : epilogue.addArgument(
+                                                 element.getType(), location));
   }
   builder.setInsertionPoint(yield);
   for (Operation &nested : body.without_terminator())

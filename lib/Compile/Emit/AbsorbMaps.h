@@ -7,8 +7,8 @@
 
 namespace qopt::codegen {
 
-/// Appends each map to the tail of a convolution or matmul whose floats only
-/// that map reads. Biases must be in tails already. No result changes.
+/// Appends each map to the epilogue of a convolution or matmul whose floats
+/// only that map reads. Biases must be in epilogues already. No result changes.
 void absorbMaps(mlir::Block &block);
 
 } // namespace qopt::codegen

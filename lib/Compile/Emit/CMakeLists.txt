@@ -6,7 +6,7 @@ qopt_add_library(Emit MLIR
     Builder/Kernel.cpp
     Builder/Packs.cpp
     Builder/Polynomials.cpp
-    Builder/TailEmitter.cpp
+    Builder/EpilogueEmitter.cpp
     GenerateKernels.cpp
     Kernels/Channelwise.cpp
     Kernels/Contraction.cpp

@@ -1,7 +1,7 @@
 #include "Compile/Emit/Legalize.h"
 
 #include "Compile/Emit/AbsorbMaps.h"
-#include "Compile/Fuse/TailBuilder.h"
+#include "Compile/Fuse/EpilogueBuilder.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"
 #include "IR/Interpreter/Interpreter.h"
@@ -129,15 +129,16 @@ LogicalResult expandChannelDequantize(DequantizeOp op,
 }
 
 template <typename Op>
-LogicalResult moveBiasToTail(Op op, PatternRewriter &rewriter) {
+LogicalResult moveBiasToEpilogue(Op op, PatternRewriter &rewriter) {
   if (!op.getBias())
     return rewriter.notifyMatchFailure(op, "has no bias");
-  TailBuilder tail(op.getLoc(), op.getAccumulatorType());
-  Value sum = tail.apply(
-      Function::Add, {tail.getAccumulator(), tail.getElement(op.getBias())});
+  EpilogueBuilder epilogue(op.getLoc(), op.getAccumulatorType());
+  Value sum =
+      epilogue.apply(Function::Add, {epilogue.getAccumulator(),
+                                     epilogue.getElement(op.getBias())});
   rewriter.modifyOpInPlace(op, [&] {
     op.getBiasMutable().clear();
-    tail.attach(op, sum);
+    epilogue.attach(op, sum);
   });
   return success();
 }
@@ -176,7 +177,7 @@ void mergeIntoMaps(Block &block) {
     if (!isMappable(op) || op->use_empty())
       continue;
     SmallVector<Operation *> ops = growMap(op);
-    TailBuilder tail(
+    EpilogueBuilder epilogue(
         FusedLoc::get(op->getContext(),
                       llvm::map_to_vector(
                           llvm::reverse(ops),
@@ -184,10 +185,10 @@ void mergeIntoMaps(Block &block) {
         Type());
     Value element;
     for (Operation *member : llvm::reverse(ops))
-      element = tail.append(member);
+      element = epilogue.append(member);
     OpBuilder builder(op);
     Value map =
-        tail.createMap(builder, getTensorType(op->getResult(0)), element);
+        epilogue.createMap(builder, getTensorType(op->getResult(0)), element);
     op->getResult(0).replaceAllUsesWith(map);
     for (Operation *member : ops)
       member->erase();
@@ -257,8 +258,8 @@ void expandAndMerge(func::FuncOp function) {
   patterns.add(expandRmsNorm);
   patterns.add(expandChannelQuantize);
   patterns.add(expandChannelDequantize);
-  patterns.add(moveBiasToTail<ConvOp>);
-  patterns.add(moveBiasToTail<MatMulOp>);
+  patterns.add(moveBiasToEpilogue<ConvOp>);
+  patterns.add(moveBiasToEpilogue<MatMulOp>);
   walkAndApplyPatterns(function, std::move(patterns));
   mergeIntoMaps(function.front());
   eraseDeadOps(function.front());

@@ -1,6 +1,6 @@
 #include "Compile/Fuse/IntegerOps.h"
 
-#include "Compile/Fuse/TailBuilder.h"
+#include "Compile/Fuse/EpilogueBuilder.h"
 #include "IR/Analysis/Activations.h"
 #include "IR/Analysis/Precision.h"
 #include "IR/Dialect/Annotations.h"
@@ -110,12 +110,12 @@ public:
 
 private:
   /// Appends `rest` and the quantize, as they are.
-  Value finishLiterally(TailBuilder &tail, ArrayRef<Operation *> rest) {
+  Value finishLiterally(EpilogueBuilder &epilogue, ArrayRef<Operation *> rest) {
     for (Operation *op : rest)
-      tail.append(op);
-    Value result = tail.getElement(ops.back()->getResult(0));
-    tail.define(match.getResult(), result);
-    return quantize ? tail.append(quantize) : result;
+      epilogue.append(op);
+    Value result = epilogue.getElement(ops.back()->getResult(0));
+    epilogue.define(match.getResult(), result);
+    return quantize ? epilogue.append(quantize) : result;
   }
 
   Value fuseElementwise() {
@@ -123,9 +123,9 @@ private:
           return getCodes(input->get());
         }))
       return {};
-    TailBuilder tail(location, Type());
-    return tail.createMap(builder, getTensorType(match.getResult()),
-                          finishLiterally(tail, ops));
+    EpilogueBuilder epilogue(location, Type());
+    return epilogue.createMap(builder, getTensorType(match.getResult()),
+                              finishLiterally(epilogue, ops));
   }
 
   TailOpInterface cloneAnchor() {
@@ -139,15 +139,16 @@ private:
     if (!codes && !quantize && ops.size() == 1)
       return {};
     TailOpInterface fused = cloneAnchor();
-    TailBuilder tail(location, builder.getF32Type());
-    Value average = tail.getAccumulator();
+    EpilogueBuilder epilogue(location, builder.getF32Type());
+    Value average = epilogue.getAccumulator();
     if (codes) {
       fused->setOperand(0, codes);
       float scale = Quantization::of(codes).params[0].scale;
-      average = tail.apply(Function::Mul, {average, tail.constant(scale)});
+      average =
+          epilogue.apply(Function::Mul, {average, epilogue.constant(scale)});
     }
-    tail.define(anchor->getResult(0), average);
-    tail.attach(fused, finishLiterally(tail, ops.drop_front()));
+    epilogue.define(anchor->getResult(0), average);
+    epilogue.attach(fused, finishLiterally(epilogue, ops.drop_front()));
     return fused->getResult(0);
   }
 
@@ -176,22 +177,23 @@ private:
       }
     }
     builder.setInsertionPoint(fused);
-    TailBuilder tail(location, fused.getAccumulatorType());
-    tail.attach(fused, isInteger ? buildIntegerTail(tail, fused, op.getBias())
-                                 : buildFloatTail(tail, op.getBias()));
+    EpilogueBuilder epilogue(location, fused.getAccumulatorType());
+    epilogue.attach(
+        fused, isInteger ? buildIntegerEpilogue(epilogue, fused, op.getBias())
+                         : buildFloatEpilogue(epilogue, op.getBias()));
     return fused;
   }
 
-  Value buildFloatTail(TailBuilder &tail, Value bias) {
-    Value sum = tail.getAccumulator();
+  Value buildFloatEpilogue(EpilogueBuilder &epilogue, Value bias) {
+    Value sum = epilogue.getAccumulator();
     if (bias)
-      sum = tail.apply(Function::Add, {sum, tail.getElement(bias)});
-    tail.define(anchor->getResult(0), sum);
-    return finishLiterally(tail, ops.drop_front());
+      sum = epilogue.apply(Function::Add, {sum, epilogue.getElement(bias)});
+    epilogue.define(anchor->getResult(0), sum);
+    return finishLiterally(epilogue, ops.drop_front());
   }
 
-  /// Whether the tail commutes with a positive scale, so that it can work in
-  /// steps of the output and save the last multiplication.
+  /// Whether the epilogue commutes with a positive scale, so that it can work
+  /// in steps of the output and save the last multiplication.
   bool canWorkInSteps() const {
     return quantize &&
            llvm::all_of(llvm::zip(ops, ops.drop_front()), [](auto pair) {
@@ -201,15 +203,15 @@ private:
            });
   }
 
-  Value getChannelConstant(TailBuilder &tail, ArrayRef<float> values) {
+  Value getChannelConstant(EpilogueBuilder &epilogue, ArrayRef<float> values) {
     if (values.size() == 1)
-      return tail.constant(values[0]);
-    return tail.getElement(
+      return epilogue.constant(values[0]);
+    return epilogue.getElement(
         createFloatConstant(builder, location, std::ssize(values), values));
   }
 
   template <typename Op>
-  Value buildIntegerTail(TailBuilder &tail, Op fused, Value bias) {
+  Value buildIntegerEpilogue(EpilogueBuilder &epilogue, Op fused, Value bias) {
     std::optional<Tensor> biases = Tensor(ElementType::F32, 1);
     if (bias)
       biases = evaluateConstant(bias);
@@ -226,43 +228,44 @@ private:
       for (float &value : biases->getValues<float>())
         value *= gain;
 
-    Value sum = tail.getAccumulator();
+    Value sum = epilogue.getAccumulator();
     if (!hasLongSum(fused))
-      sum = tail.apply(Function::Cast, sum, builder.getF32Type());
+      sum = epilogue.apply(Function::Cast, sum, builder.getF32Type());
     for (Value scale : dynamicScales)
-      sum = tail.apply(Function::Mul, {sum, tail.getElement(scale)});
-    Value value = tail.apply(
+      sum = epilogue.apply(Function::Mul, {sum, epilogue.getElement(scale)});
+    Value value = epilogue.apply(
         Function::Fma,
-        {sum, getChannelConstant(tail, multipliers),
-         biases ? getChannelConstant(tail, biases->getValues<float>())
-                : tail.getElement(bias)});
+        {sum, getChannelConstant(epilogue, multipliers),
+         biases ? getChannelConstant(epilogue, biases->getValues<float>())
+                : epilogue.getElement(bias)});
     if (!inSteps) {
-      tail.define(anchor->getResult(0), value);
-      return finishLiterally(tail, ops.drop_front());
+      epilogue.define(anchor->getResult(0), value);
+      return finishLiterally(epilogue, ops.drop_front());
     }
     for (auto [previous, op] : llvm::zip(ops, ops.drop_front()))
-      value = applyInSteps(tail, op, previous->getResult(0), value, gain);
-    return tail.apply(Function::Encode, value,
-                      getElementType(quantize.getResult()));
+      value = applyInSteps(epilogue, op, previous->getResult(0), value, gain);
+    return epilogue.apply(Function::Encode, value,
+                          getElementType(quantize.getResult()));
   }
 
   /// Applies `op` to `steps`, which is its operand `chained` times `gain`.
-  static Value applyInSteps(TailBuilder &tail, Operation *op, Value chained,
-                            Value steps, double gain) {
+  static Value applyInSteps(EpilogueBuilder &epilogue, Operation *op,
+                            Value chained, Value steps, double gain) {
     if (getKind(op) == "relu")
-      return tail.apply(Function::Relu, steps);
+      return epilogue.apply(Function::Relu, steps);
     if (std::optional<Range> bounds = getClampBounds(op))
-      return tail.apply(Function::Clamp,
-                        {steps, tail.constant(bounds->min * gain),
-                         tail.constant(bounds->max * gain)});
+      return epilogue.apply(Function::Clamp,
+                            {steps, epilogue.constant(bounds->min * gain),
+                             epilogue.constant(bounds->max * gain)});
     Value addend = op->getOperand(op->getOperand(0) == chained ? 1 : 0);
     Value codes = getPerTensorCodes(addend);
-    Value element = tail.getElement(codes ? codes : addend);
+    Value element = epilogue.getElement(codes ? codes : addend);
     if (codes) {
-      element = tail.apply(Function::Decode, element);
+      element = epilogue.apply(Function::Decode, element);
       gain *= Quantization::of(codes).params[0].scale;
     }
-    return tail.apply(Function::Fma, {element, tail.constant(gain), steps});
+    return epilogue.apply(Function::Fma,
+                          {element, epilogue.constant(gain), steps});
   }
 
   const Match &match;

@@ -9,7 +9,7 @@ using namespace mlir;
 namespace qopt {
 
 using runtime::Buffer;
-using runtime::Step;
+using runtime::Instruction;
 
 size_t countBytes(Value tensor) {
   return getTensorType(tensor).getNumElements() *
@@ -52,7 +52,7 @@ public:
       if (auto launch = dyn_cast<LaunchOp>(op))
         addLaunch(launch);
       else if (isa<ObserveOp>(op))
-        addStep(&op, {.kind = Step::Kind::Observe});
+        addInstruction(&op, {.kind = Instruction::Kind::Observe});
       else if (isa<func::CallOp>(op) && failed(addLoop(&op)))
         return failure();
     }
@@ -82,10 +82,11 @@ private:
                             getByteWidth(*getStorage(tensor.getType()));
     buffers[tensor] = std::ssize(plan.buffers);
     plan.buffers.push_back({kind, shapes.getTable().getNumber(bytes), at,
-                            static_cast<int32_t>(plan.steps.size())});
+                            static_cast<int32_t>(plan.instructions.size())});
   }
 
-  /// The number of the tensor's buffer, which now lives up to the next step.
+  /// The number of the tensor's buffer, which now lives up to the next
+  /// instruction.
   int64_t use(Value tensor) {
     Value owner = getOwner(tensor);
     if (!buffers.contains(owner)) {
@@ -94,17 +95,18 @@ private:
       else
         addBuffer(owner, Buffer::Kind::Arena, 0);
     }
-    plan.buffers[buffers[owner]].lastStep = std::ssize(plan.steps);
+    plan.buffers[buffers[owner]].lastInstruction =
+        std::ssize(plan.instructions);
     return buffers[owner];
   }
 
-  void addStep(Operation *op, Step step) {
-    step.firstSlot = std::ssize(plan.slots);
-    step.slots = op->getNumResults() + op->getNumOperands();
+  void addInstruction(Operation *op, Instruction instruction) {
+    instruction.firstSlot = std::ssize(plan.slots);
+    instruction.slots = op->getNumResults() + op->getNumOperands();
     for (Value tensor :
          llvm::concat<Value>(op->getResults(), op->getOperands()))
       plan.slots.push_back({use(tensor)});
-    plan.steps.push_back(step);
+    plan.instructions.push_back(instruction);
     plan.ops.push_back(op);
   }
 
@@ -117,11 +119,12 @@ private:
     std::string failure = ("cannot run gather '" + getSourceName(launch) +
                            "': an index is out of range")
                               .str();
-    addStep(launch, {.kind = launch.getSerial() ? Step::Kind::Serial
-                                                : Step::Kind::Parallel,
-                     .callee = kernel->second,
-                     .tasks = static_cast<int64_t>(launch.getTasks()),
-                     .failure = addText(failure)});
+    addInstruction(launch,
+                   {.kind = launch.getSerial() ? Instruction::Kind::Serial
+                                               : Instruction::Kind::Parallel,
+                    .callee = kernel->second,
+                    .tasks = static_cast<int64_t>(launch.getTasks()),
+                    .failure = addText(failure)});
   }
 
   LogicalResult addLoop(Operation *call) {
@@ -135,11 +138,11 @@ private:
       return failure();
     chunk->chunkRows = loop.chunkRows;
     plan.chunks.push_back(std::move(*chunk));
-    addStep(call, {.kind = Step::Kind::Rows,
-                   .callee = number,
-                   .rows = shapes.getTable().getNumber(loop.rows)});
+    addInstruction(call, {.kind = Instruction::Kind::Rows,
+                          .callee = number,
+                          .rows = shapes.getTable().getNumber(loop.rows)});
 
-    runtime::Slot *slot = &plan.slots[plan.steps.back().firstSlot];
+    runtime::Slot *slot = &plan.slots[plan.instructions.back().firstSlot];
     for (Value result : function.front().getTerminator()->getOperands())
       slot++->rowBytes = countBytes(result) / loop.chunkRows;
     for (auto [operand, argument] :

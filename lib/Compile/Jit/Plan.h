@@ -15,7 +15,7 @@ struct Plan {
   std::vector<runtime::Check> checks;
   std::vector<runtime::Buffer> buffers;
   std::vector<runtime::Slot> slots;
-  std::vector<runtime::Step> steps;
+  std::vector<runtime::Instruction> instructions;
   std::vector<int64_t> outputs;
   std::vector<runtime::Size> outputSizes;
   std::vector<char> text;
@@ -25,7 +25,7 @@ struct Plan {
   /// The object files, and the symbol of each kernel in them.
   std::vector<codegen::ObjectFile> objects;
   std::vector<std::string> kernels;
-  /// The op that each step stands for, while the function lives.
+  /// The op that each instruction stands for, while the function lives.
   std::vector<mlir::Operation *> ops;
 };
 

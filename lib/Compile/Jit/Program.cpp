@@ -22,21 +22,23 @@ public:
 
   void before(int64_t) override { start = Clock::now(); }
 
-  void after(int64_t step, const char *result) override {
+  void after(int64_t instruction, const char *result) override {
     std::chrono::duration<double> elapsed = Clock::now() - start;
-    if (auto launch = dyn_cast<LaunchOp>(ops[step]); launch && hooks.profile)
+    if (auto launch = dyn_cast<LaunchOp>(ops[instruction]);
+        launch && hooks.profile)
       hooks.profile(launch, elapsed.count());
-    if (auto op = dyn_cast<ObserveOp>(ops[step]); op && hooks.observe)
+    if (auto op = dyn_cast<ObserveOp>(ops[instruction]); op && hooks.observe)
       hooks.observe(op, ArrayRef(reinterpret_cast<const float *>(result),
                                  op.getType().getNumElements()));
     auto combiner =
-        ops[step]->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
+        ops[instruction]->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
     // The launch has just written this memory, and nothing has read it.
     if (combiner && hooks.allReduce)
       hooks.allReduce(
           combiner.getValue(),
-          MutableArrayRef(reinterpret_cast<float *>(const_cast<char *>(result)),
-                          countElements(getShape(ops[step]->getResult(0)))));
+          MutableArrayRef(
+              reinterpret_cast<float *>(const_cast<char *>(result)),
+              countElements(getShape(ops[instruction]->getResult(0)))));
   }
 
 private:
@@ -88,7 +90,7 @@ llvm::Error Program::load() {
           .checks = getSpan(plan.checks),
           .buffers = getSpan(plan.buffers),
           .slots = getSpan(plan.slots),
-          .steps = getSpan(plan.steps),
+          .instructions = getSpan(plan.instructions),
           .outputs = getSpan(plan.outputs),
           .outputSizes = getSpan(plan.outputSizes),
           .text = getSpan(plan.text),
@@ -99,8 +101,9 @@ llvm::Error Program::load() {
 LogicalResult Program::check(runtime::Outcome outcome) {
   if (!outcome.failed())
     return success();
-  return emitError(outcome.step < 0 ? function.getLoc()
-                                    : plan.ops[outcome.step]->getLoc(),
+  return emitError(outcome.instruction < 0
+                       ? function.getLoc()
+                       : plan.ops[outcome.instruction]->getLoc(),
                    outcome.detail ? outcome.detail : "out of memory");
 }
 

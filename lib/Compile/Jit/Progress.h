@@ -8,31 +8,34 @@
 
 namespace qopt {
 
-/// Wraps one step of many. Whoever wants to show progress registers an action
-/// handler with the context.
+/// Wraps one instruction of many. Whoever wants to show progress registers an
+/// action handler with the context.
 class ProgressAction : public mlir::tracing::ActionImpl<ProgressAction> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ProgressAction)
   static constexpr llvm::StringLiteral tag = "qopt-progress";
 
   ProgressAction(llvm::ArrayRef<mlir::IRUnit> units, llvm::StringRef activity,
-                 int64_t step, int64_t steps)
-      : ActionImpl(units), activity(activity), step(step), steps(steps) {}
+                 int64_t instruction, int64_t instructions)
+      : ActionImpl(units), activity(activity), instruction(instruction),
+        instructions(instructions) {}
 
   llvm::StringRef activity;
   /// Counts from 0.
-  int64_t step;
-  int64_t steps;
+  int64_t instruction;
+  int64_t instructions;
 };
 
-/// Calls `step` with 0, 1 and so on, each time as an action, until it fails.
+/// Calls `instruction` with 0, 1 and so on, each time as an action, until it
+/// fails.
 inline mlir::LogicalResult
-runSteps(mlir::MLIRContext *context, llvm::StringRef activity, int64_t count,
-         llvm::function_ref<mlir::LogicalResult(int64_t)> step) {
+runWithProgress(mlir::MLIRContext *context, llvm::StringRef activity,
+                int64_t count,
+                llvm::function_ref<mlir::LogicalResult(int64_t)> instruction) {
   mlir::LogicalResult result = mlir::success();
   for (int64_t number = 0; number < count && succeeded(result); ++number)
-    context->executeAction<ProgressAction>([&] { result = step(number); }, {},
-                                           activity, number, count);
+    context->executeAction<ProgressAction>(
+        [&] { result = instruction(number); }, {}, activity, number, count);
   return result;
 }
 

@@ -45,11 +45,12 @@ Runner::runAll(SampleReader &samples, StringRef activity,
                function_ref<llvm::Error(ArrayRef<Tensor>)> consume,
                const RunHooks &hooks) {
   std::vector<Tensor> inputs, outputs;
-  return runSteps(context, activity, samples.getRunCount(), [&](int64_t) {
-    return success(succeeded(check(samples.next().moveInto(inputs))) &&
-                   succeeded(run(inputs, outputs, hooks)) &&
-                   succeeded(check(consume(outputs))));
-  });
+  return runWithProgress(
+      context, activity, samples.getRunCount(), [&](int64_t) {
+        return success(succeeded(check(samples.next().moveInto(inputs))) &&
+                       succeeded(run(inputs, outputs, hooks)) &&
+                       succeeded(check(consume(outputs))));
+      });
 }
 
 RunAddresses::RunAddresses(ArrayRef<Tensor> tensors) {

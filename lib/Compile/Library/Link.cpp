@@ -45,11 +45,11 @@ public:
 
   Error run(StringRef output) {
     addOptions(output);
-    Error (LinkJob::*steps[])() = {&LinkJob::addRuntime, &LinkJob::addKernels,
-                                   &LinkJob::addTables,
-                                   &LinkJob::addSystemLibraries};
-    for (auto step : steps)
-      if (Error error = (this->*step)())
+    Error (LinkJob::*instructions[])() = {
+        &LinkJob::addRuntime, &LinkJob::addKernels, &LinkJob::addTables,
+        &LinkJob::addSystemLibraries};
+    for (auto instruction : instructions)
+      if (Error error = (this->*instruction)())
         return error;
     return runLinker(arguments);
   }

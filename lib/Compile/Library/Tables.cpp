@@ -110,7 +110,7 @@ private:
   Constant *plan(const Plan &source) {
     return record(
         {span(source.formulas), span(source.checks), span(source.buffers),
-         span(source.slots), span(source.steps), span(source.outputs),
+         span(source.slots), span(source.instructions), span(source.outputs),
          span(source.outputSizes), span(source.text),
          span(source.kernels, [&](StringRef name) { return declare(name); }),
          span(source.chunks, [&](const Plan &chunk) { return plan(chunk); }),

@@ -159,7 +159,7 @@ Value lower(LinalgBuilder &b, ConvOp op, ConvOp::Adaptor operands) {
   } else {
     sums = createGenericConv(b, op, input, weight, sizes);
   }
-  return b.applyTail(op, sums, operands.getTailOperands());
+  return b.applyEpilogue(op, sums, operands.getTailOperands());
 }
 
 Value lower(LinalgBuilder &b, MatMulOp op, MatMulOp::Adaptor operands) {
@@ -196,7 +196,7 @@ Value lower(LinalgBuilder &b, MatMulOp op, MatMulOp::Adaptor operands) {
   }
   if (!batch.empty())
     sums = b.reshape(sums, inBatch(rows, columns));
-  return b.applyTail(op, sums, operands.getTailOperands());
+  return b.applyEpilogue(op, sums, operands.getTailOperands());
 }
 
 } // namespace qopt::lowering

@@ -1,6 +1,6 @@
 #include "Export/Linalg/LinalgBuilder.h"
 
-#include "Compile/Emit/Builder/TailEmitter.h"
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -299,16 +299,16 @@ Value LinalgBuilder::map(ArrayRef<Size> sizes, Type element,
   });
 }
 
-Value LinalgBuilder::applyTail(TailOpInterface op, Value accumulators,
-                               ValueRange tailOperands) {
+Value LinalgBuilder::applyEpilogue(TailOpInterface op, Value accumulators,
+                                   ValueRange epilogueOperands) {
   if (op.getTail().empty())
     return accumulators;
   Values operands = {accumulators};
-  llvm::append_range(operands, tailOperands);
+  llvm::append_range(operands, epilogueOperands);
   return map(getSizes(accumulators),
              makeSignless(getElementType(op->getResult(0))), operands,
              [&](const Values &elements) {
-               return codegen::emitTail(*this, op, elements);
+               return codegen::emitEpilogue(*this, op, elements);
              });
 }
 

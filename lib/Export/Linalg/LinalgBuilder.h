@@ -85,9 +85,9 @@ public:
   /// Inside a body, the counters of the first `count` loops.
   Values getPosition(int64_t count);
 
-  /// Passes `accumulators` through the op's tail, if it has one.
-  Value applyTail(TailOpInterface op, Value accumulators,
-                  mlir::ValueRange tailOperands);
+  /// Passes `accumulators` through the op's epilogue, if it has one.
+  Value applyEpilogue(TailOpInterface op, Value accumulators,
+                      mlir::ValueRange epilogueOperands);
 
 private:
   static Size asSize(Value value);

@@ -1,6 +1,6 @@
 // Ops that work on each element apart.
 
-#include "Compile/Emit/Builder/TailEmitter.h"
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Export/Linalg/LinalgBuilder.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -13,11 +13,12 @@ Value lower(LinalgBuilder &b, MapOp op, MapOp::Adaptor operands) {
   ValueRange inputs = operands.getTailOperands();
   Sizes sizes = b.broadcastSizes(llvm::map_to_vector(
       inputs, [&](Value input) { return b.getSizes(input); }));
-  return b.map(sizes, makeSignless(getElementType(op.getResult())), inputs,
-               [&](const Values &x) { return codegen::emitTail(b, op, x); });
+  return b.map(
+      sizes, makeSignless(getElementType(op.getResult())), inputs,
+      [&](const Values &x) { return codegen::emitEpilogue(b, op, x); });
 }
 
-/// Only a quantize to i32 is left, since a tail cannot hold one.
+/// Only a quantize to i32 is left, since an epilogue cannot hold one.
 Value lower(LinalgBuilder &b, QuantizeOp op, QuantizeOp::Adaptor operands) {
   Quantization type = Quantization::of(op.getResult());
   SmallVector<float> factors;

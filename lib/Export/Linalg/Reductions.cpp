@@ -99,7 +99,7 @@ Value lower(LinalgBuilder &b, PoolOp op, PoolOp::Adaptor operands) {
         b, result,
         Accumulation(b, Combiner::Sum, b.getF32Type()).pool(ones, window));
   }
-  return b.applyTail(op, result, operands.getTailOperands());
+  return b.applyEpilogue(op, result, operands.getTailOperands());
 }
 
 Value lower(LinalgBuilder &b, ReduceOp op, ReduceOp::Adaptor operands) {
@@ -122,7 +122,7 @@ Value lower(LinalgBuilder &b, ReduceOp op, ReduceOp::Adaptor operands) {
         b, result,
         b.fill({}, b.createOrFold<arith::SIToFPOp>(b.getF32Type(), count)));
   }
-  return b.applyTail(op, result, operands.getTailOperands());
+  return b.applyEpilogue(op, result, operands.getTailOperands());
 }
 
 } // namespace qopt::lowering

@@ -20,14 +20,14 @@ namespace qopt {
 using namespace onnx_export;
 
 /// Whether `op` is a ConvInteger or a MatMulInteger as the importer writes it:
-/// on codes, with a tail that only yields the accumulator.
+/// on codes, with an epilogue that only yields the accumulator.
 static bool isPlainIntegerSum(Operation *op) {
   auto conv = dyn_cast<ConvOp>(op);
   if (conv ? conv.getInputDilations().has_value() : !isa<MatMulOp>(op))
     return false;
-  Block &tail = op->getRegion(0).front();
+  Block &epilogue = op->getRegion(0).front();
   return holdsCodes(op->getOperand(0)) && !hasLongSum(op) &&
-         tail.back().getOperand(0) == tail.getArgument(0);
+         epilogue.back().getOperand(0) == epilogue.getArgument(0);
 }
 
 static LogicalResult checkStage(ModuleOp module) {

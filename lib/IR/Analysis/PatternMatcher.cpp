@@ -134,7 +134,7 @@ SmallVector<Match, 0> findMatches(Block &block, const PatternTable &table,
   Matcher matcher{constants, isEligible, mustBeVisible, {}};
   SmallVector<Operation *> order = getCanonicalOrder(block);
   SmallVector<Match, 0> matches;
-  // Contractions choose first: a tail saves them the most.
+  // Contractions choose first: an epilogue saves them the most.
   for (bool contractions : {true, false}) {
     for (Operation *op : order) {
       if ((getRole(op) == Role::Contraction) != contractions)

@@ -27,7 +27,7 @@ qopt_add_library(Dialect MLIR
     QuantizationOps.cpp
     Shapes.cpp
     SpelledFunctions.cpp
-    Tail.cpp
+    Epilogue.cpp
     TrainingOps.cpp
     Types.cpp
   LINKS QoptInterfaces QoptNumerics QoptSupport)

@@ -42,14 +42,14 @@ bool holds16BitCodes(Value value) {
 
 int64_t getMaxDepth(const Quantization &input, const Quantization &weight) {
   // A long sum has 48 bits: 32 for the weight's steps, and 16 for the input's.
-  int64_t depth = INT32_MAX / weight.getMaxSteps();
+  int64_t depth = INT32_MAX / weight.getMaxCentered();
   bool isLong = getBitWidth(input.type) == 16 || getBitWidth(weight.type) == 16;
-  return isLong ? depth : depth / input.getMaxSteps();
+  return isLong ? depth : depth / input.getMaxCentered();
 }
 
 int64_t getMaxSummands(const Quantization &codes) {
   return (getBitWidth(codes.type) == 16 ? INT64_MAX : INT32_MAX) /
-         codes.getMaxSteps();
+         codes.getMaxCentered();
 }
 
 } // namespace qopt

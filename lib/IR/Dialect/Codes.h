@@ -30,7 +30,7 @@ bool isPerTensorCode(mlir::Type type);
 bool holds16BitCodes(mlir::Value value);
 
 /// Whether the convolution or matmul `op` multiplies 16-bit codes. Its exact
-/// sum may then pass 32 bits, and reaches the tail rounded to a float.
+/// sum may then pass 32 bits, and reaches the epilogue rounded to a float.
 inline bool hasLongSum(mlir::Operation *op) {
   return holds16BitCodes(op->getOperand(0)) ||
          holds16BitCodes(op->getOperand(1));

@@ -26,7 +26,7 @@ OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
 FailureOr<Shape> MapOp::inferShape() {
   if (getTail().empty())
-    return emitOpError("(C1) needs a tail");
+    return emitOpError("(C1) needs an epilogue");
   return broadcastOperands(*this, getTailOperands(), "(C1)");
 }
 
@@ -124,7 +124,7 @@ static LogicalResult verifyContraction(Op op) {
   int64_t outputs = getShape(op.getWeight())[channelAxis];
   if (Value bias = op.getBias()) {
     if (!op.getTail().empty())
-      return op.emitOpError("(C5) has both a bias and a tail");
+      return op.emitOpError("(C5) has both a bias and an epilogue");
     if (getRank(bias) != 1 || !mayEqual(getShape(bias)[0], outputs))
       return op.emitOpError("(C5) has a bias of shape ")
              << formatShape(getShape(bias)) << ", expected "
@@ -137,7 +137,7 @@ static LogicalResult verifyContraction(Op op) {
       !holdsCodes(op.getWeight()) || op.getTail().empty())
     return op.emitOpError(
         "(C6) needs two floats, or 8-bit or 16-bit codes with one "
-        "input scale and a tail");
+        "input scale and an epilogue");
   Quantization weight = Quantization::of(op.getWeight());
   if (getBitWidth(weight.type) > (std::is_same_v<Op, MatMulOp> ? 16 : 8) ||
       (weight.axis &&
@@ -211,7 +211,7 @@ static LogicalResult verifyCombination(Op op, int64_t count) {
   if (!op.getAccumulatorType().isF32())
     return success();
   if (op.getTail().empty())
-    return op.emitOpError("(C4) needs a tail to scale a sum of codes");
+    return op.emitOpError("(C4) needs an epilogue to scale a sum of codes");
   if (count > getMaxSummands(Quantization::of(input)))
     return op.emitOpError("(C4) sums ")
            << count << " codes, which could overflow i32";

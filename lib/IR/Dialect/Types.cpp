@@ -60,7 +60,7 @@ Quantization Quantization::of(Type type) {
   return result;
 }
 
-int64_t Quantization::getMaxSteps() const {
+int64_t Quantization::getMaxCentered() const {
   int64_t steps = 0;
   for (QParams channel : params)
     steps = std::max({steps, int64_t{codes.max} - channel.zeroPoint,
@@ -146,7 +146,7 @@ Type withoutCodes(Type type) {
 
 bool fitsAccumulator(int64_t depth, const Quantization &input,
                      const Quantization &weight) {
-  return depth <= INT32_MAX / input.getMaxSteps() / weight.getMaxSteps();
+  return depth <= INT32_MAX / input.getMaxCentered() / weight.getMaxCentered();
 }
 
 } // namespace qopt

@@ -27,7 +27,7 @@ struct Quantization {
     return params[axis ? channel : 0];
   }
   /// The largest `|code - zeroPoint|`.
-  int64_t getMaxSteps() const;
+  int64_t getMaxCentered() const;
   mlir::Type getElementType(mlir::MLIRContext *context) const;
 };
 

@@ -34,7 +34,7 @@ Tensor evaluate(ElementwiseOp op, const Frame &frame) {
 }
 
 Tensor evaluate(MapOp op, const Frame &frame) {
-  TailWriter writer(op, frame);
+  EpilogueWriter writer(op, frame);
   for (int64_t left = op.getType().getNumElements(); left > 0; --left)
     writer.write({});
   return writer.finish();
@@ -152,7 +152,7 @@ static Scalar dot(const int32_t *lhs, const int32_t *rhs, int64_t count,
 template <typename Op, typename Contract>
 static Tensor evaluateContraction(Op op, const Frame &frame,
                                   Contract contract) {
-  TailWriter writer(op, frame);
+  EpilogueWriter writer(op, frame);
   const Tensor *bias = op.getBias() ? &frame[op.getBias()] : nullptr;
   bool isLong = hasLongSum(op);
   auto write = [&](Scalar sum, int64_t channel) {
@@ -270,7 +270,7 @@ static Scalar combineElements(Op op, ArrayRef<Scalar> elements, size_t lanes) {
 Tensor evaluate(PoolOp op, const Frame &frame) {
   const Tensor &input = frame[op.getInput()];
   int64_t channels = input.getShape().back();
-  TailWriter writer(op, frame);
+  EpilogueWriter writer(op, frame);
   forEachWindow(op, [&](ArrayRef<std::optional<int64_t>> taps) {
     for (int64_t channel : llvm::seq(channels)) {
       SmallVector<Scalar, 16> elements;
@@ -290,7 +290,7 @@ Tensor evaluate(ReduceOp op, const Frame &frame) {
   ArrayRef<int64_t> innerShape = shape.drop_front(axes.back() + 1);
   int64_t count = countElements(shape.slice(axes.front(), axes.size()));
   int64_t inner = countElements(innerShape);
-  TailWriter writer(op, frame);
+  EpilogueWriter writer(op, frame);
   std::vector<Scalar> elements(count);
   for (int64_t outer :
        llvm::seq(countElements(shape.take_front(axes.front())))) {

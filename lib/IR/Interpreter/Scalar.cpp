@@ -172,7 +172,7 @@ Scalar ScalarFunction::operator()(ArrayRef<Scalar> operands) const {
   return givesFloat ? Scalar{.real = result} : Scalar{.integer = result != 0};
 }
 
-TailWriter::TailWriter(TailOpInterface op, const Frame &frame)
+EpilogueWriter::EpilogueWriter(TailOpInterface op, const Frame &frame)
     : result(allocateResult(op)), cursor(result.getShape()) {
   for (Value operand : op.getTailOperands()) {
     operands.push_back(&frame[operand]);
@@ -204,7 +204,7 @@ TailWriter::TailWriter(TailOpInterface op, const Frame &frame)
   yielded = numbers[body.getTerminator()->getOperand(0)];
 }
 
-void TailWriter::write(Scalar accumulator) {
+void EpilogueWriter::write(Scalar accumulator) {
   registers[0] = accumulator;
   for (auto [number, operand] : llvm::enumerate(operands))
     registers[1 + number] = load(*operand, cursor.getOffset(number));

@@ -1,4 +1,4 @@
-// Single elements, and the elementwise functions and tails that map them.
+// Single elements, and the elementwise functions and epilogues that map them.
 
 #ifndef QOPT_IR_INTERPRETER_SCALAR_H
 #define QOPT_IR_INTERPRETER_SCALAR_H
@@ -42,10 +42,10 @@ struct ScalarFunction {
 };
 
 /// Fills an op's result in row-major order, passing each accumulator through
-/// the op's tail if it has one.
-class TailWriter {
+/// the op's epilogue if it has one.
+class EpilogueWriter {
 public:
-  TailWriter(TailOpInterface op, const Frame &frame);
+  EpilogueWriter(TailOpInterface op, const Frame &frame);
 
   void write(Scalar accumulator);
   Tensor finish() { return std::move(result); }
@@ -61,7 +61,7 @@ private:
   int64_t written = 0;
   Cursor cursor;
   llvm::SmallVector<const Tensor *> operands;
-  /// The accumulator, then the tail operands, then the ops' results.
+  /// The accumulator, then the epilogue operands, then the ops' results.
   llvm::SmallVector<Scalar> registers;
   llvm::SmallVector<Instruction, 0> instructions;
   size_t yielded = 0;

@@ -36,7 +36,7 @@ static void removeCast(tensor::CastOp cast, RewriterBase &rewriter) {
   rewriter.replaceOp(cast, source);
 }
 
-void detachTail(TailOpInterface op) {
+void detachEpilogue(TailOpInterface op) {
   Location location = op.getLoc();
   Value result = op->getResult(0);
   Type accumulator = op.getAccumulatorType();
@@ -79,7 +79,7 @@ LogicalResult refineShapes(func::FuncOp function) {
         return failure();
       if (auto fused = dyn_cast<TailOpInterface>(op);
           fused && outgrowsAccumulator(fused, *shape)) {
-        detachTail(fused);
+        detachEpilogue(fused);
         next = op.getNextNode();
       }
       Value result = op.getResult(0);

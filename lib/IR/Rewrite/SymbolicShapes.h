@@ -11,10 +11,10 @@
 namespace qopt {
 
 /// Fusion takes a symbolic size of an accumulator to be the result's, but it
-/// may turn out to be a 1 that broadcasts. This moves the tail to a map after
-/// `op`, where it can. The bytes stay the same, and the shape of `op` is left
-/// to be inferred.
-void detachTail(TailOpInterface op);
+/// may turn out to be a 1 that broadcasts. This moves the epilogue to a map
+/// after `op`, where it can. The bytes stay the same, and the shape of `op` is
+/// left to be inferred.
+void detachEpilogue(TailOpInterface op);
 
 /// Folds the arithmetic on sizes, and infers each op's shape anew.
 mlir::LogicalResult refineShapes(mlir::func::FuncOp function);

@@ -231,7 +231,7 @@ static Value asCodes(Node &node, Value bytes, Value zeroPoint, int64_t axis) {
 }
 
 /// Has `contract` build its op on floats, which checks the shapes, and then
-/// moves that op to the codes, with a tail that yields the accumulator.
+/// moves that op to the codes, with an epilogue that yields the accumulator.
 static Value accumulate(Node &node, Value input, Value weight,
                         Contract contract) {
   Value result = contract(node.dequantize(input), node.dequantize(weight));
@@ -242,8 +242,8 @@ static Value accumulate(Node &node, Value input, Value weight,
   Type i32 = node.getBuilder().getI32Type();
   result.setType(getTensorType(result).clone(i32));
   OpBuilder builder(op->getContext());
-  Block *tail = builder.createBlock(&op.getTail(), {}, i32, op->getLoc());
-  YieldOp::create(builder, op->getLoc(), tail->getArgument(0));
+  Block *epilogue = builder.createBlock(&op.getTail(), {}, i32, op->getLoc());
+  YieldOp::create(builder, op->getLoc(), epilogue->getArgument(0));
   return succeeded(op->getName().verifyInvariants(op)) ? result : Value();
 }
 

@@ -41,7 +41,7 @@ inline ElementwiseOp matchFunction(mlir::Value value, Function function) {
   return op && op.getFunction() == function ? op : ElementwiseOp();
 }
 
-/// Whether `op` computes tensors, as opposed to standing inside a tail.
+/// Whether `op` computes tensors, as opposed to standing inside an epilogue.
 inline bool isOnTensors(ElementwiseOp op) {
   return llvm::isa<mlir::TensorType>(op.getType());
 }

@@ -71,7 +71,7 @@ LogicalResult expandSmallPower(ElementwiseOp op, PatternRewriter &rewriter) {
 /// when it has rank 0.
 LogicalResult shrinkOperand(ElementwiseOp op, PatternRewriter &rewriter) {
   if (!isOnTensors(op))
-    return rewriter.notifyMatchFailure(op, "inside a tail");
+    return rewriter.notifyMatchFailure(op, "inside an epilogue");
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = operand.get();
     bool anotherFills =

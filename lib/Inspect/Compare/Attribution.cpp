@@ -176,8 +176,8 @@ private:
       }
       return success();
     };
-    return runSteps(function.getContext(), "surveying the layers",
-                    samples.size(), surveyOne);
+    return runWithProgress(function.getContext(), "surveying the layers",
+                           samples.size(), surveyOne);
   }
 
   /// The samples to probe a site on, with weights by which their noise adds up
@@ -297,8 +297,8 @@ private:
       noises[site] += weight * noise.value_or(0);
       return success(noise.has_value());
     };
-    return runSteps(function.getContext(), "tracing errors", probes.size(),
-                    probeOne);
+    return runWithProgress(function.getContext(), "tracing errors",
+                           probes.size(), probeOne);
   }
 
   Attribution summarize(int64_t probedRuns) {

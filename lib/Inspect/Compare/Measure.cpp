@@ -139,7 +139,8 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
     keeper.offer(std::move(sample));
     return success();
   };
-  if (failed(runSteps(context, "running", reader->getRunCount(), runNext)))
+  if (failed(
+          runWithProgress(context, "running", reader->getRunCount(), runNext)))
     return failure();
   if (leftOut == reader->getRunCount())
     return emitError(nowhere, "the float model gives only NaN on '")

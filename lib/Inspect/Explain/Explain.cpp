@@ -120,7 +120,7 @@ OpExplanation explainOp(Operation *op) {
 }
 
 /// The ops of `entry` and of all that it calls, in regions too, but not in
-/// tails.
+/// epilogues.
 SmallVector<Operation *> collectOps(func::FuncOp entry) {
   SmallVector<Operation *> ops;
   llvm::SetVector<Operation *> functions;

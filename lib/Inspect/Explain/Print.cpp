@@ -16,7 +16,7 @@ static std::string getPrecision(const OpExplanation &op) {
     return "";
   if (!op.isInteger)
     return "float";
-  // A wide operand of a tail, or a bias, does not widen the products.
+  // A wide operand of an epilogue, or a bias, does not widen the products.
   bool isWide = llvm::any_of(op.operands, [](const auto &operand) {
     CodeType type = operand.second.quantization.type;
     return operand.first < 2 &&

@@ -155,7 +155,7 @@ private:
   runAll(Engine &engine, const RunHooks &hooks, int64_t count,
          function_ref<FailureOr<std::vector<Tensor>>(int64_t)> getInputs) {
     std::vector<Tensor> outputs;
-    return runSteps(
+    return runWithProgress(
         module->getContext(), "calibrating", count, [&](int64_t number) {
           FailureOr<std::vector<Tensor>> inputs = getInputs(number);
           if (failed(inputs) || failed(engine.run(*inputs, outputs, hooks)))

@@ -149,7 +149,7 @@ public:
   }
 
 private:
-  /// Whether `op` was to read codes, and is not in the tail of a layer.
+  /// Whether `op` was to read codes, and is not in the epilogue of a layer.
   bool standsAlone(Operation *op) const {
     return getRole(op) && !op->hasAttr(attr::floatReason) &&
            isFloatTensor(op->getResult(0)) &&

@@ -100,7 +100,7 @@ private:
       return sample->second.size() == shape.size() &&
              sample->second[0] == shape[0];
     };
-    // Without reshapes in between, the op can still join a tail.
+    // Without reshapes in between, the op can still join an epilogue.
     if (shape.size() > own && llvm::all_of(op->getOperands(), staysAligned))
       return cloneAsItIs();
     return cloneStacked(

@@ -115,9 +115,9 @@ func.func @a_masked_softmax_is_one_kernel(%x: tensor<4x8xf32>, %mask: tensor<8xf
 
 // -----
 
-// CHECK-LABEL: func @a_tail_may_read_a_scalar
+// CHECK-LABEL: func @an_epilogue_may_read_a_scalar
 // CHECK: qopt.launch @kernels::@avg_pool_0(%arg1, %arg0
-func.func @a_tail_may_read_a_scalar(%x: tensor<1x4x8xf32>, %shift: tensor<f32>) -> tensor<1x3x8xf32> {
+func.func @an_epilogue_may_read_a_scalar(%x: tensor<1x4x8xf32>, %shift: tensor<f32>) -> tensor<1x3x8xf32> {
   %y = qopt.pool sum %x {window = array<i64: 2>, strides = array<i64: 1>, dilations = array<i64: 1>,
                          padding = array<i64: 0, 0>} tail(%shift) {
   ^bb0(%sum: f32, %term: f32):

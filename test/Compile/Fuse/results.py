@@ -32,7 +32,7 @@ def check(g, *values):
 
 
 @h.case
-def convolution_tails():
+def convolution_epilogues():
     g = Graph()
     x = codes(g, 1, 4, 5, 3)
     addends = [codes(g, 1, 4, 5, 5), g.input(h.normal(1, 4, 5, 5)), codes(g, 5), codes(g, 4, 1, 1)]

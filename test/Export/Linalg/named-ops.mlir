@@ -59,7 +59,7 @@ func.func @gather(%table: tensor<4x2xf32>, %rows: tensor<3xi64>) -> tensor<3x2xf
 
 // -----
 
-// A module that is fused already keeps its tails, whatever its target.
+// A module that is fused already keeps its epilogues, whatever its target.
 // CHECK-LABEL: func @fused
 // CHECK:         linalg.matmul
 // CHECK:         arith.negf

@@ -113,8 +113,8 @@ func.func @result_shape(%x: tensor<2xf32>) {
 
 // -----
 
-func.func @map_c1_no_tail() {
-  // expected-error @+1 {{(C1) needs a tail}}
+func.func @map_c1_no_epilogue() {
+  // expected-error @+1 {{(C1) needs an epilogue}}
   %0 = qopt.map : () -> tensor<f32>
   return
 }
@@ -196,7 +196,7 @@ func.func @conv_c5(%x: tensor<1x4x2xf32>, %w: tensor<3x1x2xf32>, %b: tensor<2xf3
 
 // -----
 
-func.func @conv_c6_no_tail(%x: tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>, %w: tensor<3x1x2x!quant.uniform<i8:f32, 1.0>>) {
+func.func @conv_c6_no_epilogue(%x: tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>, %w: tensor<3x1x2x!quant.uniform<i8:f32, 1.0>>) {
   // expected-error @+1 {{(C6) needs two floats, or 8-bit or 16-bit codes}}
   %0 = qopt.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>} : (tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>, tensor<3x1x2x!quant.uniform<i8:f32, 1.0>>) -> tensor<1x4x3xi32>
   return
@@ -265,7 +265,7 @@ func.func @matmul_c2(%x: tensor<2x1x1xf32>, %w: tensor<3x1x1xf32>) {
 // -----
 
 func.func @matmul_c5(%x: tensor<2x3xf32>, %w: tensor<3x5xf32>, %b: tensor<5xf32>) {
-  // expected-error @+1 {{(C5) has both a bias and a tail}}
+  // expected-error @+1 {{(C5) has both a bias and an epilogue}}
   %0 = qopt.matmul %x, %w, %b tail() {
   ^bb0(%a: f32):
     qopt.yield %a : f32
@@ -340,8 +340,8 @@ func.func @pool_c4_integers(%x: tensor<1x4x2xi32>) {
 
 // -----
 
-func.func @pool_c4_no_tail(%x: tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>) {
-  // expected-error @+1 {{(C4) needs a tail to scale a sum of codes}}
+func.func @pool_c4_no_epilogue(%x: tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>) {
+  // expected-error @+1 {{(C4) needs an epilogue to scale a sum of codes}}
   %0 = qopt.pool sum %x {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>, window = array<i64: 1>} : (tensor<1x4x2x!quant.uniform<u8:f32, 1.0>>) -> tensor<1x4x2xf32>
   return
 }
@@ -407,16 +407,16 @@ func.func @layer_norm_c1(%x: tensor<f32>) {
 
 // -----
 
-func.func @tail_t1(%x: tensor<2xf32>) {
-  // expected-error @+1 {{(T1) has tail operands but no tail}}
+func.func @epilogue_t1(%x: tensor<2xf32>) {
+  // expected-error @+1 {{(T1) has epilogue operands but no epilogue}}
   %0 = "qopt.reduce"(%x, %x) <{axes = array<i64: 0>, combiner = 0 : i32}> ({}) : (tensor<2xf32>, tensor<2xf32>) -> tensor<1xf32>
   return
 }
 
 // -----
 
-func.func @tail_t2(%x: tensor<2xf32>) {
-  // expected-error @+1 {{(T2) needs tail arguments of types 'f32'}}
+func.func @epilogue_t2(%x: tensor<2xf32>) {
+  // expected-error @+1 {{(T2) needs epilogue arguments of types 'f32'}}
   %0 = qopt.reduce sum %x over [0] tail() {
   ^bb0(%a: i32):
     qopt.yield %a : i32
@@ -426,7 +426,7 @@ func.func @tail_t2(%x: tensor<2xf32>) {
 
 // -----
 
-func.func @tail_t3(%x: tensor<2xf32>) {
+func.func @epilogue_t3(%x: tensor<2xf32>) {
   // expected-error @+1 {{(T3) may hold only scalar elementwise ops and constants, not arith.negf}}
   %0 = qopt.reduce sum %x over [0] tail() {
   ^bb0(%a: f32):
@@ -438,7 +438,7 @@ func.func @tail_t3(%x: tensor<2xf32>) {
 
 // -----
 
-func.func @tail_t4(%x: tensor<2xf32>) {
+func.func @epilogue_t4(%x: tensor<2xf32>) {
   // expected-error @+1 {{(T4) computes 'f32' for a result of 'i32'}}
   %0 = qopt.reduce sum %x over [0] tail() {
   ^bb0(%a: f32):
@@ -449,8 +449,8 @@ func.func @tail_t4(%x: tensor<2xf32>) {
 
 // -----
 
-func.func @tail_t5(%x: tensor<2xf32>, %w: tensor<2xf32>) {
-  // expected-error @+1 {{(T5) cannot broadcast the tail operand 2 to 1}}
+func.func @epilogue_t5(%x: tensor<2xf32>, %w: tensor<2xf32>) {
+  // expected-error @+1 {{(T5) cannot broadcast the epilogue operand 2 to 1}}
   %0 = qopt.reduce sum %x over [0] tail(%w) {
   ^bb0(%a: f32, %b: f32):
     qopt.yield %a : f32

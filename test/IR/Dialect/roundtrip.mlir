@@ -146,9 +146,9 @@ func.func @contractions(%x: tensor<?x5x4xf32>, %f: tensor<2x3x2xf32>, %m: tensor
   return
 }
 
-// CHECK-LABEL: @tails
+// CHECK-LABEL: @epilogues
 // CHECK-SAME: (%[[X:[^:]*]]: {{[^%]*}}, %[[F:[^:]*]]: {{[^%]*}}, %[[M:[^:]*]]:
-func.func @tails(%x: tensor<1x5x4x!u8>, %f: tensor<2x1x4x!w>, %m: tensor<2xf32>) {
+func.func @epilogues(%x: tensor<1x5x4x!u8>, %f: tensor<2x1x4x!w>, %m: tensor<2xf32>) {
   // CHECK: qopt.conv %[[X]], %[[F]] {{.*}} tail(%[[M]]) {
   // CHECK-NEXT: ^bb0(%[[SUM:.*]]: i32, %{{.*}}: f32):
   // CHECK-NEXT: qopt.yield %[[SUM]] : i32

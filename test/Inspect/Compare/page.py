@@ -24,8 +24,8 @@ NAMES = [
 
 def open_in_browser(page):
     """What the driver saw."""
-    head, main, tail = page.rpartition("<script>")
-    Path("driven.html").write_text(f"{head}<script>{DRIVER}</script>{main}{tail}")
+    head, main, epilogue = page.rpartition("<script>")
+    Path("driven.html").write_text(f"{head}<script>{DRIVER}</script>{main}{epilogue}")
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=profile"]
     command = ["chromium", *flags, "--window-size=1200,800", "--dump-dom"]

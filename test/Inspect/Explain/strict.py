@@ -8,9 +8,9 @@ import harness as h
 from graphs import Graph
 
 
-def command(depth, tail="relu"):
+def command(depth, epilogue="relu"):
     g = Graph()
-    y = g.apply(tail, g.linear(g.input(1, depth), 2, name="fc"))
+    y = g.apply(epilogue, g.linear(g.input(1, depth), 2, name="fc"))
     return ["quantize", h.model_file(g.text(y)), "--data", h.data_file(g.data), "-o", "out.mlir"]
 
 

@@ -76,10 +76,10 @@ def batch_norm(g, x):
     return g.apply("batch_norm", x, g.weight(x.shape[-1]), g.weight(x.shape[-1]))
 
 
-def check(kernel, head, tails=CLAMPS, flags=()):
-    """Builds `head` with each tail, side by side, and expects one `kernel` for each."""
+def check(kernel, head, epilogues=CLAMPS, flags=()):
+    """Builds `head` with each epilogue, side by side, and expects one `kernel` for each."""
     g = Graph()
-    results = [tail(g, head(g)) for tail in tails.values()]
+    results = [epilogue(g, head(g)) for epilogue in epilogues.values()]
     quantized = graphs.quantize(g.text(*results), g.data, *flags)
     # Only inputs and results are rounded.
     assert graphs.kernels(quantized).count("quantize") == len(g.inputs) + len(results), quantized
@@ -88,7 +88,7 @@ def check(kernel, head, tails=CLAMPS, flags=()):
     assert sorted(graphs.kernels(fused)) == sorted(expected), fused
     for op in graphs.parse(fused)[0]:
         assert op.mnemonic != kernel or "!quant.uniform" in op.find(r"\} : \((tensor<[^,]*)"), fused
-    return graphs.check_literally(quantized, g.data, tails)
+    return graphs.check_literally(quantized, g.data, epilogues)
 
 
 @h.case
@@ -202,20 +202,20 @@ def a_pattern_from_the_recipe():
         "  - {name: conv-sin, ops: [conv, sin, 'abs|neg?']}\n"
         "  - {name: conv-softsign, ops: [conv, abs, add, div]}"
     )
-    tails = {
+    epilogues = {
         "sin": lambda g, x: g.apply("sin", x),
         "sin, abs": lambda g, x: g.apply("abs", g.apply("sin", x)),
         "sin, neg": lambda g, x: g.apply("neg", g.apply("sin", x)),
         "softsign": softsign,
     }
-    check("conv", lambda g: g.conv(image(g)), tails, ["--recipe", recipe])
+    check("conv", lambda g: g.conv(image(g)), epilogues, ["--recipe", recipe])
 
 
 @h.case
 def a_pattern_from_the_recipe_that_starts_elementwise():
     recipe = graphs.recipe("patterns: [{name: phase, ops: [sub, sin]}]")
-    tails = {"sin": lambda g, x: g.apply("sin", x)}
-    check("map", lambda g: g.apply("sub", rows(g), rows(g)), tails, ["--recipe", recipe])
+    epilogues = {"sin": lambda g, x: g.apply("sin", x)}
+    check("map", lambda g: g.apply("sub", rows(g), rows(g)), epilogues, ["--recipe", recipe])
 
 
 h.main()

@@ -28,7 +28,7 @@ KERNELS = {
 DEPARTURES = {
     # Both results are converted.
     "y = self.conv(x); return torch.relu(y), y": (3, "quantize conv dequantize map dequantize"),
-    # These join the convolution's tail.
+    # These join the convolution's epilogue.
     "y = self.conv(x); return torch.clamp(y, 0.0, 6.0)": (3, "quantize conv dequantize"),
     "y = self.conv(x) + self.other(x); return torch.relu(y)": (5, "quantize conv conv dequantize"),
     "y = self.conv(x) + 1.0; return y": (3, "quantize conv dequantize"),

@@ -53,14 +53,14 @@ def a_value_is_added_to_itself():
 
 
 @h.case
-def an_add_that_grows_the_result_is_no_tail():
+def an_add_that_grows_the_result_is_no_epilogue():
     g = Graph()
     y = g.linear(g.input(1, 16))
     check(g, [g.apply("add", y, g.input(9, 16))], "quantize quantize matmul map dequantize")
 
 
 @h.case
-def a_tail_that_no_pattern_has_stays_float():
+def an_epilogue_that_no_pattern_has_stays_float():
     g, y = convolved()
     quantized = check(g, [g.apply("sin", y)], "quantize conv dequantize elementwise", decibels=25)
     assert "no fusion pattern covers it" in quantized

@@ -63,7 +63,7 @@ protected:
 
   /// Half the results stay floats, in which an accumulator that is off by one
   /// shows.
-  Value addTail(Weights kind, Value sum, int64_t depth) {
+  Value addEpilogue(Weights kind, Value sum, int64_t depth) {
     float scale = 0.02F * std::sqrt(static_cast<float>(depth));
     if (draw(0, 2) == 0)
       sum = graph.elementwise(Function::Add,
@@ -77,7 +77,7 @@ protected:
     Value input = addActivations(kind, lhs);
     Value weights = addWeights(kind, rhs, std::ssize(rhs) - 1);
     Value bias = graph.constant(drawTensor(ElementType::F32, rhs.back()));
-    addOutput(addTail(kind, graph.matmul(input, weights, bias), lhs.back()),
+    addOutput(addEpilogue(kind, graph.matmul(input, weights, bias), lhs.back()),
               llvm::formatv("{0} times {1}, kind {2}", formatShape(lhs),
                             formatShape(rhs), static_cast<int>(kind)));
   }
@@ -104,7 +104,7 @@ protected:
     Value activations = addActivations(kind, input);
     Value sum = graph.conv(activations, addWeights(kind, weight, 0),
                            std::nullopt, window, groups);
-    addOutput(addTail(kind, sum, countElements(weight) / weight[0]),
+    addOutput(addEpilogue(kind, sum, countElements(weight) / weight[0]),
               llvm::formatv("{0} by {1}, kind {2},{3}", formatShape(input),
                             formatShape(weight), static_cast<int>(kind), what));
   }
@@ -186,9 +186,9 @@ TEST_P(ContractionTest, Wide3x3ConvOfEvenAndOddSizes) {
                      {3, 1, 1, draw(-1, 1), draw(1, 2)}};
     Value activations = addActivations(kind, input);
     Value weights = addWeights(kind, {pick({61, 64}), 3, 3, input[3]}, 0);
-    addOutput(addTail(kind,
-                      graph.conv(activations, weights, std::nullopt, window),
-                      9 * input[3]),
+    addOutput(addEpilogue(
+                  kind, graph.conv(activations, weights, std::nullopt, window),
+                  9 * input[3]),
               formatShape(input));
   }
   expectCompiledEqualsInterpreted();
@@ -284,7 +284,7 @@ TEST_P(ContractionTest, DepthwiseWindowsOfUsualSizes) {
     Value sum =
         graph.conv(input, addWeights(kind, {channels, size, size, 1}, 0),
                    std::nullopt, {axis, axis}, channels);
-    addOutput(addTail(kind, sum, int64_t{size} * size),
+    addOutput(addEpilogue(kind, sum, int64_t{size} * size),
               llvm::formatv("size {0}, stride {1}", size, stride));
   }
   expectCompiledEqualsInterpreted();

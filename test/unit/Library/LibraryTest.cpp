@@ -52,7 +52,7 @@ protected:
     return fuse.run(module);
   }
 
-  static bool hasSinInTail(ModuleOp module) {
+  static bool hasSinInEpilogue(ModuleOp module) {
     return module
         .walk([](ElementwiseOp op) {
           return op.getFunction() == Function::Sin &&
@@ -73,8 +73,8 @@ TEST_F(LibraryTest, OneCallAddsAFusionPattern) {
       addFusionPattern(*extended, "linear-sin", {"matmul", "bias?", "sin"})));
   ASSERT_TRUE(succeeded(quantizeAndFuse(*plain, "generic")));
   ASSERT_TRUE(succeeded(quantizeAndFuse(*extended, "generic")));
-  EXPECT_FALSE(hasSinInTail(*plain));
-  EXPECT_TRUE(hasSinInTail(*extended));
+  EXPECT_FALSE(hasSinInEpilogue(*plain));
+  EXPECT_TRUE(hasSinInEpilogue(*extended));
 }
 
 TEST_F(LibraryTest, AMalformedPatternIsADiagnostic) {

@@ -41,7 +41,7 @@ private:
   Window drawWindow(Value x);
   Value addConv(Value x, const Window &window, int64_t outputs, int64_t groups);
   Value addMatMul(Value x, int64_t outputs);
-  Value addTail(Value x);
+  Value addEpilogue(Value x);
   Value addSoftmax(Value x);
   Value makePositive(Value x);
   Value drawCondition(Value x);

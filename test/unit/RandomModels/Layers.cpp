@@ -69,15 +69,15 @@ Value Generator::convolve(Value x) {
                                          : groups * dice.draw(1, 5);
   if (dice.oneIn(4))
     outputs = channels;
-  return addTail(addConv(x, window, outputs, groups));
+  return addEpilogue(addConv(x, window, outputs, groups));
 }
 
 Value Generator::invertedResidual(Value x) {
   if (getRank(x) != 4)
     return {};
   int64_t hidden = drawChannels();
-  Value y = addTail(addConv(x, Window(2), hidden, 1));
-  y = addTail(addConv(y, drawWindow(y), hidden, hidden));
+  Value y = addEpilogue(addConv(x, Window(2), hidden, 1));
+  y = addEpilogue(addConv(y, drawWindow(y), hidden, hidden));
   y = addConv(y, Window(2), getShape(x).back(), 1);
   return getShape(y) == getShape(x) ? apply(Add, {x, y}) : y;
 }
@@ -100,9 +100,9 @@ Value Generator::linear(Value x) {
     return {};
   int64_t rows = getShape(x).end()[-2];
   if (dice.oneIn(12))
-    return addTail(
+    return addEpilogue(
         graph.matmul(drawWeight({dice.draw(1, 9), rows}, rows, 0), x));
-  return addTail(
+  return addEpilogue(
       addMatMul(x, dice.oneIn(3) ? getShape(x).back() : drawChannels()));
 }
 
@@ -127,7 +127,7 @@ Value Generator::attend(Value x) {
 }
 
 /// What may follow a layer in a fusion pattern, and near misses.
-Value Generator::addTail(Value x) {
+Value Generator::addEpilogue(Value x) {
   int64_t channels = getShape(x).back();
   if (dice.oneIn(5)) {
     Value constant = drawConstant(channels, 1, 0);

@@ -117,7 +117,7 @@ private:
     int64_t taps = op.getReductionDepth();
     Tensor packed(ElementType::I32, {1 + taps, channels});
     MutableArrayRef<int32_t> words = packed.getValues<int32_t>();
-    std::vector<int16_t> source = readWeightSteps(op.getWeight());
+    std::vector<int16_t> source = readCenteredWeights(op.getWeight());
     for (auto [i, steps] : llvm::enumerate(source)) {
       int64_t channel = i / taps;
       // This may wrap, as the accumulator may on its way to a sum that fits.
@@ -195,9 +195,9 @@ Value generateCombination(KernelLibrary &library, Op op,
                   getByteWidth(combination.getAccumulatorType());
   TileSchedule schedule = chooseTile(problem, 4, width);
   CombiningArithmetic arithmetic(kernel, combination, problem, schedule.shape);
-  TailEmitter tail(kernel, op, firstColumnAxis);
+  EpilogueEmitter epilogue(kernel, op, firstColumnAxis);
   emitTileLoop(kernel, problem, schedule, kernel.addInput(op.getInput()),
-               arithmetic, tail);
+               arithmetic, epilogue);
   return kernel.finish(op.getQuantKind());
 }
 
@@ -228,9 +228,9 @@ Value generateDepthwise(KernelLibrary &library, ConvOp op) {
       chooseTile(problem, target.registers / 8, 4 * target.lanes);
   Kernel kernel(library, op);
   DepthwiseArithmetic arithmetic(kernel, op, schedule.shape);
-  TailEmitter tail(kernel, op, getRank(op) - 1);
+  EpilogueEmitter epilogue(kernel, op, getRank(op) - 1);
   emitTileLoop(kernel, problem, schedule, kernel.addInput(op.getInput()),
-               arithmetic, tail);
+               arithmetic, epilogue);
   return kernel.finish("depthwise",
                        op.getType().getNumElements() * problem.taps);
 }

@@ -50,10 +50,10 @@ TileSchedule chooseTile(const Contraction &contraction, const Target &target) {
       TileShape shape{rows, std::min(vectors * target.lanes, problem.columns)};
       double loads = 0.5 * (rows + vectors);
       double streaming = 4.0 * vectors * target.lanes / weightBytesPerCycle;
-      double step =
+      double kGroup =
           std::max({rows * all * cost.cycles, loads, streaming, cost.latency}) +
           0.1 * loads + 0.25;
-      double tap = layout.countSteps() * step + rows + 4;
+      double tap = layout.countKGroups() * kGroup + rows + 4;
       double cycles =
           shape.cutColumns(problem.columns).count *
           (visitedTaps * tap + llvm::divideCeil(problem.rows, rows) *
@@ -171,10 +171,11 @@ Value generateKernel(KernelLibrary &library, WeightCache &cache, Op op,
         std::make_unique<LongArithmetic>(kernel, contraction, packed, op);
   else
     arithmetic = std::make_unique<DotArithmetic>(kernel, contraction, packed);
-  TailEmitter tail(kernel, op, getRank(op) - 1);
+  EpilogueEmitter epilogue(kernel, op, getRank(op) - 1);
   Pointer start = kernel.addInput(input.tensor);
   start.unit = input.unit;
-  emitTileLoop(kernel, contraction.problem, schedule, start, *arithmetic, tail);
+  emitTileLoop(kernel, contraction.problem, schedule, start, *arithmetic,
+               epilogue);
   return kernel.finish(op.getQuantKind(),
                        op.getType().getNumElements() * layout.getDepth());
 }

@@ -53,7 +53,7 @@ public:
         source(kernel.addInput(op.getInput())),
         padding(kernel.addConstant(
             repeat(getZero(op.getInput()), input[2] * input[3]))),
-        tail(kernel, op, 3) {
+        epilogue(kernel, op, 3) {
     Quantization codes = Quantization::of(op.getInput());
     bool asSigned = dot == DotKind::Native ? target.hasSignedInputs
                                            : codes.type != CodeType::U8;
@@ -215,7 +215,7 @@ private:
     };
     Value zeros = kernel.splatInteger(
         kernel.getVectorType(target.lanes, ElementType::I32), 0);
-    // The tail takes four vectors at a time.
+    // The epilogue takes four vectors at a time.
     Values finished;
     SmallVector<Index> places;
     for (int64_t pixel : llvm::seq(strips.width)) {
@@ -232,7 +232,7 @@ private:
       places.push_back(rowStart + first + pixel);
       if (std::ssize(places) * terms < 4 && pixel + 1 < strips.width)
         continue;
-      tail.store(finished, places, channel);
+      epilogue.store(finished, places, channel);
       finished.clear();
       places.clear();
     }
@@ -255,7 +255,7 @@ private:
   /// One row of it.
   Pointer padding;
   Pointer weights;
-  TailEmitter tail;
+  EpilogueEmitter epilogue;
 
   // Where the strip that is being emitted lies.
   Index channel;
@@ -275,7 +275,7 @@ Value generateInterleavedDepthwise(KernelLibrary &library, ConvOp op) {
         return axis.inputDilation != 1;
       }))
     return {};
-  std::vector<int16_t> steps = readWeightSteps(op.getWeight());
+  std::vector<int16_t> steps = readCenteredWeights(op.getWeight());
   bool takesBytes = library.getTarget().dot == DotKind::Native &&
                     !hasLongSum(op) && llvm::all_of(steps, llvm::isInt<8>);
   Kernel kernel(library, op);

@@ -7,7 +7,7 @@
 
 namespace qopt::codegen {
 
-/// What a step costs, for choosing a tile.
+/// What a k-group costs, for choosing a tile.
 struct DotCost {
   /// Cycles for one accumulator, at full throughput.
   double cycles;

@@ -48,27 +48,27 @@ Values DotArithmetic::addTap(const Tile &tile, Index tap,
 }
 
 Values DotArithmetic::addRest(const Run &run, int64_t first, Values sums) {
-  int64_t whole = layout.countWholeSteps();
-  sums = addSteps(run, first, whole - first, std::move(sums));
-  if (whole < layout.countSteps()) {
-    DotStep last = layout.getStep(whole);
-    addStep(run.inputs, last.offset, last,
-            run.weights + whole * layout.paddedWidth, sums);
+  int64_t whole = layout.countWholeKGroups();
+  sums = addKGroups(run, first, whole - first, std::move(sums));
+  if (whole < layout.countKGroups()) {
+    KGroup last = layout.getKGroup(whole);
+    addKGroup(run.inputs, last.offset, last,
+              run.weights + whole * layout.paddedWidth, sums);
   }
   return sums;
 }
 
-Values DotArithmetic::addSteps(const Run &run, Index first, int64_t count,
-                               Values sums) {
-  int64_t size = layout.getStepSize();
-  auto addUnrolled = [&](Index number, int64_t steps, Values sums) {
+Values DotArithmetic::addKGroups(const Run &run, Index first, int64_t count,
+                                 Values sums) {
+  int64_t size = layout.getKGroupSize();
+  auto addUnrolled = [&](Index number, int64_t kGroups, Values sums) {
     Index offset = number * size;
     Pointer words =
         kernel.materialize(run.weights + number * layout.paddedWidth);
-    prefetch(words, steps);
-    for (int64_t i : llvm::seq(steps))
-      addStep(run.inputs, offset + i * size, {0, 0, size},
-              words + i * layout.paddedWidth, sums);
+    prefetch(words, kGroups);
+    for (int64_t i : llvm::seq(kGroups))
+      addKGroup(run.inputs, offset + i * size, {0, 0, size},
+                words + i * layout.paddedWidth, sums);
     return sums;
   };
   constexpr int64_t maxUnrolled = 8;
@@ -79,9 +79,9 @@ Values DotArithmetic::addSteps(const Run &run, Index first, int64_t count,
   return addUnrolled(first + looped, count - looped, std::move(sums));
 }
 
-void DotArithmetic::prefetch(const Pointer &words, int64_t steps) {
+void DotArithmetic::prefetch(const Pointer &words, int64_t kGroups) {
   constexpr int64_t lineWords = 16;
-  int64_t lines = llvm::divideCeil(steps * layout.paddedWidth, lineWords);
+  int64_t lines = llvm::divideCeil(kGroups * layout.paddedWidth, lineWords);
   if (!contraction.prefetches || lines == 0)
     return;
   int64_t share = llvm::divideCeil(
@@ -120,7 +120,7 @@ Value DotArithmetic::loadInput(const Pointer &input) {
   if (!layout.dot)
     return kernel.loadBroadcast(input, lanes);
   Value words;
-  if (layout.run >= layout.getStepSize()) {
+  if (layout.run >= layout.getKGroupSize()) {
     words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
                                  lanes);
   } else {
@@ -146,12 +146,13 @@ Values DotArithmetic::loadFactors(const Pointer &words) {
   return factors;
 }
 
-void DotArithmetic::addStep(ArrayRef<Pointer> inputs, Index offset,
-                            DotStep step, const Pointer &words, Values &sums) {
+void DotArithmetic::addKGroup(ArrayRef<Pointer> inputs, Index offset,
+                              KGroup kGroup, const Pointer &words,
+                              Values &sums) {
   Values factors = loadFactors(words);
   if (layout.needsInputSums()) {
     int64_t ones = 0;
-    for (int64_t i = step.first; i < step.end; ++i)
+    for (int64_t i = kGroup.first; i < kGroup.end; ++i)
       ones |= int64_t{1} << 8 * i;
     factors.push_back(kernel.splatInteger(factors[0].getType(), ones));
   }

@@ -1,5 +1,5 @@
-// The arithmetic of a contraction's tile. Each step broadcasts a word of each
-// row's input, and multiplies it with a few vectors of packed weights.
+// The arithmetic of a contraction's tile. Each k-group broadcasts a word of
+// each row's input, and multiplies it with a few vectors of packed weights.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_DOTARITHMETIC_H
 #define QOPT_COMPILE_EMIT_KERNELS_DOTARITHMETIC_H
@@ -40,16 +40,16 @@ protected:
   };
 
   Run locate(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels);
-  /// Adds `count` whole steps, from the one numbered `first`.
-  Values addSteps(const Run &run, Index first, int64_t count, Values sums);
-  /// Adds the step numbered `first`, and all of the run that follows it.
+  /// Adds `count` whole k-groups, from the one numbered `first`.
+  Values addKGroups(const Run &run, Index first, int64_t count, Values sums);
+  /// Adds the k-group numbered `first`, and all of the run that follows it.
   Values addRest(const Run &run, int64_t first, Values sums);
   Value dot(Value sum, Value input, Value factor);
   /// One word of input, in every lane.
   Value loadInput(const Pointer &input);
   Values loadFactors(const Pointer &words);
-  /// The row tiles share out the fetching of these steps of the next tile.
-  void prefetch(const Pointer &words, int64_t steps);
+  /// The row tiles share out the fetching of these k-groups of the next tile.
+  void prefetch(const Pointer &words, int64_t kGroups);
 
   Kernel &kernel;
   const Contraction &contraction;
@@ -58,8 +58,8 @@ protected:
   int64_t vectors;
 
 private:
-  void addStep(llvm::ArrayRef<Pointer> inputs, Index offset, DotStep step,
-               const Pointer &words, Values &sums);
+  void addKGroup(llvm::ArrayRef<Pointer> inputs, Index offset, KGroup kGroup,
+                 const Pointer &words, Values &sums);
 
   /// One more than `vectors` if the weights have a zero point.
   int64_t perRow;

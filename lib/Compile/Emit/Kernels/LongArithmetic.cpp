@@ -12,8 +12,8 @@ static Value splatDouble(Emitter &emitter, int64_t width, double value) {
       VectorType::get(width, emitter.getF64Type()), value));
 }
 
-Value emitZeroPointTerm(Emitter &emitter, Value stepSums, int32_t zeroPoint) {
-  Value sums = emitToDoubles(emitter, stepSums);
+Value emitZeroPointTerm(Emitter &emitter, Value weightSums, int32_t zeroPoint) {
+  Value sums = emitToDoubles(emitter, weightSums);
   return emitter.emit<arith::MulFOp>(
       sums, splatDouble(emitter, getWidth(sums), -zeroPoint));
 }
@@ -23,8 +23,8 @@ LongArithmetic::LongArithmetic(Kernel &kernel, const Contraction &contraction,
     : DotArithmetic(kernel, contraction, packed) {
   Quantization input = Quantization::of(op->getOperand(0));
   Quantization weight = Quantization::of(op->getOperand(1));
-  blockSteps =
-      countBlockSteps(layout.has16BitWeights ? 256 : weight.getMaxSteps());
+  blockKGroups =
+      countBlockKGroups(layout.has16BitWeights ? 256 : weight.getMaxCentered());
   if (layout.has16BitWeights ||
       !fitsAccumulator(layout.getDepth(), input, weight))
     totals = kernel.addScratch(ElementType::I64,
@@ -32,7 +32,8 @@ LongArithmetic::LongArithmetic(Kernel &kernel, const Contraction &contraction,
 }
 
 bool LongArithmetic::countsTaps() const {
-  int64_t blockTaps = blockSteps / std::max<int64_t>(layout.countSteps(), 1);
+  int64_t blockTaps =
+      blockKGroups / std::max<int64_t>(layout.countKGroups(), 1);
   return totals && 1 < blockTaps && blockTaps < layout.taps;
 }
 
@@ -70,18 +71,20 @@ Values LongArithmetic::addTap(const Tile &tile, Index tap,
     Value low = splatDouble(kernel, lanes, 1);
     factor = kernel.emit<arith::SelectOp>(kernel.isLess(tap, 1), high, low);
   }
-  // Blocks of one length, and of an even one, since the steps go in twos.
-  int64_t steps = std::max<int64_t>(layout.countSteps(), 1);
+  // Blocks of one length, and of an even one, since the k-groups go in twos.
+  int64_t kGroups = std::max<int64_t>(layout.countKGroups(), 1);
   int64_t length = llvm::alignTo(
-      llvm::divideCeil(steps, llvm::divideCeil(steps, blockSteps / 2 * 2)), 2);
-  int64_t leading = (steps - 1) / length;
+      llvm::divideCeil(kGroups,
+                       llvm::divideCeil(kGroups, blockKGroups / 2 * 2)),
+      2);
+  int64_t leading = (kGroups - 1) / length;
   sums = kernel.loop(0, leading, sums, [&](Index block, Values sums) {
-    return endBlock(addSteps(run, block * length, length, std::move(sums)),
+    return endBlock(addKGroups(run, block * length, length, std::move(sums)),
                     factor);
   });
   sums = addRest(run, leading * length, std::move(sums));
   bool goesOn =
-      !factor && (layout.taps == 1 || layout.taps * steps <= blockSteps);
+      !factor && (layout.taps == 1 || layout.taps * kGroups <= blockKGroups);
   return goesOn ? sums : endBlock(std::move(sums), factor);
 }
 
@@ -93,7 +96,7 @@ Values LongArithmetic::addCountedTap(const Run &run, Values sums) {
     return values;
   };
   return kernel.choose(
-      kernel.isLess(count, blockSteps / layout.countSteps()),
+      kernel.isLess(count, blockKGroups / layout.countKGroups()),
       [&] { return withCount(sums, count); },
       [&] { return withCount(endBlock(sums), 0); });
 }

@@ -11,13 +11,13 @@ namespace qopt::codegen {
 
 /// How many pairs of products with any i16 are sure to fit 32 bits, if no
 /// weight is larger than `largestWeight`.
-inline int64_t countBlockSteps(int64_t largestWeight) {
+inline int64_t countBlockKGroups(int64_t largestWeight) {
   return INT32_MAX / (2 * largestWeight * -INT16_MIN);
 }
 
-/// What the input's zero point adds to a sum whose weights' steps add up to
-/// `stepSums`, in doubles.
-Value emitZeroPointTerm(Emitter &emitter, Value stepSums, int32_t zeroPoint);
+/// What the input's zero point adds to a sum whose centered weights add up to
+/// `weightSums`, in doubles.
+Value emitZeroPointTerm(Emitter &emitter, Value weightSums, int32_t zeroPoint);
 
 class LongArithmetic : public DotArithmetic {
 public:
@@ -41,8 +41,8 @@ private:
   /// Moves `sums`, times `factor` if there is one, to the totals.
   Values endBlock(Values sums, Value factor = {});
 
-  /// The most steps in a block.
-  int64_t blockSteps;
+  /// The most k-groups in a block.
+  int64_t blockKGroups;
   /// None if the whole sum fits 32 bits.
   std::optional<Pointer> totals;
 };

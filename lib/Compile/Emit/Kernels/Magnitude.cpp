@@ -17,10 +17,10 @@ bool isMagnitude(Value tensor) {
   auto map = tensor.getDefiningOp<MapOp>();
   if (!map || map->getNumOperands() != 1 || !isFloatTensor(tensor))
     return false;
-  Block &tail = map.getTail().front();
-  auto last = tail.back().getOperand(0).getDefiningOp<ElementwiseOp>();
+  Block &epilogue = map.getTail().front();
+  auto last = epilogue.back().getOperand(0).getDefiningOp<ElementwiseOp>();
   return last && last.getFunction() == Function::Abs &&
-         last.getInputs()[0] == tail.getArgument(0);
+         last.getInputs()[0] == epilogue.getArgument(0);
 }
 
 Value emitLargerMagnitude(Emitter &emitter, Value lhs, Value rhs) {

@@ -44,8 +44,8 @@ void WeightLayout::setCodes(const Quantization &input,
     weightZeroPoints.clear();
 }
 
-DotStep WeightLayout::getStep(int64_t number) const {
-  int64_t size = getStepSize();
+KGroup WeightLayout::getKGroup(int64_t number) const {
+  int64_t size = getKGroupSize();
   if (isSplit())
     return {number * size, 0, std::min(size, run - number * size)};
   int64_t offset = std::max<int64_t>(std::min(number * size, run - size), 0);
@@ -75,7 +75,7 @@ public:
   }
 
   /// A code of 8 or 16 bits, less its zero point.
-  int32_t readSteps(int64_t batch, int64_t output, int64_t depth) const {
+  int32_t readCentered(int64_t batch, int64_t output, int64_t depth) const {
     int64_t at = locate(batch, output, depth);
     int32_t flip = layout.flipsWeights ? 0x80 : 0;
     int32_t code =
@@ -87,13 +87,13 @@ public:
   }
 
   Quad readQuad(int64_t batch, int64_t output, int64_t tap,
-                DotStep step) const {
+                KGroup kGroup) const {
     const char *first =
-        &bytes[locate(batch, output, tap * layout.run + step.offset)];
+        &bytes[locate(batch, output, tap * layout.run + kGroup.offset)];
     int64_t stride = layout.isDepthMajor ? outputs : 1;
     Quad quad{};
     for (int64_t i : llvm::seq(4))
-      if (i >= step.first && i < step.end)
+      if (i >= kGroup.first && i < kGroup.end)
         quad[i] = static_cast<int8_t>(first[i * stride] ^
                                       (layout.flipsWeights ? 0x80 : 0));
     return quad;
@@ -148,13 +148,13 @@ private:
   void packWidened(int64_t batch, int64_t output, int32_t *header) const {
     int32_t *words = header + layout.getHeaderWords();
     for (int64_t tap : llvm::seq(layout.taps)) {
-      for (int64_t number : llvm::seq(layout.countSteps())) {
-        DotStep step = layout.getStep(number);
+      for (int64_t number : llvm::seq(layout.countKGroups())) {
+        KGroup kGroup = layout.getKGroup(number);
         for (int64_t column : llvm::seq(layout.tile.width)) {
           std::array<int32_t, 2> pair{};
-          for (int64_t i = step.first; i < step.end; ++i)
-            pair[i] = reader.readSteps(batch, output + column,
-                                       tap * layout.run + step.offset + i);
+          for (int64_t i = kGroup.first; i < kGroup.end; ++i)
+            pair[i] = reader.readCentered(batch, output + column,
+                                          tap * layout.run + kGroup.offset + i);
           if (layout.getHeaderWords() > 0)
             header[column] += pair[0] + pair[1];
           if (!layout.has16BitWeights) {
@@ -175,10 +175,10 @@ private:
     uint32_t flip = layout.hasUnsignedWeights() ? 0x80808080 : 0;
     SmallVector<int64_t> sums(layout.tile.width);
     for (int64_t tap : llvm::seq(layout.taps)) {
-      for (int64_t number : llvm::seq(layout.countSteps())) {
-        DotStep step = layout.getStep(number);
+      for (int64_t number : llvm::seq(layout.countKGroups())) {
+        KGroup kGroup = layout.getKGroup(number);
         for (auto [column, sum] : llvm::enumerate(sums)) {
-          Quad quad = reader.readQuad(batch, output + column, tap, step);
+          Quad quad = reader.readQuad(batch, output + column, tap, kGroup);
           sum += quad[0] + quad[1] + quad[2] + quad[3];
           words[column] = llvm::bit_cast<uint32_t>(quad) ^ flip;
         }
@@ -187,7 +187,7 @@ private:
     }
     if (layout.getHeaderWords() == 0)
       return;
-    // The input's zero point times the sum of the weights' steps, negated.
+    // The input's zero point times the sum of the centered weights, negated.
     for (auto [column, sum] : llvm::enumerate(sums)) {
       int64_t zeroPoint = layout.getWeightZeroPoint(output + column);
       header[column] = static_cast<int32_t>(
@@ -239,20 +239,20 @@ Value packWeights(WeightCache &cache, Operation *user,
       });
 }
 
-std::vector<int16_t> readWeightSteps(Value weights) {
+std::vector<int16_t> readCenteredWeights(Value weights) {
   Tensor storage;
   ArrayRef<char> bytes = viewConstant(weights, storage);
   Quantization quantization = Quantization::of(weights);
   int64_t depth = countElements(getShape(weights).drop_front());
   uint8_t flip = needsFlip(quantization, /*asSigned=*/false) ? 0x80 : 0;
-  std::vector<int16_t> steps(bytes.size());
+  std::vector<int16_t> centered(bytes.size());
   for (int64_t output : llvm::seq(getShape(weights).front())) {
     int32_t zeroPoint =
         getZeroPointAs(quantization, /*asSigned=*/false, output);
     for (int64_t i = output * depth; i < (output + 1) * depth; ++i)
-      steps[i] = static_cast<uint8_t>(bytes[i] ^ flip) - zeroPoint;
+      centered[i] = static_cast<uint8_t>(bytes[i] ^ flip) - zeroPoint;
   }
-  return steps;
+  return centered;
 }
 
 } // namespace qopt::codegen

@@ -8,13 +8,13 @@
 
 namespace qopt::codegen {
 
-/// One step of the sum over a tap's run of adjacent inputs.
-struct DotStep {
-  /// Where in the run the step loads.
+/// One k-group of the sum over a tap's run of adjacent inputs.
+struct KGroup {
+  /// Where in the run the k-group loads.
   int64_t offset;
   /// The elements of the load that count; the others get a weight of zero. The
-  /// last step moves back so that it never reads past the run, unless the input
-  /// was split, which pads it.
+  /// last k-group moves back so that it never reads past the run, unless the
+  /// input was split, which pads it.
   int64_t first;
   int64_t end;
 };
@@ -31,12 +31,12 @@ inline constexpr int32_t unsignedWeightOffset = 128;
 
 /// Packed weights are 32-bit words, as `[batch][group][column tile]`. A tile of
 /// bytes starts with the value that each accumulator starts from, unless that
-/// is 0. Then come the words for `[tap][step][column]`: a float, two i16, or
+/// is 0. Then come the words for `[tap][k-group][column]`: a float, two i16, or
 /// four bytes.
 ///
 /// Widened factors have their zero points subtracted, and bytes do not. Nor
 /// does a 16-bit input, for which a tile starts with the sum of each column's
-/// steps.
+/// centered weights.
 struct WeightLayout {
   int64_t batches = 1;
   int64_t groups = 1;
@@ -54,7 +54,7 @@ struct WeightLayout {
   int32_t inputZeroPoint = 0;
   bool has16BitInput = false;
   /// A matmul's 16-bit weights are packed as two taps over the same input:
-  /// their steps divided by 256, and the remainders.
+  /// their centered codes divided by 256, and the remainders.
   bool has16BitWeights = false;
 
   /// One for each output, or empty if they are all 0.
@@ -81,17 +81,21 @@ struct WeightLayout {
     return weightZeroPoints.empty() ? 0 : weightZeroPoints[output];
   }
 
-  int64_t getStepSize() const { return packsBytes() ? 4 : isWidened() ? 2 : 1; }
-  int64_t countSteps() const { return llvm::divideCeil(run, getStepSize()); }
-  int64_t countWholeSteps() const { return run / getStepSize(); }
-  DotStep getStep(int64_t number) const;
+  int64_t getKGroupSize() const {
+    return packsBytes() ? 4 : isWidened() ? 2 : 1;
+  }
+  int64_t countKGroups() const {
+    return llvm::divideCeil(run, getKGroupSize());
+  }
+  int64_t countWholeKGroups() const { return run / getKGroupSize(); }
+  KGroup getKGroup(int64_t number) const;
 
   int64_t countTiles() const { return groups * tile.cutColumns(columns).count; }
   int64_t getHeaderWords() const {
     return (packsBytes() || has16BitInput) && inputZeroPoint != 0 ? paddedWidth
                                                                   : 0;
   }
-  int64_t getTapWords() const { return countSteps() * paddedWidth; }
+  int64_t getTapWords() const { return countKGroups() * paddedWidth; }
   int64_t getTileWords() const {
     return getHeaderWords() + countPackedTaps() * getTapWords();
   }
@@ -109,7 +113,7 @@ Value packOnce(WeightCache &cache, mlir::Operation *user, Value weights,
                llvm::function_ref<void(char *)> pack);
 
 /// Each code of a convolution's constant weights, less its zero point.
-std::vector<int16_t> readWeightSteps(Value weights);
+std::vector<int16_t> readCenteredWeights(Value weights);
 
 /// Converts bytes of `type` to i16.
 Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type);

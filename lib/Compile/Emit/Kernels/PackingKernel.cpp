@@ -48,7 +48,7 @@ struct TilePacker {
 
   /// Stores a word for each column, from the low bits of each of `rows`.
   void interleave(Values rows, const Pointer &words) const {
-    int64_t size = layout.getStepSize();
+    int64_t size = layout.getKGroupSize();
     auto rowType =
         VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
     for (Value &row : rows)
@@ -62,37 +62,37 @@ struct TilePacker {
                  words);
   }
 
-  /// Packs a step of 16-bit weights into both of its taps.
-  Value packLongStep(Index depth, DotStep step, const Pointer &words,
-                     Value sums) const {
+  /// Packs a k-group of 16-bit weights into both of its taps.
+  Value packLongKGroup(Index depth, KGroup kGroup, const Pointer &words,
+                       Value sums) const {
     Values high(2, zeros(ElementType::I32)), low = high;
     auto number = [&](int64_t value) {
       return kernel.splatInteger(sums.getType(), value);
     };
-    for (int64_t i = step.first; i < step.end; ++i) {
-      Value steps = emitWiden(kernel, loadRow(depth + i), ElementType::I16);
+    for (int64_t i = kGroup.first; i < kGroup.end; ++i) {
+      Value centered = emitWiden(kernel, loadRow(depth + i), ElementType::I16);
       if (zeroPoints)
-        steps = kernel.emit<arith::SubIOp>(steps, zeroPoints);
-      sums = kernel.emit<arith::AddIOp>(sums, steps);
-      high[i] = kernel.emit<arith::ShRSIOp>(steps, number(8));
-      low[i] = kernel.emit<arith::AndIOp>(steps, number(0xFF));
+        centered = kernel.emit<arith::SubIOp>(centered, zeroPoints);
+      sums = kernel.emit<arith::AddIOp>(sums, centered);
+      high[i] = kernel.emit<arith::ShRSIOp>(centered, number(8));
+      low[i] = kernel.emit<arith::AndIOp>(centered, number(0xFF));
     }
     interleave(high, words);
     interleave(low, words + layout.getTapWords());
     return sums;
   }
 
-  /// Interleaves the rows of a step that starts at `depth`, and adds them to
+  /// Interleaves the rows of a k-group that starts at `depth`, and adds them to
   /// `sums`.
-  Value packStep(Index depth, DotStep step, const Pointer &words,
-                 Value sums) const {
+  Value packKGroup(Index depth, KGroup kGroup, const Pointer &words,
+                   Value sums) const {
     if (layout.has16BitWeights)
-      return packLongStep(depth, step, words, sums);
-    int64_t size = layout.getStepSize();
+      return packLongKGroup(depth, kGroup, words, sums);
+    int64_t size = layout.getKGroupSize();
     auto rowType =
         VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
     Values rows(size, kernel.splatInteger(rowType, 0));
-    for (int64_t i = step.first; i < step.end; ++i) {
+    for (int64_t i = kGroup.first; i < kGroup.end; ++i) {
       rows[i] = loadRow(depth + i);
       if (layout.packsBytes()) {
         sums = kernel.emit<arith::AddIOp>(
@@ -112,19 +112,19 @@ struct TilePacker {
   }
 
   Values packTap(Index tap, Values sums) const {
-    int64_t size = layout.getStepSize();
-    int64_t whole = layout.countWholeSteps();
+    int64_t size = layout.getKGroupSize();
+    int64_t whole = layout.countWholeKGroups();
     Index depth = tap * layout.run;
     Pointer words =
         target + layout.getHeaderWords() + tap * layout.getTapWords();
-    sums = kernel.loop(0, whole, sums, [&](Index step, Values sums) {
-      return Values{packStep(depth + step * size, {0, 0, size},
-                             words + step * layout.paddedWidth, sums[0])};
+    sums = kernel.loop(0, whole, sums, [&](Index kGroup, Values sums) {
+      return Values{packKGroup(depth + kGroup * size, {0, 0, size},
+                               words + kGroup * layout.paddedWidth, sums[0])};
     });
-    if (whole < layout.countSteps()) {
-      DotStep last = layout.getStep(whole);
-      sums[0] = packStep(depth + last.offset, last,
-                         words + whole * layout.paddedWidth, sums[0]);
+    if (whole < layout.countKGroups()) {
+      KGroup last = layout.getKGroup(whole);
+      sums[0] = packKGroup(depth + last.offset, last,
+                           words + whole * layout.paddedWidth, sums[0]);
     }
     return sums;
   }

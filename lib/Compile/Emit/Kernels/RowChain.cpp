@@ -1,6 +1,6 @@
 #include "Compile/Emit/Kernels/RowChain.h"
 
-#include "Compile/Emit/Builder/TailEmitter.h"
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Kernels/Combination.h"
 #include "Compile/Emit/Kernels/StridedLoop.h"
 #include "IR/Dialect/Shapes.h"
@@ -102,15 +102,16 @@ private:
     return kernel.load(rows.at(tensor) + offset, width);
   }
 
-  /// The tail of `op`, after `arguments` for its accumulator if it has one.
+  /// The epilogue of `op`, after `arguments` for its accumulator if it has one.
   Value compute(Operation *op, Values arguments, Index offset, int64_t width) {
     locateOperands(op);
-    auto tail = cast<TailOpInterface>(op);
-    for (Value tensor : tail.getTailOperands())
+    auto epilogue = cast<TailOpInterface>(op);
+    for (Value tensor : epilogue.getTailOperands())
       arguments.push_back(read(tensor, offset, width));
     // Which NaN it is can matter only in the result.
-    return op == chain.back() ? emitTail(kernel, tail, arguments)
-                              : emitTailWithAnyNan(kernel, tail, arguments);
+    return op == chain.back()
+               ? emitEpilogue(kernel, epilogue, arguments)
+               : emitEpilogueWithAnyNan(kernel, epilogue, arguments);
   }
 
   Value emitReduction(ReduceOp op) {

@@ -39,11 +39,11 @@ bool isRectified(Value tensor) {
 bool hidesSignOfZero(ConvOp op) {
   if (op.getTail().empty())
     return false;
-  Block &tail = op.getTail().front();
-  auto add = dyn_cast<ElementwiseOp>(tail.front());
+  Block &epilogue = op.getTail().front();
+  auto add = dyn_cast<ElementwiseOp>(epilogue.front());
   if (!add || add.getFunction() != Function::Add ||
-      add.getInputs()[0] != tail.getArgument(0) ||
-      !tail.getArgument(0).hasOneUse())
+      add.getInputs()[0] != epilogue.getArgument(0) ||
+      !epilogue.getArgument(0).hasOneUse())
     return false;
   unsigned argument = cast<BlockArgument>(add.getInputs()[1]).getArgNumber();
   Value bias = op.getTailOperands()[argument - 1];
@@ -82,7 +82,7 @@ public:
         weights(kernel.addInput(packed)), input(kernel.addInput(op.getInput())),
         masks(kernel.addInput(masks)), offsets(kernel.addTable(map.getTable())),
         sums(kernel.addScratch(ElementType::F32, blockRows * span)),
-        tail(kernel, op, getRank(op) - 1) {}
+        epilogue(kernel, op, getRank(op) - 1) {}
 
   int64_t countBlocks() const {
     return llvm::divideCeil(map.countPixels(), blockRows);
@@ -112,8 +112,8 @@ public:
     });
     Index column = layout.tile.cutColumns(layout.columns).getStart(columnTile);
     kernel.loop(0, rows, [&](Index row) {
-      tail.store(kernel.load(sums + row * span, span),
-                 image * map.countPixels() + first + row, column);
+      epilogue.store(kernel.load(sums + row * span, span),
+                     image * map.countPixels() + first + row, column);
     });
   }
 
@@ -155,7 +155,7 @@ private:
   Pointer masks;
   Pointer offsets;
   Pointer sums;
-  TailEmitter tail;
+  EpilogueEmitter epilogue;
 };
 
 } // namespace

@@ -6,7 +6,7 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-static constexpr int64_t blockSteps = SplitLayout::blockSteps;
+static constexpr int64_t blockKGroups = SplitLayout::blockKGroups;
 
 SplitArithmetic::SplitArithmetic(Kernel &kernel, const Contraction &contraction,
                                  Value packed, const SplitLayout &split)
@@ -35,8 +35,8 @@ Values SplitArithmetic::addTap(const Tile &tile, Index tap,
           return addBlocks(run, limits, trip * count, count, std::move(sums));
         });
   }
-  int64_t done = split.blocks * blockSteps;
-  sums = addSteps(run, done, split.steps - done, std::move(sums));
+  int64_t done = split.blocks * blockKGroups;
+  sums = addKGroups(run, done, split.kGroups - done, std::move(sums));
   Index remainders;
   for (const Pointer &input : run.inputs)
     remainders = remainders + countRemainders(input);
@@ -119,13 +119,13 @@ void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
               halves, kernel.splatInteger(pairType, -unsignedWeightOffset)));
     }
   Index offset = block * SplitLayout::blockBytes;
-  Pointer words = kernel.materialize(run.weights +
-                                     block * (blockSteps * layout.paddedWidth));
-  prefetch(words, blockSteps);
-  for (int64_t step : llvm::seq(blockSteps)) {
-    Values factors = loadFactors(words + step * layout.paddedWidth);
+  Pointer words = kernel.materialize(
+      run.weights + block * (blockKGroups * layout.paddedWidth));
+  prefetch(words, blockKGroups);
+  for (int64_t kGroup : llvm::seq(blockKGroups)) {
+    Values factors = loadFactors(words + kGroup * layout.paddedWidth);
     for (auto [row, input] : llvm::enumerate(run.inputs)) {
-      Value codes = loadInput(input + offset + 4 * step);
+      Value codes = loadInput(input + offset + 4 * kGroup);
       for (auto [sum, factor] :
            llvm::zip(llvm::drop_begin(sums, row * vectors), factors)) {
         Value pairs = split.isSigned
@@ -158,7 +158,8 @@ Values SplitArithmetic::addWideBlocks(const Run &run, Index first,
       }
       return sums;
     });
-  return addSteps(run, first * blockSteps, count * blockSteps, std::move(sums));
+  return addKGroups(run, first * blockKGroups, count * blockKGroups,
+                    std::move(sums));
 }
 
 Index SplitArithmetic::countRemainders(const Pointer &input) {
@@ -177,12 +178,12 @@ Values SplitArithmetic::addRemainders(const Run &run, Values sums) {
           kernel.materialize(input + split.locateRemainders() + number * 4);
       entry.type = ElementType::U8;
       Index low = kernel.loadIndex(entry);
-      Index step = low + kernel.loadIndex(entry + 2) * 256;
+      Index kGroup = low + kernel.loadIndex(entry + 2) * 256;
       Value word = loadInput(entry);
       Value codes = kernel.emit<arith::AndIOp>(
           word, kernel.splatInteger(word.getType(), 0xFF00FF00));
       Values factors = loadFactors(
-          kernel.materialize(run.weights + step * layout.paddedWidth));
+          kernel.materialize(run.weights + kGroup * layout.paddedWidth));
       for (auto [sum, factor] : llvm::zip(own, factors))
         sum = dot(sum, codes, factor);
       return own;

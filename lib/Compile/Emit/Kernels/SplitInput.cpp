@@ -10,7 +10,7 @@ using namespace mlir;
 namespace qopt::codegen {
 
 SplitLayout::SplitLayout(const WeightLayout &weights, int64_t runs)
-    : runs(runs), run(weights.run), steps(weights.countSteps()),
+    : runs(runs), run(weights.run), kGroups(weights.countKGroups()),
       isSigned(weights.hasSignedInputs) {
   constexpr int64_t minBlocks = 4;
   constexpr int64_t minUses = 48;
@@ -60,7 +60,8 @@ public:
       : kernel(kernel), split(split), flips(flips), source(source),
         record(record), pairType(VectorType::get(SplitLayout::blockBytes / 2,
                                                  kernel.getI16Type())),
-        spilled(kernel.addScratch(ElementType::I32, SplitLayout::blockSteps)) {}
+        spilled(
+            kernel.addScratch(ElementType::I32, SplitLayout::blockKGroups)) {}
 
   void emit() {
     constexpr int64_t size = SplitLayout::blockBytes;
@@ -69,7 +70,7 @@ public:
     Values state = {
         kernel.materialize(Index(0)),
         kernel.splatInteger(
-            kernel.getVectorType(SplitLayout::blockSteps, ElementType::I32),
+            kernel.getVectorType(SplitLayout::blockKGroups, ElementType::I32),
             0)};
     state = kernel.loop(0, whole, state, [&](Index block, const Values &state) {
       return splitBlock(block, size, split.blocks > 0, state);
@@ -179,9 +180,9 @@ private:
     return kernel.forEachSetBit(
         kernel.toBits(isUsed), count, [&](Index lane, Values counts) {
           Index number(kernel, counts[0]);
-          Index step = block * SplitLayout::blockSteps + lane;
-          kernel.storeIndex(kernel.loadIndex(spilled + lane) + step % 256 +
-                                step / 256 * 65536,
+          Index kGroup = block * SplitLayout::blockKGroups + lane;
+          kernel.storeIndex(kernel.loadIndex(spilled + lane) + kGroup % 256 +
+                                kGroup / 256 * 65536,
                             getWords(split.locateRemainders()) + number);
           return Values{kernel.materialize(number + 1)};
         })[0];
@@ -220,22 +221,23 @@ Tensor computeNormLimits(const WeightLayout &layout, const SplitLayout &split,
   Tensor storage;
   const char *tiles = viewConstant(packed, storage).data();
   char flip = static_cast<char>(layout.hasUnsignedWeights() ? 0x80 : 0);
-  int64_t stepBytes = 4 * layout.paddedWidth;
+  int64_t kGroupBytes = 4 * layout.paddedWidth;
   Tensor limits(ElementType::I32,
                 {layout.countTiles(), layout.taps, split.blocks});
-  // Of the positive weights and of the negative ones, for each byte of a step.
-  std::vector<int32_t> positive(stepBytes), negative(stepBytes);
+  // Of the positive weights and of the negative ones, for each byte of a
+  // k-group.
+  std::vector<int32_t> positive(kGroupBytes), negative(kGroupBytes);
   for (auto [i, limit] : llvm::enumerate(limits.getValues<int32_t>())) {
     int64_t tap = i / split.blocks;
-    const char *bytes = tiles +
-                        i % split.blocks * SplitLayout::blockSteps * stepBytes +
-                        4 * (tap / layout.taps * layout.getTileWords() +
-                             layout.getHeaderWords() +
-                             tap % layout.taps * layout.getTapWords());
+    const char *bytes =
+        tiles + i % split.blocks * SplitLayout::blockKGroups * kGroupBytes +
+        4 * (tap / layout.taps * layout.getTileWords() +
+             layout.getHeaderWords() +
+             tap % layout.taps * layout.getTapWords());
     llvm::fill(positive, 0);
     llvm::fill(negative, 0);
-    for (int64_t left = SplitLayout::blockSteps; left > 0; --left)
-      for (int64_t at : llvm::seq(stepBytes)) {
+    for (int64_t left = SplitLayout::blockKGroups; left > 0; --left)
+      for (int64_t at : llvm::seq(kGroupBytes)) {
         auto weight = static_cast<int8_t>(*bytes++ ^ flip);
         positive[at] += weight > 0 ? weight * weight : 0;
         negative[at] += weight < 0 ? weight * weight : 0;

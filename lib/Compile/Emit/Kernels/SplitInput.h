@@ -6,7 +6,7 @@
 //
 // The copy also holds a norm for each block of codes. Where that norm and the
 // weights' are small, Cauchy-Schwarz shows that even the block's whole sum fits
-// 16 bits, and the kernel widens once a block in place of once a step.
+// 16 bits, and the kernel widens once a block in place of once a k-group.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_SPLITINPUT_H
 #define QOPT_COMPILE_EMIT_KERNELS_SPLITINPUT_H
@@ -17,10 +17,10 @@ namespace qopt::codegen {
 
 /// The copy has a record for each run of the input: its codes, then the words
 /// that these functions locate, in bytes. A *half* of a block is the first or
-/// the second pair of each of its steps, which is what one 16-bit lane sums.
+/// the second pair of each of its k-groups, which is what one 16-bit lane sums.
 struct SplitLayout {
-  static constexpr int64_t blockSteps = 8;
-  static constexpr int64_t blockBytes = 4 * blockSteps;
+  static constexpr int64_t blockKGroups = 8;
+  static constexpr int64_t blockBytes = 4 * blockKGroups;
   /// The unit of squared norms, which keeps them within 16 bits.
   static constexpr int64_t normUnit = 16;
   /// A kernel tests at most this many blocks at once.
@@ -29,7 +29,7 @@ struct SplitLayout {
   SplitLayout(const WeightLayout &weights, int64_t runs);
 
   /// The number of remainders.
-  int64_t locateCount() const { return 4 * steps; }
+  int64_t locateCount() const { return 4 * kGroups; }
   /// For signed codes: what to add for the weights' offset, over all the codes
   /// that are not in a block with a norm.
   int64_t locateCorrection() const { return locateCount() + 4; }
@@ -42,7 +42,7 @@ struct SplitLayout {
   int64_t getRecordBytes() const {
     return locateSums() + 4 * blocks * isSigned;
   }
-  /// A remainder has codes in its odd bytes, and its step in the even ones.
+  /// A remainder has codes in its odd bytes, and its k-group in the even ones.
   /// They lie after all records, where they stay out of the cache.
   int64_t locateRemainders() const { return runs * getRecordBytes(); }
 
@@ -51,7 +51,7 @@ struct SplitLayout {
 
   int64_t runs;
   int64_t run;
-  int64_t steps;
+  int64_t kGroups;
   /// Those with a norm: none if the norms would cost more than they save.
   int64_t blocks = 0;
   bool isSigned;

@@ -1,7 +1,7 @@
 // Maps, and the ops that only move elements.
 
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Builder/Functions.h"
-#include "Compile/Emit/Builder/TailEmitter.h"
 #include "Compile/Emit/Kernels/Kernels.h"
 #include "Compile/Emit/Kernels/StridedLoop.h"
 #include "IR/Dialect/GraphBuilder.h"
@@ -37,7 +37,7 @@ Value generate(KernelLibrary &library, MapOp op) {
   emitStridedLoop(
       kernel, Shape(getShape(op)), viewResult(kernel, op), sources,
       [&](ArrayRef<Value> vectors, int64_t) {
-        return emitTail(kernel, op, vectors);
+        return emitEpilogue(kernel, op, vectors);
       },
       op.getTail().front().getOperations().size());
   return kernel.finish("map");

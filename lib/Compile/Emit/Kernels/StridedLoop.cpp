@@ -1,7 +1,7 @@
 #include "Compile/Emit/Kernels/StridedLoop.h"
 
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Builder/Pieces.h"
-#include "Compile/Emit/Builder/TailEmitter.h"
 
 using namespace mlir;
 

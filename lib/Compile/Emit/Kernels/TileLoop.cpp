@@ -33,10 +33,10 @@ class TileLoop {
 public:
   TileLoop(Kernel &kernel, const TiledProblem &problem,
            const TileSchedule &schedule, const Pointer &input,
-           TileArithmetic &arithmetic, TailEmitter &tail)
+           TileArithmetic &arithmetic, EpilogueEmitter &epilogue)
       : kernel(kernel), problem(problem), schedule(schedule),
         shape(schedule.shape), input(input), arithmetic(arithmetic),
-        tail(tail) {
+        epilogue(epilogue) {
     if (!problem.window)
       return;
     table.emplace(*problem.window, shape.rows, problem.skipsPadding);
@@ -139,7 +139,7 @@ private:
       finished.push_back(arithmetic.finishRow(tile, row, pixel, sums));
       rows.push_back(tile.batch * problem.rows + pixel);
     }
-    tail.store(finished, rows, tile.column);
+    epilogue.store(finished, rows, tile.column);
   }
 
   Kernel &kernel;
@@ -148,7 +148,7 @@ private:
   TileShape shape;
   Pointer input;
   TileArithmetic &arithmetic;
-  TailEmitter &tail;
+  EpilogueEmitter &epilogue;
   std::optional<TapTable> table;
   Pointer records;
   std::optional<Pointer> padding;
@@ -158,8 +158,8 @@ private:
 
 void emitTileLoop(Kernel &kernel, const TiledProblem &problem,
                   const TileSchedule &schedule, const Pointer &input,
-                  TileArithmetic &arithmetic, TailEmitter &tail) {
-  TileLoop(kernel, problem, schedule, input, arithmetic, tail).emit();
+                  TileArithmetic &arithmetic, EpilogueEmitter &epilogue) {
+  TileLoop(kernel, problem, schedule, input, arithmetic, epilogue).emit();
 }
 
 } // namespace qopt::codegen

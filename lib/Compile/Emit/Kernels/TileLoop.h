@@ -1,12 +1,12 @@
 // The loops that convolution, matmul, pooling and reduction have in common. The
 // result is a matrix, cut into tiles that stay in registers while every tap is
-// added to them and go through the tail on their way to memory.
+// added to them and go through the epilogue on their way to memory.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_TILELOOP_H
 #define QOPT_COMPILE_EMIT_KERNELS_TILELOOP_H
 
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Builder/Pieces.h"
-#include "Compile/Emit/Builder/TailEmitter.h"
 #include "Compile/Emit/Kernels/TapTable.h"
 
 namespace qopt::codegen {
@@ -70,7 +70,8 @@ public:
   virtual Values addTap(const Tile &tile, Index tap,
                         llvm::ArrayRef<Pointer> inputs,
                         Values accumulators) = 0;
-  /// The vector that the tail gets for one row, which is `pixel` of its batch.
+  /// The vector that the epilogue gets for one row, which is `pixel` of its
+  /// batch.
   virtual Value finishRow(const Tile &tile, int64_t row, Index pixel,
                           llvm::ArrayRef<Value> accumulators) = 0;
 };
@@ -85,7 +86,7 @@ struct TileSchedule {
 
 void emitTileLoop(Kernel &kernel, const TiledProblem &problem,
                   const TileSchedule &schedule, const Pointer &input,
-                  TileArithmetic &arithmetic, TailEmitter &tail);
+                  TileArithmetic &arithmetic, EpilogueEmitter &epilogue);
 
 } // namespace qopt::codegen
 

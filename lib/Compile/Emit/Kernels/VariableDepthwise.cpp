@@ -71,9 +71,9 @@ Value generateVariableDepthwise(KernelLibrary &library, ConvOp op) {
 
   Kernel kernel(library, op);
   FloatTaps arithmetic(kernel, weights, shape);
-  TailEmitter tail(kernel, op, getRank(op) - 1);
+  EpilogueEmitter epilogue(kernel, op, getRank(op) - 1);
   emitTileLoop(kernel, problem, {shape, false, 3 * shape.rows},
-               kernel.addInput(op.getInput()), arithmetic, tail);
+               kernel.addInput(op.getInput()), arithmetic, epilogue);
   return kernel.finish("depthwise",
                        op.getType().getNumElements() * problem.taps);
 }

@@ -51,7 +51,7 @@ Value packFilters(WeightCache &cache, ConvOp op, const WinogradPlan &plan) {
   int64_t repeated = 2 * steps - plan.channels.length;
   int64_t lastPiece = 2 * steps - plan.channels.width;
   return packOnce(cache, op, op.getWeight(), {}, type, [&](char *bytes) {
-    std::vector<int16_t> source = readWeightSteps(op.getWeight());
+    std::vector<int16_t> source = readCenteredWeights(op.getWeight());
     for (int64_t slot : llvm::seq(tiles.count * plan.tile.width)) {
       int64_t tile = slot / plan.tile.width;
       int64_t column = slot % plan.tile.width;
@@ -83,7 +83,7 @@ public:
         weights(kernel.addScratch(ElementType::I32, points * weightPointWords)),
         sums(kernel.addScratch(ElementType::I32,
                                plan.blockPatches * points * width)),
-        tail(kernel, op, 3) {}
+        epilogue(kernel, op, 3) {}
 
   void emit(Index block, Index columnTile) {
     int64_t chunks = plan.countChunks();
@@ -217,8 +217,8 @@ private:
         accumulators.push_back(kernel.emit<arith::ShRSIOp>(
             scaled, kernel.splatInteger(scaled.getType(), 6)));
       }
-      tail.store(accumulators, {pixel, pixel + 1, pixel + 2, pixel + 3},
-                 column);
+      epilogue.store(accumulators, {pixel, pixel + 1, pixel + 2, pixel + 3},
+                     column);
     });
   }
 
@@ -234,7 +234,7 @@ private:
   Pointer weights;
   /// As `[patch][point][column]`.
   Pointer sums;
-  TailEmitter tail;
+  EpilogueEmitter epilogue;
 };
 
 } // namespace

@@ -39,7 +39,7 @@ static bool staysExact(ConvOp op) {
   CodeRange codes = getFullRange(input.type);
   int64_t above = codes.max - input.params[0].zeroPoint;
   int64_t below = input.params[0].zeroPoint - codes.min;
-  std::vector<int16_t> steps = readWeightSteps(op.getWeight());
+  std::vector<int16_t> steps = readCenteredWeights(op.getWeight());
   int64_t depth = op.getReductionDepth();
   for (ArrayRef<int16_t> rest = steps; !rest.empty();
        rest = rest.drop_front(depth)) {

@@ -168,7 +168,7 @@ struct TileSums {
       return add(0, depth, start);
 
     int64_t length =
-        countBlockSteps(Quantization::of(op.getWeight()).getMaxSteps());
+        countBlockKGroups(Quantization::of(op.getWeight()).getMaxCentered());
     bool hasOffset = getStepOffset(op.getInput()) != 0;
     Index blocks = (depth + (length - 1)) / length;
     return kernel.loop(0, blocks, start, [&](Index block, Values totals) {

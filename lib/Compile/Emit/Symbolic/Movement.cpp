@@ -1,7 +1,7 @@
 // Maps, and the ops that only move elements.
 
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Builder/Functions.h"
-#include "Compile/Emit/Builder/TailEmitter.h"
 #include "Compile/Emit/Kernels/StridedLoop.h"
 #include "Compile/Emit/Symbolic/SymbolicKernel.h"
 #include "IR/Dialect/Types.h"
@@ -33,7 +33,7 @@ Value generate(SymbolicLibrary &library, MapOp op) {
     sources.push_back(kernel.view(operand, shape));
   kernel.fill(shape, kernel.viewResult(), sources,
               [&](const Values &vectors, int64_t) {
-                return emitTail(kernel, op, vectors);
+                return emitEpilogue(kernel, op, vectors);
               });
   return kernel.finish("map");
 }

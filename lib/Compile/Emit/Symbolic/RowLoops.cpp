@@ -63,9 +63,9 @@ void makeRowwise(SymbolicLibrary &library, Operation *op) {
   RowRules rules(library, op);
   if (auto conv = dyn_cast<ConvOp>(op); conv && conv.getGroups() == 1 &&
                                         isSymbolic(conv.getInput()) &&
-                                        !rules.isRowwiseBeforeTail())
+                                        !rules.isRowwiseBeforeEpilogue())
     unfold(library, conv);
-  if (!rules.isRowwiseBeforeTail())
+  if (!rules.isRowwiseBeforeEpilogue())
     return;
   for (OpOperand &operand : cast<TailOpInterface>(op).getTailOperandsMutable())
     if (Value tensor = operand.get(); !rules.fits(tensor))

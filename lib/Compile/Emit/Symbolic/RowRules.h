@@ -42,13 +42,13 @@ public:
   /// Whether each row of the result needs only that row of symbolic operands.
   bool isRowwise() const {
     auto fused = llvm::dyn_cast<TailOpInterface>(op);
-    return isRowwiseBeforeTail() &&
+    return isRowwiseBeforeEpilogue() &&
            (!fused || llvm::all_of(fused.getTailOperands(), [&](Value operand) {
              return fits(operand);
            }));
   }
 
-  bool isRowwiseBeforeTail() const {
+  bool isRowwiseBeforeEpilogue() const {
     if (axes == 0)
       return !llvm::isa<ObserveOp>(op) &&
              llvm::all_of(op->getOperands(), [&](Value operand) {

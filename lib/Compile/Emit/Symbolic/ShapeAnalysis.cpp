@@ -33,7 +33,8 @@ public:
     return shape;
   }
 
-  /// Whether some inputs could make a tail operand larger than the accumulator.
+  /// Whether some inputs could make an epilogue operand larger than the
+  /// accumulator.
   bool mayOutgrowAccumulator() {
     auto fused = dyn_cast<TailOpInterface>(op);
     if (!fused || !fused.getAccumulatorType() ||
@@ -340,7 +341,7 @@ LogicalResult ShapeAnalysis::run(func::FuncOp function) {
     } else if (isa<GraphOpInterface>(op) && isa<TensorType>(result.getType())) {
       ShapeRules rules(*this, &op);
       if (rules.mayOutgrowAccumulator())
-        detachTail(cast<TailOpInterface>(op));
+        detachEpilogue(cast<TailOpInterface>(op));
       Extents shape = rules.infer();
       result.setType(getTensorType(result).clone(getStaticSizes(shape)));
       shapes[result] = std::move(shape);

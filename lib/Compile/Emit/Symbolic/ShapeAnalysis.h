@@ -18,7 +18,7 @@ class ShapeAnalysis {
 public:
   /// Finds the shape of each graph op's result, and makes its type as static as
   /// that shows it to be. What the verifier would check of static shapes
-  /// becomes a requirement of the table. A tail that may not fit its op is
+  /// becomes a requirement of the table. An epilogue that may not fit its op is
   /// detached. Run it again once the function has new ops.
   mlir::LogicalResult run(mlir::func::FuncOp function);
 

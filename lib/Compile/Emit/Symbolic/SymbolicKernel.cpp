@@ -1,6 +1,6 @@
 #include "Compile/Emit/Symbolic/SymbolicKernel.h"
 
-#include "Compile/Emit/Builder/TailEmitter.h"
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "IR/Dialect/Types.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -252,7 +252,7 @@ void SymbolicKernel::storeResult(Value accumulators, ArrayRef<Index> position) {
   for (Value operand : fused.getTailOperands())
     arguments.push_back(
         loadVector(view(operand, shape), position, getWidth(accumulators)));
-  Value result = emitTail(*this, fused, arguments);
+  Value result = emitEpilogue(*this, fused, arguments);
   store(result, locate(viewResult(), position));
 }
 

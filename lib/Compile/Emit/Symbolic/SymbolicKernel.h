@@ -30,7 +30,7 @@ public:
   /// The launch will stand before `op`.
   SymbolicKernel(SymbolicLibrary &library, mlir::Operation *op, Extents shape,
                  mlir::Type element);
-  /// A kernel for the result of `op`, with its tail if it has one.
+  /// A kernel for the result of `op`, with its epilogue if it has one.
   SymbolicKernel(SymbolicLibrary &library, mlir::Operation *op);
 
   const Extents &getResultShape() const { return shape; }
@@ -68,7 +68,7 @@ public:
             llvm::function_ref<Value(const Values &, int64_t width)> function);
   void copy(Extents space, View target, const View &source);
 
-  /// Passes accumulators through the op's tail, and stores them.
+  /// Passes accumulators through the op's epilogue, and stores them.
   void storeResult(Value accumulators, llvm::ArrayRef<Index> position);
 
   Value finish(llvm::StringRef kind);

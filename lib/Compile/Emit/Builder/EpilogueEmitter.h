@@ -1,7 +1,7 @@
-// Inlines an op's tail into its kernel, on vectors.
+// Inlines an op's epilogue into its kernel, on vectors.
 
-#ifndef QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H
-#define QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H
+#ifndef QOPT_COMPILE_EMIT_BUILDER_EPILOGUEEMITTER_H
+#define QOPT_COMPILE_EMIT_BUILDER_EPILOGUEEMITTER_H
 
 #include "Compile/Emit/Builder/Kernel.h"
 
@@ -18,20 +18,20 @@ void collapseAxes(Shape &shape, llvm::MutableArrayRef<Shape> strides);
 /// The offset, under `strides`, of a row-major position in `shape`.
 Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides);
 
-/// Computes the tail from vectors for its arguments. Without a tail, the one
-/// argument is the result.
-Value emitTail(Emitter &emitter, TailOpInterface op,
-               llvm::ArrayRef<Value> arguments);
+/// Computes the epilogue from vectors for its arguments. Without an epilogue,
+/// the one argument is the result.
+Value emitEpilogue(Emitter &emitter, TailOpInterface op,
+                   llvm::ArrayRef<Value> arguments);
 
 /// The same, without making NaNs canonical.
-Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
-                         llvm::ArrayRef<Value> arguments);
+Value emitEpilogueWithAnyNan(Emitter &emitter, TailOpInterface op,
+                             llvm::ArrayRef<Value> arguments);
 
 /// Stores the result of an op that accumulates, seen as a matrix whose columns
 /// are its axes from `firstColumnAxis` on.
-class TailEmitter {
+class EpilogueEmitter {
 public:
-  TailEmitter(Kernel &kernel, TailOpInterface op, int64_t firstColumnAxis);
+  EpilogueEmitter(Kernel &kernel, TailOpInterface op, int64_t firstColumnAxis);
 
   /// Finishes and stores the same adjacent columns of each of `rows`.
   void store(llvm::ArrayRef<Value> accumulators, llvm::ArrayRef<Index> rows,
@@ -45,12 +45,12 @@ private:
   Shape shape;
   int64_t firstColumnAxis;
   llvm::SmallVector<Pointer> operands;
-  /// The tail's float constants are data, so that layers which differ only in
-  /// their scales share a kernel.
+  /// The epilogue's float constants are data, so that layers which differ only
+  /// in their scales share a kernel.
   Values numbers;
   Pointer numberTable;
 };
 
 } // namespace qopt::codegen
 
-#endif // QOPT_COMPILE_EMIT_BUILDER_TAILEMITTER_H
+#endif // QOPT_COMPILE_EMIT_BUILDER_EPILOGUEEMITTER_H

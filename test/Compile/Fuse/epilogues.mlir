@@ -124,12 +124,12 @@ func.func @scales_along_the_sum_stay_in_float(%x: tensor<1x4x2x!in>, %w: tensor<
   return %y : tensor<1x4x3xf32>
 }
 
-// CHECK-LABEL: @float_conv_takes_a_tail_too
+// CHECK-LABEL: @float_conv_takes_an_epilogue_too
 // CHECK-NEXT: %[[Y:.*]] = qopt.conv
 // CHECK-NEXT: ^bb0(%[[SUM:.*]]: f32):
 // CHECK-NEXT: qopt.elementwise relu %[[SUM]]
 // CHECK: return %[[Y]]
-func.func @float_conv_takes_a_tail_too(%x: !floats, %w: !weight) -> !floats {
+func.func @float_conv_takes_an_epilogue_too(%x: !floats, %w: !weight) -> !floats {
   %conv = qopt.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, padding = array<i64: 0, 0>} : (!floats, !weight) -> !floats
   %relu = qopt.elementwise relu %conv : (!floats) -> !floats
   return %relu : !floats

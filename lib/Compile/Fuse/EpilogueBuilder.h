@@ -1,7 +1,7 @@
-// Turns ops on tensors into the scalar ops of a tail.
+// Turns ops on tensors into the scalar ops of an epilogue.
 
-#ifndef QOPT_COMPILE_FUSE_TAILBUILDER_H
-#define QOPT_COMPILE_FUSE_TAILBUILDER_H
+#ifndef QOPT_COMPILE_FUSE_EPILOGUEBUILDER_H
+#define QOPT_COMPILE_FUSE_EPILOGUEBUILDER_H
 
 #include "qopt/Dialect/Qopt.h"
 
@@ -9,20 +9,20 @@
 
 namespace qopt {
 
-class TailBuilder {
+class EpilogueBuilder {
 public:
   using Value = mlir::Value;
 
-  /// `accumulator` is null for the tail of a map.
-  TailBuilder(mlir::Location location, mlir::Type accumulator);
+  /// `accumulator` is null for the epilogue of a map.
+  EpilogueBuilder(mlir::Location location, mlir::Type accumulator);
 
   Value getAccumulator() const { return body->getArgument(0); }
 
   /// Says that `element` stands for `tensor` from here on.
   void define(Value tensor, Value element) { elements.map(tensor, element); }
 
-  /// The element of `tensor`. Unless that is known, the tail comes to read the
-  /// tensor, or the codes that it was dequantized from.
+  /// The element of `tensor`. Unless that is known, the epilogue comes to read
+  /// the tensor, or the codes that it was dequantized from.
   Value getElement(Value tensor);
 
   Value constant(float value);
@@ -32,10 +32,10 @@ public:
   /// Adds an elementwise op, a map, or a conversion with one scale.
   Value append(mlir::Operation *op);
 
-  /// Gives the tail, ending in `result`, to an op that has none.
+  /// Gives the epilogue, ending in `result`, to an op that has none.
   void attach(TailOpInterface op, Value result);
 
-  /// Makes the tail, ending in `result`, a map.
+  /// Makes the epilogue, ending in `result`, a map.
   Value createMap(mlir::OpBuilder &at, mlir::RankedTensorType type,
                   Value result);
 
@@ -47,9 +47,9 @@ private:
   llvm::SmallVector<Value> operands;
 };
 
-/// Whether `op` is a quantize or dequantize that can be part of a tail.
+/// Whether `op` is a quantize or dequantize that can be part of an epilogue.
 bool isScalarConversion(mlir::Operation *op);
 
 } // namespace qopt
 
-#endif // QOPT_COMPILE_FUSE_TAILBUILDER_H
+#endif // QOPT_COMPILE_FUSE_EPILOGUEBUILDER_H

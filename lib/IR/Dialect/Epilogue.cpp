@@ -1,4 +1,4 @@
-// What the ops with a tail have in common.
+// What the ops with an epilogue have in common.
 
 #include "IR/Dialect/Codes.h"
 #include "IR/Dialect/Shapes.h"
@@ -38,7 +38,8 @@ static LogicalResult verifyBody(TailOpInterface op, Block &body) {
   for (Value operand : op.getTailOperands())
     expected.push_back(getElementType(operand));
   if (!llvm::equal(body.getArgumentTypes(), expected))
-    return op->emitOpError("(T2) needs tail arguments of types ") << expected;
+    return op->emitOpError("(T2) needs epilogue arguments of types ")
+           << expected;
 
   for (Operation &nested : body.without_terminator())
     if (!isa<ElementwiseOp, ConstantOp>(nested) ||
@@ -47,7 +48,7 @@ static LogicalResult verifyBody(TailOpInterface op, Block &body) {
                              "constants, not ")
              << nested.getName();
   if (!isa<YieldOp>(body.back()))
-    return op->emitOpError("(T4) needs a tail that ends in qopt.yield");
+    return op->emitOpError("(T4) needs an epilogue that ends in qopt.yield");
   return success();
 }
 
@@ -60,7 +61,7 @@ LogicalResult detail::verifyTail(Operation *operation) {
       return failure();
     computed = body.back().getOperand(0).getType();
   } else if (!op.getTailOperands().empty()) {
-    return op->emitOpError("(T1) has tail operands but no tail");
+    return op->emitOpError("(T1) has epilogue operands but no epilogue");
   }
 
   Value result = op->getResult(0);
@@ -69,7 +70,7 @@ LogicalResult detail::verifyTail(Operation *operation) {
            << computed << " for a result of " << getElementType(result);
   for (Value operand : op.getTailOperands())
     if (!broadcastsTo(getShape(operand), getShape(result)))
-      return op->emitOpError("(T5) cannot broadcast the tail operand ")
+      return op->emitOpError("(T5) cannot broadcast the epilogue operand ")
              << formatShape(getShape(operand)) << " to "
              << formatShape(getShape(result));
   return success();

@@ -1,4 +1,4 @@
-#include "Compile/Emit/Builder/TailEmitter.h"
+#include "Compile/Emit/Builder/EpilogueEmitter.h"
 
 #include "Compile/Emit/Builder/Functions.h"
 #include "IR/Dialect/Constants.h"
@@ -52,7 +52,7 @@ Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
   return offset;
 }
 
-/// `values` may hold vectors for some of the tail's constants.
+/// `values` may hold vectors for some of the epilogue's constants.
 static Value emitBody(Emitter &emitter, TailOpInterface op,
                       ArrayRef<Value> arguments, IRMapping values) {
   if (op.getTail().empty())
@@ -84,18 +84,18 @@ static Value emitBody(Emitter &emitter, TailOpInterface op,
   return values.lookup(body.getTerminator()->getOperand(0));
 }
 
-Value emitTailWithAnyNan(Emitter &emitter, TailOpInterface op,
-                         ArrayRef<Value> arguments) {
+Value emitEpilogueWithAnyNan(Emitter &emitter, TailOpInterface op,
+                             ArrayRef<Value> arguments) {
   return emitBody(emitter, op, arguments, {});
 }
 
-Value emitTail(Emitter &emitter, TailOpInterface op,
-               ArrayRef<Value> arguments) {
-  return emitCanonical(emitter, emitTailWithAnyNan(emitter, op, arguments));
+Value emitEpilogue(Emitter &emitter, TailOpInterface op,
+                   ArrayRef<Value> arguments) {
+  return emitCanonical(emitter, emitEpilogueWithAnyNan(emitter, op, arguments));
 }
 
-TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
-                         int64_t firstColumnAxis)
+EpilogueEmitter::EpilogueEmitter(Kernel &kernel, TailOpInterface op,
+                                 int64_t firstColumnAxis)
     : kernel(kernel), op(op), shape(getShape(op->getResult(0))),
       firstColumnAxis(firstColumnAxis) {
   for (Value operand : op.getTailOperands())
@@ -112,8 +112,8 @@ TailEmitter::TailEmitter(Kernel &kernel, TailOpInterface op,
   numberTable = kernel.addConstant(table);
 }
 
-Value TailEmitter::loadOperand(size_t number, Index row, Index column,
-                               int64_t width) {
+Value EpilogueEmitter::loadOperand(size_t number, Index row, Index column,
+                                   int64_t width) {
   Shape strides =
       getBroadcastStrides(getShape(op.getTailOperands()[number]), shape);
   auto rowPart = [&](ArrayRef<int64_t> list) {
@@ -138,11 +138,11 @@ Value TailEmitter::loadOperand(size_t number, Index row, Index column,
   return kernel.concat(elements);
 }
 
-void TailEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
-                        Index column) {
+void EpilogueEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
+                            Index column) {
   const Target &target = kernel.getTarget();
   int64_t width = getWidth(accumulators[0]);
-  // A long tail is bound by latency unless several registers go through it
+  // A long epilogue is bound by latency unless several registers go through it
   // side by side.
   size_t together =
       llvm::isPowerOf2_64(width) && width >= target.lanes

@@ -1,4 +1,4 @@
-#include "Compile/Fuse/TailBuilder.h"
+#include "Compile/Fuse/EpilogueBuilder.h"
 
 #include "IR/Dialect/Codes.h"
 #include "IR/Dialect/Constants.h"
@@ -15,7 +15,7 @@ bool isScalarConversion(Operation *op) {
   return dequantize && !Quantization::of(dequantize.getInput()).axis;
 }
 
-TailBuilder::TailBuilder(Location location, Type accumulator)
+EpilogueBuilder::EpilogueBuilder(Location location, Type accumulator)
     : location(location), body(std::make_unique<Block>()),
       builder(location.getContext()) {
   builder.setInsertionPointToEnd(body.get());
@@ -23,7 +23,7 @@ TailBuilder::TailBuilder(Location location, Type accumulator)
     body->addArgument(accumulator, location);
 }
 
-Value TailBuilder::getElement(Value tensor) {
+Value EpilogueBuilder::getElement(Value tensor) {
   if (Value known = elements.lookupOrNull(tensor))
     return known;
   if (isScalarConversion(tensor.getDefiningOp<DequantizeOp>()))
@@ -41,18 +41,18 @@ Value TailBuilder::getElement(Value tensor) {
   return element;
 }
 
-Value TailBuilder::constant(float value) {
+Value EpilogueBuilder::constant(float value) {
   return ConstantOp::create(builder, location, builder.getF32FloatAttr(value));
 }
 
-Value TailBuilder::apply(Function function, ArrayRef<Value> inputs,
-                         Type result) {
+Value EpilogueBuilder::apply(Function function, ArrayRef<Value> inputs,
+                             Type result) {
   if (!result)
     result = inferElementType(function, inputs);
   return ElementwiseOp::create(builder, location, result, function, inputs);
 }
 
-Value TailBuilder::append(Operation *op) {
+Value EpilogueBuilder::append(Operation *op) {
   SmallVector<Value> inputs;
   for (Value operand : op->getOperands())
     inputs.push_back(getElement(operand));
@@ -85,7 +85,7 @@ Value TailBuilder::append(Operation *op) {
   return element;
 }
 
-void TailBuilder::attach(TailOpInterface op, Value result) {
+void EpilogueBuilder::attach(TailOpInterface op, Value result) {
   YieldOp::create(builder, location, result);
   op.getTailOperandsMutable().assign(operands);
   op.getTail().push_back(body.release());
@@ -93,8 +93,8 @@ void TailBuilder::attach(TailOpInterface op, Value result) {
   tensor.setType(getTensorType(tensor).clone(result.getType()));
 }
 
-Value TailBuilder::createMap(OpBuilder &at, RankedTensorType type,
-                             Value result) {
+Value EpilogueBuilder::createMap(OpBuilder &at, RankedTensorType type,
+                                 Value result) {
   auto map = MapOp::create(at, location, type, ValueRange());
   attach(map, result);
   return map;
