@@ -64,6 +64,8 @@ LogicalResult Requantizer::calibrate(ModuleOp module, const RepairPlan &plan,
 
   Refinements chosen =
       options.refine ? *Refinements::read(module) : Refinements();
+  if (options.refine)
+    allowMissingStatistics(module);
   for (bool fitsWeights : {false, true}) {
     if (fitsWeights && rescaled)
       *rescaled = copyWithoutObservers(module);

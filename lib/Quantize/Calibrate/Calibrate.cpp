@@ -284,6 +284,7 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
   LogicalResult runRefinements(ModuleOp module) {
     OpPassManager passes(ModuleOp::getOperationName());
     addRefinementPasses(passes, *Refinements::read(module));
+    allowMissingStatistics(module);
     LogicalResult result = runPipeline(passes, module);
     dropRefineAttributes(module);
     return result;

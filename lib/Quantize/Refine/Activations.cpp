@@ -25,11 +25,16 @@ bool isOnlyAveraged(ObserveOp op) {
   });
 }
 
-void chooseRange(ObserverOp observer, ArrayRef<ObserveOp> members) {
+bool usesMse(ObserverOp observer) {
   auto spec = dyn_cast<PlainSpecAttr>(observer.getSpec());
+  return spec && spec.getMethod() == Method::Mse;
+}
+
+void chooseRange(ObserverOp observer, ArrayRef<ObserveOp> members) {
   std::optional<Statistics> seen = readHistogram(observer);
-  if (!spec || spec.getMethod() != Method::Mse || !seen || !observer.getMin())
+  if (!usesMse(observer) || !seen || !observer.getMin())
     return;
+  auto spec = cast<PlainSpecAttr>(observer.getSpec());
   Range full = seen->extremes.front();
   Range clipped = {observer.getMin()->front(), observer.getMax()->front()};
   Distribution distribution(seen->histogram->getBins(), full);
@@ -47,6 +52,8 @@ void chooseRange(ObserverOp observer, ArrayRef<ObserveOp> members) {
 
 struct ChooseRangesPass : impl::ChooseRangesPassBase<ChooseRangesPass> {
   void runOnOperation() override {
+    if (llvm::any_of(getOperation().getOps<ObserverOp>(), usesMse))
+      warnWithoutStatistics(getOperation(), *this, Refinement::ChooseRanges);
     ObserverTable observers(getOperation());
     for (ObserverOp observer : getOperation().getOps<ObserverOp>())
       chooseRange(observer, observers.getMembers(observer));

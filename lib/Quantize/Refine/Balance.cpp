@@ -363,7 +363,10 @@ private:
 
 struct BalanceChannelsPass
     : impl::BalanceChannelsPassBase<BalanceChannelsPass> {
-  void runOnOperation() override { Balancer(getOperation()).run(); }
+  void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::BalanceChannels);
+    Balancer(getOperation()).run();
+  }
 };
 
 } // namespace

@@ -29,6 +29,29 @@ void addRefinementPasses(OpPassManager &passes, Refinements chosen,
       passes.addPass(create());
 }
 
+void warnWithoutStatistics(ModuleOp module, const Pass &pass,
+                           Refinement which) {
+  StringRef field = which == Refinement::ChooseRanges   ? "histogram"
+                    : which == Refinement::RoundWeights ? "moments"
+                                                        : "mean";
+  WalkResult search = module.walk([&](Operation *op) {
+    auto fields = op->getAttrOfType<DictionaryAttr>(attr::seen);
+    return fields && fields.contains(field) ? WalkResult::interrupt()
+                                            : WalkResult::advance();
+  });
+  if (search.wasInterrupted() || module->hasAttr(attr::seen))
+    return;
+  emitWarning(module.getLoc(), "--")
+      << pass.getArgument() << " has no statistics, and does nothing; run it "
+      << "after --qopt-calibrate=\"data=FILE refine=false\", with '"
+      << refinementNames[llvm::to_underlying(which)]
+      << "' on in the recipe's 'refine'";
+}
+
+void allowMissingStatistics(ModuleOp module) {
+  module->setAttr(attr::seen, DictionaryAttr::get(module.getContext()));
+}
+
 SeenChannels SeenChannels::summarize(ArrayRef<ChannelStatistics> channels) {
   SeenChannels seen{.count = INT64_MAX};
   for (const ChannelStatistics &channel : channels) {

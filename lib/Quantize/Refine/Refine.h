@@ -15,10 +15,18 @@
 namespace qopt {
 
 void addRefinementPasses(mlir::OpPassManager &passes, Refinements chosen);
-/// Those that keep what the float model computes, or else those that follow
-/// them and fit the weights to their codes.
+/// Adds only the passes that fit the weights to their codes, or only the
+/// earlier ones, which keep what the float model computes.
 void addRefinementPasses(mlir::OpPassManager &passes, Refinements chosen,
                          bool fitsWeights);
+
+/// Warns, in the name of `pass`, if no op holds the statistics that `which`
+/// reads.
+void warnWithoutStatistics(mlir::ModuleOp module, const mlir::Pass &pass,
+                           Refinement which);
+/// Silences `warnWithoutStatistics` until `dropRefineAttributes`. Calibration
+/// runs its refinements even on a model that had no data or nothing to see.
+void allowMissingStatistics(mlir::ModuleOp module);
 
 /// What a `qopt.observe` saw along its last axis. Each list has an entry for
 /// each channel.

@@ -286,18 +286,23 @@ private:
 
 struct ScaleChannelsPass : impl::ScaleChannelsPassBase<ScaleChannelsPass> {
   void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::ScaleChannels);
     Rescaler(getOperation()).rescaleStatic(/*absorbed=*/true);
   }
 };
 
 struct EqualizePass : impl::EqualizePassBase<EqualizePass> {
   void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::Equalize);
     Rescaler(getOperation()).rescaleStatic(/*absorbed=*/false);
   }
 };
 
 struct SmoothPass : impl::SmoothPassBase<SmoothPass> {
-  void runOnOperation() override { Rescaler(getOperation()).rescaleDynamic(); }
+  void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::Smooth);
+    Rescaler(getOperation()).rescaleDynamic();
+  }
 };
 
 } // namespace

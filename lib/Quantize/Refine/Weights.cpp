@@ -114,11 +114,15 @@ struct FitWeightRangesPass
 };
 
 struct RoundWeightsPass : impl::RoundWeightsPassBase<RoundWeightsPass> {
-  void runOnOperation() override { forEachLayer(getOperation(), roundWeights); }
+  void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::RoundWeights);
+    forEachLayer(getOperation(), roundWeights);
+  }
 };
 
 struct CorrectBiasPass : impl::CorrectBiasPassBase<CorrectBiasPass> {
   void runOnOperation() override {
+    warnWithoutStatistics(getOperation(), *this, Refinement::CorrectBias);
     ObserverTable observers(getOperation());
     for (auto &[op, layer] : findWeightedLayers(getOperation(), observers))
       if (hasTypicalInput(layer, observers))
