@@ -1,17 +1,22 @@
+import importlib
 import os
 import platform
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
-import lit.formats
 import lit.util
 
 source = Path(config.qopt_source_dir)
 build = Path(config.qopt_binary_dir)
 
+sys.dont_write_bytecode = True
+sys.path.append(str(source / "test" / "Support"))
+lit_format = importlib.import_module("lit_format")
+
 config.name = "qopt"
-config.test_format = lit.formats.ShTest(execute_external=False)
+config.test_format = lit_format.SkipAwareTest(execute_external=False)
 config.suffixes = [".mlir", ".py", ".test"]
 config.excludes = ["Inputs", "Support", "fuzz", "unit", "lit.cfg.py"]
 config.test_source_root = str(source / "test")

@@ -47,7 +47,7 @@ _generator = np.random.default_rng(0)
 
 
 class SkipError(Exception):
-    """Ends a case that this machine cannot run; the reason is printed."""
+    """Ends a case that this machine cannot run; lit lists it with the reason."""
 
 
 def case(function):
@@ -61,7 +61,7 @@ def main():
     cases = [each for each in _cases if not selected or each.__name__ in selected]
     assert cases, "no case to run"
     shutil.rmtree(folder, ignore_errors=True)
-    failures = 0
+    failures = skips = 0
     for function in cases:
         name = function.__name__
         (folder / name).mkdir(parents=True)
@@ -71,10 +71,14 @@ def main():
         try:
             function()
         except SkipError as reason:
+            skips += 1
             print(f"skipped {name}: {reason}")
         except Exception:
             failures += 1
             print(f"FAILED {name}, seed {seed}, in {folder / name}\n{traceback.format_exc()}")
+    # lit_format.py reads this line, and those of the skipped cases.
+    if skips == len(cases):
+        print("no case ran")
     sys.exit(1 if failures else 0)
 
 

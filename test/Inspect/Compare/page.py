@@ -24,8 +24,8 @@ NAMES = [
 
 def open_in_browser(page):
     """What the driver saw."""
-    head, main, epilogue = page.rpartition("<script>")
-    Path("driven.html").write_text(f"{head}<script>{DRIVER}</script>{main}{epilogue}")
+    head, main, rest = page.rpartition("<script>")
+    Path("driven.html").write_text(f"{head}<script>{DRIVER}</script>{main}{rest}")
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=profile"]
     command = ["chromium", *flags, "--window-size=1200,800", "--dump-dom"]
