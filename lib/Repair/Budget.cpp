@@ -129,8 +129,8 @@ private:
     Silence silence(context);
     auto engine = Engine::create(model, budget.evaluation.engine);
     if (!engine || failed(runWithProgress(
-                       context, "scoring", samples.size(), [&](int64_t step) {
-                         return addToScore(context, *engine, samples[step],
+                       context, "scoring", samples.size(), [&](int64_t number) {
+                         return addToScore(context, *engine, samples[number],
                                            score);
                        })))
       return failure();

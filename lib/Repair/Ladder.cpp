@@ -1,6 +1,6 @@
 // The noise of a rounding is cut into slices: what dynamic scales would remove,
 // what 16 bits would remove of the rest, and what only float would. A slice
-// needs its own step and those below it, in each layer that reads the rounding.
+// needs its raise and those below it, in each layer that reads the rounding.
 
 #include "Repair/Ladder.h"
 
@@ -14,10 +14,10 @@ using namespace mlir;
 namespace qopt {
 namespace {
 
-/// Each layer has these steps, which are numbered one layer after another.
-enum Step : size_t { ToDynamic, ToInt16, ToFloat, ToFloatResult, StepCount };
-constexpr std::array<Rung, StepCount> rungs = {Rung::Dynamic, Rung::Int16,
-                                               Rung::Float, Rung::Static};
+/// Each layer has these raises, which are numbered one layer after another.
+enum Raise : size_t { ToDynamic, ToInt16, ToFloat, ToFloatResult, RaiseCount };
+constexpr std::array<Rung, RaiseCount> rungs = {Rung::Dynamic, Rung::Int16,
+                                                Rung::Float, Rung::Static};
 
 /// Costs come from a model and not from a clock, so that the same data gives
 /// the same file. The unit is the time of an int8 multiply-add.
@@ -83,7 +83,7 @@ public:
   SourceFinder(const Attribution &attribution, ArrayRef<Freedom> freedoms,
                std::vector<double> &blames)
       : layers(attribution.layers), freedoms(freedoms), blames(blames) {
-    blames.resize(layers.size() * StepCount);
+    blames.resize(layers.size() * RaiseCount);
     for (const LayerError &layer : layers) {
       double elements = layer.elements, products = elements * layer.depth;
       double ofResult = costOfLaunch + costOfFloatElement * elements;
@@ -103,15 +103,15 @@ public:
 private:
   using Cure = SmallVector<size_t, 2>;
 
-  /// Adds `step` of each reader to `cure`, if all of them may take it.
-  bool climb(const SiteError &site, Step step, bool Freedom::*allows,
+  /// Adds `raise` of each reader to `cure`, if all of them may take it.
+  bool climb(const SiteError &site, Raise raise, bool Freedom::*allows,
              Cure &cure) {
     if (site.readers.empty() || !llvm::all_of(site.readers, [&](size_t layer) {
           return freedoms[layer].*allows;
         }))
       return false;
     for (size_t layer : site.readers) {
-      cure.push_back(layer * StepCount + step);
+      cure.push_back(layer * RaiseCount + raise);
       blames[cure.back()] += getNoise(site);
     }
     return true;
@@ -132,7 +132,7 @@ private:
     if (producer && (!site.isFactor || !producer->yieldsResult)) {
       if (!producer->mayGiveFloats)
         return remove(1);
-      cure.push_back(*site.producer * StepCount + ToFloatResult);
+      cure.push_back(*site.producer * RaiseCount + ToFloatResult);
       blames[cure.back()] += getNoise(site);
       if (!site.isFactor)
         return remove(1);
@@ -141,7 +141,7 @@ private:
     if (site.isFactor && !site.group.isDynamic &&
         climb(site, ToDynamic, &Freedom::mayBeDynamic, cure)) {
       for (size_t layer : site.readers)
-        costs[layer * StepCount + ToDynamic] +=
+        costs[layer * RaiseCount + ToDynamic] +=
             costOfFloatElement * site.elements;
       remove(1 - site.dynamicShare);
     }
@@ -212,39 +212,39 @@ Ladder::Ladder(const Attribution &attribution, ArrayRef<Freedom> freedoms,
     layers.emplace_back(layer.name, layer.kind);
 }
 
-StepSet Ladder::select(double decibels) const {
+RaiseSet Ladder::select(double decibels) const {
   constexpr double oneDecibel = 1.26;
   double allowed = selector.predictNoise({}) * std::pow(10, -decibels / 10);
   double least = selector.predictNoise(getAll());
   return selector.select(allowed > least ? allowed : least * oneDecibel);
 }
 
-double Ladder::predictGain(const StepSet &steps) const {
+double Ladder::predictGain(const RaiseSet &raises) const {
   constexpr double largestGain = 400;
-  double left = selector.predictNoise(steps), all = selector.predictNoise({});
+  double left = selector.predictNoise(raises), all = selector.predictNoise({});
   return left == all ? 0 : std::min(toSqnr(left / all), largestGain);
 }
 
-StepSet Ladder::keepUpTo(StepSet steps, Rung cap) {
-  std::erase_if(steps,
-                [&](size_t step) { return rungs[step % StepCount] > cap; });
-  return steps;
+RaiseSet Ladder::keepUpTo(RaiseSet raises, Rung cap) {
+  std::erase_if(raises,
+                [&](size_t raise) { return rungs[raise % RaiseCount] > cap; });
+  return raises;
 }
 
-RepairPlan Ladder::apply(const StepSet &steps) const {
+RepairPlan Ladder::apply(const RaiseSet &raises) const {
   double noise = selector.predictNoise({});
   RepairPlan plan = base;
-  for (size_t number : steps) {
-    Change &change = plan[layers[number / StepCount]];
-    size_t step = number % StepCount;
-    if (rungs[step] > change.rung || change.reason.empty())
-      change.reason = blame(step == ToFloatResult ? "its result"
-                            : step == ToDynamic   ? "its input"
-                                                  : "its operands",
+  for (size_t number : raises) {
+    Change &change = plan[layers[number / RaiseCount]];
+    size_t raise = number % RaiseCount;
+    if (rungs[raise] > change.rung || change.reason.empty())
+      change.reason = blame(raise == ToFloatResult ? "its result"
+                            : raise == ToDynamic   ? "its input"
+                                                   : "its operands",
                             blames[number] / noise);
-    change.rung = std::max(change.rung, rungs[step]);
+    change.rung = std::max(change.rung, rungs[raise]);
     change.hasFloatResult = change.rung != Rung::Float &&
-                            (change.hasFloatResult || step == ToFloatResult);
+                            (change.hasFloatResult || raise == ToFloatResult);
   }
   return plan;
 }

@@ -1,4 +1,4 @@
-// The steps that could make a model more exact, with the noise that each is
+// The raises that could make a model more exact, with the noise that each is
 // predicted to remove and what it costs.
 
 #ifndef QOPT_REPAIR_LADDER_H
@@ -44,23 +44,25 @@ public:
 
   /// A cheap set that is predicted to gain `decibels`. If none does, one that
   /// comes within a decibel of the most.
-  StepSet select(double decibels) const;
-  const StepSet &getAll() const { return selector.getLargest(); }
-  double predictGain(const StepSet &steps) const;
+  RaiseSet select(double decibels) const;
+  const RaiseSet &getAll() const { return selector.getLargest(); }
+  double predictGain(const RaiseSet &raises) const;
   /// The SQNR that the roundings' noises add up to.
   double predictSqnr() const { return toSqnr(selector.predictNoise({})); }
   /// In the time of an int8 multiply-add.
-  double getCost(const StepSet &steps) const { return selector.getCost(steps); }
+  double getCost(const RaiseSet &raises) const {
+    return selector.getCost(raises);
+  }
 
-  /// Those of `steps` that take no layer above `cap`.
-  static StepSet keepUpTo(StepSet steps, Rung cap);
-  /// The base, with `steps` taken.
-  RepairPlan apply(const StepSet &steps) const;
+  /// Those of `raises` that take no layer above `cap`.
+  static RaiseSet keepUpTo(RaiseSet raises, Rung cap);
+  /// The base, with `raises` taken.
+  RepairPlan apply(const RaiseSet &raises) const;
 
 private:
   std::vector<LayerKey> layers;
   RepairPlan base;
-  /// For each step, the noise of the roundings that it works on.
+  /// For each raise, the noise of the roundings that it works on.
   std::vector<double> blames;
   Selector selector;
 };

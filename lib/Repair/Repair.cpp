@@ -149,7 +149,7 @@ private:
         .reach(floorSqnr);
   }
 
-  StringRef suggestNextStep() const {
+  StringRef suggestRemedy() const {
     if (options.budget)
       return "a budget does not look at that; leave it out, or raise it";
     if (!repairs)
@@ -186,11 +186,11 @@ private:
         return emitError(nowhere, "the output '")
                << output.name
                << "' has NaN or infinity where the float model has none; "
-               << suggestNextStep();
+               << suggestRemedy();
     for (const OutputVerdict &output : verdict.outputs)
       if (deservesWarning(output))
         emitWarning(nowhere, options.keepsObservers ? "before training, " : "")
-            << describeShortfall(output) << "; " << suggestNextStep();
+            << describeShortfall(output) << "; " << suggestRemedy();
     return success();
   }
 

@@ -1,8 +1,8 @@
-// One attribution predicts the noise of any set of steps. So the search is over
-// a single number, the gain in decibels to ask of the prediction, and only the
-// few plans that it leads to are quantized and run. The prediction knows little
-// of the two cheapest rungs, so each is tried alone first, and what it leaves
-// is attributed anew.
+// One attribution predicts the noise of any set of raises. So the search is
+// over a single number, the gain in decibels to ask of the prediction, and only
+// the few plans that it leads to are quantized and run. The prediction knows
+// little of the two cheapest rungs, so each is tried alone first, and what it
+// leaves is attributed anew.
 
 #include "Repair/Search.h"
 
@@ -99,8 +99,8 @@ FailureOr<Grade> Search::tryOut(const RepairPlan &plan, double cost) {
   return grade;
 }
 
-FailureOr<Grade> Search::tryOut(const StepSet &steps) {
-  return tryOut(ladder->apply(steps), ladder->getCost(steps));
+FailureOr<Grade> Search::tryOut(const RaiseSet &raises) {
+  return tryOut(ladder->apply(raises), ladder->getCost(raises));
 }
 
 bool Search::isBetter(const RepairPlan &plan) const {
@@ -143,40 +143,40 @@ LogicalResult Search::tryChannels() {
 
 LogicalResult Search::tryDynamicScales() {
   double gain = estimateNeededGain();
-  StepSet steps = ladder->keepUpTo(ladder->select(gain), Rung::Dynamic);
-  FailureOr<Grade> grade = tryOut(steps);
+  RaiseSet raises = ladder->keepUpTo(ladder->select(gain), Rung::Dynamic);
+  FailureOr<Grade> grade = tryOut(raises);
   if (failed(grade))
     return failure();
-  return meets(*grade) ? narrow(std::move(steps), Rung::Dynamic, 0, gain)
-                       : adoptIfBetter(ladder->apply(steps));
+  return meets(*grade) ? narrow(std::move(raises), Rung::Dynamic, 0, gain)
+                       : adoptIfBetter(ladder->apply(raises));
 }
 
 LogicalResult Search::climb() {
   double high = estimateNeededGain(), low = std::max(high - typicalGain, 0.0);
   double most = ladder->predictGain(ladder->getAll());
   bool isGate = options.floats == FloatPolicy::AllButOne;
-  for (double step = 2 * finestGain;; step *= 2) {
-    StepSet steps = ladder->select(high);
-    FailureOr<Grade> grade = tryOut(steps);
+  for (double increment = 2 * finestGain;; increment *= 2) {
+    RaiseSet raises = ladder->select(high);
+    FailureOr<Grade> grade = tryOut(raises);
     if (failed(grade))
       return failure();
     if (meets(*grade))
-      return narrow(std::move(steps), Rung::Float, low, high);
+      return narrow(std::move(raises), Rung::Float, low, high);
     // So large a miss shows noise that the attribution did not see.
-    if (RepairPlan plan = ladder->apply(steps);
+    if (RepairPlan plan = ladder->apply(raises);
         grade->sqnr < aim - largeMiss && ladders < maxLadders && isBetter(plan))
       return success(succeeded(adoptIfBetter(plan)) && succeeded(climb()));
     if (high >= most)
       return success(!isGate || succeeded(tryOut(ladder->getAll())));
-    low = std::max(high, ladder->predictGain(steps));
-    high = low + step +
+    low = std::max(high, ladder->predictGain(raises));
+    high = low + increment +
            std::clamp(aim - grade->sqnr, grade->isAccepted ? 0 : typicalGain,
                       10 * typicalGain);
   }
 }
 
 /// Bisects between a gain that is too low and one that gave `best`.
-LogicalResult Search::narrow(StepSet best, Rung cap, double low, double high) {
+LogicalResult Search::narrow(RaiseSet best, Rung cap, double low, double high) {
   size_t lastTrial = trials.size() + maxNarrowingTrials;
   while (high - low > finestGain && trials.size() < lastTrial) {
     // A plan that beats the aim says by about how much to ask for less.
@@ -184,40 +184,40 @@ LogicalResult Search::narrow(StepSet best, Rung cap, double low, double high) {
     double middle = std::max((low + high) / 2, high - surplus);
     if (high - middle < finestGain)
       break;
-    StepSet steps = ladder->keepUpTo(ladder->select(middle), cap);
-    if (ladder->getCost(steps) >= ladder->getCost(best)) {
+    RaiseSet raises = ladder->keepUpTo(ladder->select(middle), cap);
+    if (ladder->getCost(raises) >= ladder->getCost(best)) {
       high = middle;
       continue;
     }
-    FailureOr<Grade> grade = tryOut(steps);
+    FailureOr<Grade> grade = tryOut(raises);
     if (failed(grade))
       return failure();
     (meets(*grade) ? high : low) = middle;
     if (meets(*grade))
-      best = std::move(steps);
+      best = std::move(raises);
   }
   return prune(std::move(best));
 }
 
-/// Tries to do without the steps that give the least for their cost.
-LogicalResult Search::prune(StepSet best) {
+/// Tries to do without the raises that give the least for their cost.
+LogicalResult Search::prune(RaiseSet best) {
   std::vector<std::pair<double, size_t>> worths;
-  for (size_t step : best) {
-    StepSet others = best;
-    others.erase(step);
-    // A step under a higher one changes nothing, and a cheap one too little.
+  for (size_t raise : best) {
+    RaiseSet others = best;
+    others.erase(raise);
+    // A raise under a higher one changes nothing, and a cheap one too little.
     constexpr double leastSaving = 0.05;
-    double cost = ladder->getCost({step});
+    double cost = ladder->getCost({raise});
     if (ladder->apply(others) != ladder->apply(best) &&
         cost > leastSaving * ladder->getCost(best))
       worths.emplace_back(
           (ladder->predictGain(best) - ladder->predictGain(others)) / cost,
-          step);
+          raise);
   }
   llvm::sort(worths);
-  for (auto [worth, step] : ArrayRef(worths).take_front(maxPruningTrials)) {
-    StepSet others = best;
-    others.erase(step);
+  for (auto [worth, raise] : ArrayRef(worths).take_front(maxPruningTrials)) {
+    RaiseSet others = best;
+    others.erase(raise);
     double loss = ladder->predictGain(best) - ladder->predictGain(others);
     if (loss > getGrade(ladder->apply(best)).sqnr - aim + typicalGain)
       continue;

@@ -51,14 +51,14 @@ private:
   mlir::LogicalResult buildLadder();
   double estimateNeededGain() const;
   mlir::FailureOr<Grade> tryOut(const RepairPlan &plan, double cost);
-  mlir::FailureOr<Grade> tryOut(const StepSet &steps);
+  mlir::FailureOr<Grade> tryOut(const RaiseSet &raises);
   bool isBetter(const RepairPlan &plan) const;
   mlir::LogicalResult adoptIfBetter(const RepairPlan &plan);
   mlir::LogicalResult tryChannels();
   mlir::LogicalResult tryDynamicScales();
   mlir::LogicalResult climb();
-  mlir::LogicalResult narrow(StepSet best, Rung cap, double low, double high);
-  mlir::LogicalResult prune(StepSet best);
+  mlir::LogicalResult narrow(RaiseSet best, Rung cap, double low, double high);
+  mlir::LogicalResult prune(RaiseSet best);
 
   Requantizer &requantizer;
   SearchOptions options;

@@ -44,7 +44,7 @@ struct SmallFloat {
   /// NaN becomes the largest magnitude.
   static HWY_INLINE Ints encode(Floats x) {
     Ints magnitude = hn::Min(getMagnitude(x), splat(largestBits));
-    // The last place of this float is worth one subnormal step.
+    // The last place of this float is worth the least subnormal.
     Ints rounder = splat(getPowerBits(subnormalExponent + 23));
     Ints subnormal = toBits(fromBits(magnitude) + fromBits(rounder)) - rounder;
     Ints normal = shiftRounding<shift>(magnitude - splat(rebias));

@@ -74,8 +74,8 @@ HWY_INLINE RowRanges findRanges(const float *values, size_t rows,
 
 /// For values from 0 to 255. The sum's last place is worth 1, so its low
 /// bits are the code.
-HWY_INLINE Ints roundToCodes(Floats steps) {
-  return toBits(steps + splat(0x1p23F));
+HWY_INLINE Ints roundToCodes(Floats scaled) {
+  return toBits(scaled + splat(0x1p23F));
 }
 
 template <int Bits>
@@ -124,10 +124,10 @@ struct IntegerRows {
     Floats lowest = splat(scales.lowest[lane]);
     Floats inverse = splat(scales.inverse[lane]);
     auto toCodes = [&](Floats x) {
-      Floats steps = (x - lowest) * inverse;
+      Floats scaled = (x - lowest) * inverse;
       // A scale and a bias in fp16 need not span the row.
       return roundToCodes(
-          Bits == 8 ? steps : hn::Clamp(steps, splat(0.0F), splat(topCode)));
+          Bits == 8 ? scaled : hn::Clamp(scaled, splat(0.0F), splat(topCode)));
     };
     uint8_t *end = row + columns * Bits / 8;
     // `findRanges` is one group ahead, and wants the one after that.

@@ -15,21 +15,21 @@ Status chooseFbgemmQParams(Range range, CodeRange codes, Scheme scheme,
     return {"a range must be finite, with its minimum first"};
   double lowest = codes.min;
   double highest = codes.max;
-  double steps = highest - lowest;
+  double intervals = highest - lowest;
   bool isCentred =
       scheme == Scheme::Symmetric && range.min < 0 && range.max > 0;
-  if (steps < (isCentred ? 2 : 1))
+  if (intervals < (isCentred ? 2 : 1))
     return {"there are too few codes"};
 
   float low = std::min(range.min, 0.0F);
   float high = std::max(range.max, 0.0F);
   if (isCentred) {
-    auto half = static_cast<float>(std::floor(steps / 2));
-    float step = std::max(-low / (half + 1), high / half);
-    low = -step * (half + 1);
-    high = step * half;
+    auto half = static_cast<float>(std::floor(intervals / 2));
+    float spacing = std::max(-low / (half + 1), high / half);
+    low = -spacing * (half + 1);
+    high = spacing * half;
   }
-  auto scale = static_cast<float>((double{high} - low) / steps);
+  auto scale = static_cast<float>((double{high} - low) / intervals);
   if (std::isinf(scale))
     return {"the range is too wide for a float scale"};
   if (std::isinf(1 / scale))
@@ -41,13 +41,13 @@ Status chooseFbgemmQParams(Range range, CodeRange codes, Scheme scheme,
   }
 
   // The end with the smaller terms gives the smaller rounding error.
-  double lowSteps = low / double{scale};
-  double highSteps = high / double{scale};
+  double scaledLow = low / double{scale};
+  double scaledHigh = high / double{scale};
   double zeroPoint =
       isCentred ? (lowest + highest) / 2
-      : std::abs(lowest) - lowSteps < std::abs(highest) + highSteps
-          ? lowest - lowSteps
-          : highest - highSteps;
+      : std::abs(lowest) - scaledLow < std::abs(highest) + scaledHigh
+          ? lowest - scaledLow
+          : highest - scaledHigh;
   params = {scale, static_cast<int32_t>(
                        std::clamp(std::nearbyint(zeroPoint), lowest, highest))};
   return {};

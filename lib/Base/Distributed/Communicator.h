@@ -30,7 +30,7 @@ enum class Reduction { Sum, Min, Max };
 /// All ranks make the same calls in the same order, from the thread that
 /// joined. A rank that cannot go on calls `agree` with its error instead, and
 /// whatever call the others make next returns that error. So does every later
-/// call. Ranks that get out of step fail in the same way, and do not hang.
+/// call. Ranks that make different calls fail in the same way, and do not hang.
 class Communicator {
 public:
   /// One rank, with no MPI.

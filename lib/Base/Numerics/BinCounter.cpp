@@ -24,13 +24,13 @@ BinCounter::findPlaces(std::span<const float> chunk, Windows windows,
     Lanes bits;
     std::memcpy(&bits, &chunk[i], sizeof(bits));
     auto isZero = bits << 1 == 0, isNegative = bits >> 31 != 0;
-    Lanes step =
+    Lanes distance =
         (bits >> keyShift) - (isNegative ? negative.first : positive.first);
-    auto isInside = step < (isNegative ? negative.size : positive.size);
+    auto isInside = distance < (isNegative ? negative.size : positive.size);
     misses = isZero | isInside ? misses : 1;
-    Lanes place = isZero
-                      ? Lanes{0, 1, 2, 3, 4, 5, 6, 7} + i
-                      : step + (isNegative ? negative.offset : positive.offset);
+    Lanes place =
+        isZero ? Lanes{0, 1, 2, 3, 4, 5, 6, 7} + i
+               : distance + (isNegative ? negative.offset : positive.offset);
     std::memcpy(&places[i], &place, sizeof(place));
   }
   uint32_t anyMiss = 0;

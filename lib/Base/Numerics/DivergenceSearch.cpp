@@ -7,7 +7,7 @@
 namespace qopt {
 namespace {
 
-/// The data is compared with its quantized form at this many parts to a step.
+/// The data is compared with its quantized form at this many parts to a cell.
 constexpr int partsPerCell = 4;
 /// The histogram resolves no more, so a finer grid is judged as an 8-bit one.
 constexpr double mostCells = 255;
@@ -90,7 +90,7 @@ Range minimizeDivergence(const Distribution &distribution, Grid grid) {
     Range covered = includeZero(range);
     if (getWidth(covered) == 0)
       continue;
-    double cells = std::min(getStepCount(grid.codes), mostCells);
+    double cells = std::min(getIntervalCount(grid.codes), mostCells);
     if (grid.scheme == Scheme::Symmetric)
       cells *= getWidth(covered) / (2 * getMagnitude(covered));
     double divergence = measureDivergence(distribution, covered,
@@ -102,9 +102,9 @@ Range minimizeDivergence(const Distribution &distribution, Grid grid) {
     if (range == extremes)
       break;
   }
-  // A finer grid spends its other steps on clipping less.
-  double reach = getStepCount(grid.codes) / mostCells * getMagnitude(best);
-  return getStepCount(grid.codes) > mostCells
+  // A finer grid spends its other codes on clipping less.
+  double reach = getIntervalCount(grid.codes) / mostCells * getMagnitude(best);
+  return getIntervalCount(grid.codes) > mostCells
              ? cutRange(-reach, reach, extremes)
              : best;
 }

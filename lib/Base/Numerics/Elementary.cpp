@@ -82,7 +82,7 @@ float sinOfSum(float magnitude, uint64_t offset, float halfTurns, float count) {
   return select(result < -1, -1, result);
 }
 
-/// 2^(y log2(base)). Each step keeps what it rounds off in a second float, so
+/// 2^(y log2(base)). Each op keeps what it rounds off in a second float, so
 /// that the error before the last rounding cannot spoil an exact power.
 float raise(float base, float y) {
   auto [n, f] = findBinade(base);

@@ -35,11 +35,11 @@ float getStraightThroughSlope(float value, FloatQParams params,
 LearnableSlopes getLearnableSlopes(float value, FloatQParams params,
                                    CodeRange codes) {
   float zeroPoint = roundZeroPoint(params, codes);
-  float steps = value * (1 / params.scale);
-  float code = std::nearbyint(steps + zeroPoint);
+  float scaled = value * (1 / params.scale);
+  float code = std::nearbyint(scaled + zeroPoint);
   float clamped = clampToCodes(code, codes);
   if (code == clamped)
-    return {.value = 1, .scale = code - zeroPoint - steps};
+    return {.value = 1, .scale = code - zeroPoint - scaled};
   return {.scale = clamped - zeroPoint, .zeroPoint = -params.scale};
 }
 

@@ -26,7 +26,7 @@ inline int32_t getMiddleCode(CodeRange codes) {
   return chooseQParams({-1, 1}, {codes, Scheme::Symmetric}).zeroPoint;
 }
 
-/// The steps from the middle code to the nearer end.
+/// The largest centered code that both signs reach.
 inline int32_t countDynamicSteps(CodeRange codes) {
   int32_t middle = getMiddleCode(codes);
   return std::min(codes.max - middle, middle - codes.min);

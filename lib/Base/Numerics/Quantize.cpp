@@ -9,7 +9,7 @@ namespace {
 
 constexpr float largest = std::numeric_limits<float>::max();
 
-float countSteps(CodeRange codes) {
+float countIntervals(CodeRange codes) {
   return static_cast<float>(
       std::max<int64_t>(int64_t{codes.max} - codes.min, 1));
 }
@@ -18,11 +18,11 @@ float makeFinite(float value) {
   return std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
 }
 
-/// `(max - min) / steps`, finite even where the difference is not.
-float divideWidth(float min, float max, float steps) {
+/// `(max - min) / intervals`, finite even where the difference is not.
+float divideWidth(float min, float max, float intervals) {
   float width = max - min;
-  return makeFinite(std::isfinite(width) ? width / steps
-                                         : max / steps - min / steps);
+  return makeFinite(std::isfinite(width) ? width / intervals
+                                         : max / intervals - min / intervals);
 }
 
 } // namespace
@@ -49,34 +49,34 @@ int32_t requantize(int32_t accumulator, float bias, float inputScale,
                    float weightScale, Granularity weightGranularity,
                    QParams output, CodeRange codes) {
   float product = inputScale * weightScale;
-  float biasSteps = weightGranularity == Granularity::Channel
-                        ? bias / product
-                        : bias * (1 / product);
-  float sum = static_cast<float>(accumulator) + biasSteps;
+  float scaledBias = weightGranularity == Granularity::Channel
+                         ? bias / product
+                         : bias * (1 / product);
+  float sum = static_cast<float>(accumulator) + scaledBias;
   return encode(sum * (product / output.scale), output.zeroPoint, codes);
 }
 
 QParams chooseQParams(Range range, Grid grid, float minScale) {
   float low = std::min(makeFinite(range.min), 0.0F);
   float high = std::max(makeFinite(range.max), 0.0F);
-  float steps = countSteps(grid.codes);
+  float intervals = countIntervals(grid.codes);
   // The reciprocal of a subnormal scale can be infinite.
   minScale = std::max(makeFinite(minScale), std::numeric_limits<float>::min());
 
   if (grid.scheme == Scheme::Symmetric) {
-    float scale = makeFinite(std::max(-low, high) / (steps / 2));
+    float scale = makeFinite(std::max(-low, high) / (intervals / 2));
     auto middle = static_cast<int32_t>(
         (int64_t{grid.codes.min} + grid.codes.max + 1) >> 1);
     return {std::max(scale, minScale),
             grid.symmetricZeroPoint.value_or(middle)};
   }
-  float scale = std::max(divideWidth(low, high, steps), minScale);
+  float scale = std::max(divideWidth(low, high, intervals), minScale);
   return {scale, encode(-low / scale, grid.codes.min, grid.codes)};
 }
 
 FloatQParams chooseFloatQParams(Range range, CodeRange codes, float minScale) {
   float low = makeFinite(range.min);
-  float scale = divideWidth(low, makeFinite(range.max), countSteps(codes));
+  float scale = divideWidth(low, makeFinite(range.max), countIntervals(codes));
   if (scale <= minScale)
     scale = 1;
   return {scale, static_cast<float>(codes.min) - low / scale};

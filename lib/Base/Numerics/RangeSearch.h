@@ -35,7 +35,7 @@ inline double getMagnitude(Range range) {
 
 inline double getWidth(Range range) { return double{range.max} - range.min; }
 
-inline double getStepCount(CodeRange codes) {
+inline double getIntervalCount(CodeRange codes) {
   return std::max(static_cast<double>(codes.max) - codes.min, 1.0);
 }
 

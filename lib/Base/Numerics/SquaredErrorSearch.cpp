@@ -9,10 +9,10 @@ constexpr int64_t exactCodes = 255;
 
 /// The coarse pass shrinks the range by 1% at a time, down to about 1/20000.
 constexpr double coarseRatio = 0.99;
-constexpr int coarseSteps = 1000;
+constexpr int coarseTrials = 1000;
 /// The fine pass covers 2% on either side of the best size.
-constexpr double fineStep = 0.0005;
-constexpr int fineSteps = 40;
+constexpr double fineSpacing = 0.0005;
+constexpr int fineTrials = 40;
 
 /// The sum of squared errors after quantizing and dequantizing.
 double measureError(const Distribution &distribution, QParams params,
@@ -45,11 +45,11 @@ public:
 
   Range run() {
     double fraction = 1;
-    for (int i = 0; i < coarseSteps && tryFraction(fraction); ++i)
+    for (int i = 0; i < coarseTrials && tryFraction(fraction); ++i)
       fraction *= coarseRatio;
     double center = bestFraction;
-    for (int i = -fineSteps; i <= fineSteps; ++i)
-      if (fraction = center * (1 + i * fineStep); fraction < 1)
+    for (int i = -fineTrials; i <= fineTrials; ++i)
+      if (fraction = center * (1 + i * fineSpacing); fraction < 1)
         tryFraction(fraction);
     return best;
   }
@@ -87,18 +87,18 @@ private:
     bool isSymmetric = grid.scheme == Scheme::Symmetric;
     double width =
         fraction * (isSymmetric ? 2 * getMagnitude(full) : getWidth(full));
-    double step = width / getStepCount(grid.codes);
+    double scale = width / getIntervalCount(grid.codes);
     double start = isSymmetric ? -width / 2 : placeWindow(width);
     if (isSymmetric || full.min == 0 || full.max == 0) {
       tryWindow(start, width, fraction);
     } else {
       // Zero must be a code, so try the zero points on both sides.
-      for (double shift : {-step / 2, step / 2})
+      for (double shift : {-scale / 2, scale / 2})
         tryWindow(std::max<double>(std::min(start + shift, full.max - width),
                                    full.min),
                   width, fraction);
     }
-    double low = start - step, high = start + width + step;
+    double low = start - scale, high = start + width + scale;
     return distribution.getBelow(low).getSquaredDistance(low) +
                distribution.getAbove(high).getSquaredDistance(high) <=
            bestError;

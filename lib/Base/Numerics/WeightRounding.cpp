@@ -48,14 +48,14 @@ Range fitWeightRange(std::span<const float> weights, Grid grid) {
   Range full = findExtremes(weights), best = full;
   float norm = 1 / chooseModelQParams(full, grid).scale;
   // Clipping pays only for the first few codes, however many there are.
-  float step = std::min(0.04F, 1.0F / (grid.codes.max - grid.codes.min));
+  float shrink = std::min(0.04F, 1.0F / (grid.codes.max - grid.codes.min));
   auto measure = [&](Range range) {
     return callWithWideVectors<sumSquaredErrors>(weights, Snapper(range, grid),
                                                  norm);
   };
   double least = measure(full);
   for (int i = 1; i < candidates; ++i) {
-    Range range = {full.min * (1 - i * step), full.max * (1 - i * step)};
+    Range range = {full.min * (1 - i * shrink), full.max * (1 - i * shrink)};
     if (double error = measure(range); error < least) {
       least = error;
       best = range;

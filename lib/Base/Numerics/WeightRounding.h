@@ -23,8 +23,8 @@ public:
 
   float operator()(float value) const {
     constexpr float shifter = 0x1.8p23F;
-    float steps = std::min(std::max(value * inverse, lowest), highest);
-    return ((steps + shifter) - shifter) * scale;
+    float scaled = std::min(std::max(value * inverse, lowest), highest);
+    return ((scaled + shifter) - shifter) * scale;
   }
 
 private:

@@ -11,7 +11,7 @@ namespace qopt {
 
 inline constexpr size_t maxRank = 32;
 
-/// For a tensor of a model. Its bytes, or its size times a window's step, are
+/// For a tensor of a model. Its bytes, or its size times a window's stride, are
 /// then far from overflow.
 inline constexpr int64_t maxTensorElements = int64_t{1} << 36;
 /// For a window's size, stride, dilation and padding.

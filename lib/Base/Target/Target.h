@@ -30,7 +30,7 @@ struct Target {
   int64_t lanes;
   int64_t registers;
   DotKind dot;
-  /// The intrinsic that does the dot product, or its step on pairs of bytes.
+  /// The intrinsic that does the dot product, or its part on pairs of bytes.
   llvm::StringLiteral dotIntrinsic;
   /// The intrinsic that multiplies 16-bit lanes and adds pairs into 32, if any.
   llvm::StringLiteral pairIntrinsic;

@@ -69,12 +69,12 @@ Value EpilogueBuilder::append(Operation *op) {
     element = elements.lookup(inner.getTerminator()->getOperand(0));
   } else if (auto quantize = dyn_cast<QuantizeOp>(op)) {
     float scale = Quantization::of(tensor).params[0].scale;
-    Value steps = inputs[0];
+    Value scaled = inputs[0];
     if (scale != 1)
-      steps = quantize.getDivide()
-                  ? apply(Function::Div, {steps, constant(scale)})
-                  : apply(Function::Mul, {steps, constant(1 / scale)});
-    element = apply(Function::Encode, steps, type);
+      scaled = quantize.getDivide()
+                   ? apply(Function::Div, {scaled, constant(scale)})
+                   : apply(Function::Mul, {scaled, constant(1 / scale)});
+    element = apply(Function::Encode, scaled, type);
   } else {
     float scale = Quantization::of(op->getOperand(0)).params[0].scale;
     element = apply(Function::Decode, inputs);

@@ -34,16 +34,17 @@ struct Factor {
     auto product = use.get().getDefiningOp<ElementwiseOp>();
     if (!product || product.getFunction() != Function::Mul)
       return;
-    Value steps = product.getInputs()[0];
+    Value centered = product.getInputs()[0];
     Value factors = product.getInputs()[1];
     // Only a scale that is one number over the whole sum can move out of it.
     Shape axes = getScaleAxes(use);
-    if (!getPerTensorCodes(steps) || steps.getType() != product.getType() ||
-        getRank(factors) != getRank(steps) || axes.empty() ||
+    if (!getPerTensorCodes(centered) ||
+        centered.getType() != product.getType() ||
+        getRank(factors) != getRank(centered) || axes.empty() ||
         llvm::any_of(
             axes, [&](int64_t axis) { return getShape(factors)[axis] != 1; }))
       return;
-    codes = getCodes(steps);
+    codes = getCodes(centered);
     scale = factors;
   }
 
@@ -193,8 +194,8 @@ private:
   }
 
   /// Whether the epilogue commutes with a positive scale, so that it can work
-  /// in steps of the output and save the last multiplication.
-  bool canWorkInSteps() const {
+  /// in units of the output's scale and save the last multiplication.
+  bool canWorkScaled() const {
     return quantize &&
            llvm::all_of(llvm::zip(ops, ops.drop_front()), [](auto pair) {
              auto [previous, op] = pair;
@@ -215,10 +216,10 @@ private:
     std::optional<Tensor> biases = Tensor(ElementType::F32, 1);
     if (bias)
       biases = evaluateConstant(bias);
-    bool inSteps = biases && canWorkInSteps();
+    bool isScaled = biases && canWorkScaled();
     double gain =
-        inSteps ? 1.0 / Quantization::of(quantize.getResult()).params[0].scale
-                : 1;
+        isScaled ? 1.0 / Quantization::of(quantize.getResult()).params[0].scale
+                 : 1;
 
     double inputScale = Quantization::of(fused.getInput()).params[0].scale;
     SmallVector<float> multipliers;
@@ -238,24 +239,24 @@ private:
         {sum, getChannelConstant(epilogue, multipliers),
          biases ? getChannelConstant(epilogue, biases->getValues<float>())
                 : epilogue.getElement(bias)});
-    if (!inSteps) {
+    if (!isScaled) {
       epilogue.define(anchor->getResult(0), value);
       return finishLiterally(epilogue, ops.drop_front());
     }
     for (auto [previous, op] : llvm::zip(ops, ops.drop_front()))
-      value = applyInSteps(epilogue, op, previous->getResult(0), value, gain);
+      value = applyScaled(epilogue, op, previous->getResult(0), value, gain);
     return epilogue.apply(Function::Encode, value,
                           getElementType(quantize.getResult()));
   }
 
-  /// Applies `op` to `steps`, which is its operand `chained` times `gain`.
-  static Value applyInSteps(EpilogueBuilder &epilogue, Operation *op,
-                            Value chained, Value steps, double gain) {
+  /// Applies `op` to `scaled`, which is its operand `chained` times `gain`.
+  static Value applyScaled(EpilogueBuilder &epilogue, Operation *op,
+                           Value chained, Value scaled, double gain) {
     if (getKind(op) == "relu")
-      return epilogue.apply(Function::Relu, steps);
+      return epilogue.apply(Function::Relu, scaled);
     if (std::optional<Range> bounds = getClampBounds(op))
       return epilogue.apply(Function::Clamp,
-                            {steps, epilogue.constant(bounds->min * gain),
+                            {scaled, epilogue.constant(bounds->min * gain),
                              epilogue.constant(bounds->max * gain)});
     Value addend = op->getOperand(op->getOperand(0) == chained ? 1 : 0);
     Value codes = getPerTensorCodes(addend);
@@ -265,7 +266,7 @@ private:
       gain *= Quantization::of(codes).params[0].scale;
     }
     return epilogue.apply(Function::Fma,
-                          {element, epilogue.constant(gain), steps});
+                          {element, epilogue.constant(gain), scaled});
   }
 
   const Match &match;

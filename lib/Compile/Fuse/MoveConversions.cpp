@@ -107,9 +107,10 @@ LogicalResult gatherRowsOfCodes(GatherOp op, PatternRewriter &rewriter) {
   Value scales = createFloatConstant(
       rewriter, op.getLoc(), shape,
       llvm::map_to_vector(table.params, [](QParams row) { return row.scale; }));
-  Quantization steps{table.type, table.codes, {{1, table.params[0].zeroPoint}}};
+  Quantization unitScale{
+      table.type, table.codes, {{1, table.params[0].zeroPoint}}};
   Value codes = graph.bitcast(dequantize.getInput(),
-                              steps.getElementType(op.getContext()));
+                              unitScale.getElementType(op.getContext()));
   auto gather = [&](Value from) {
     return graph.gather(from, op.getIndices(), op.getAxis());
   };

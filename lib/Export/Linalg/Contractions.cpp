@@ -103,12 +103,12 @@ Value createGenericConv(LinalgBuilder &b, ConvOp op, const Factor &input,
       {b.getAffineDimExpr(groupLoop), b.getAffineDimExpr(loops - 1)});
   Sizes grouped(sizes.drop_back());
   grouped.append({b.getIndexAttr(groups), b.getIndexAttr(groupOutputs)});
-  auto getSteps = [&](Value code, const Factor &factor) {
-    Value steps = b.createOrFold<arith::SubIOp>(
+  auto center = [&](Value code, const Factor &factor) {
+    Value centered = b.createOrFold<arith::SubIOp>(
         codegen::emitWiden(b, code, *getStorage(code.getType())),
         b.splatInteger(b.getI32Type(), *factor.zeroPoint));
-    return hasLongSum(op) ? b.emit<arith::ExtSIOp>(b.getI64Type(), steps)
-                          : steps;
+    return hasLongSum(op) ? b.emit<arith::ExtSIOp>(b.getI64Type(), centered)
+                          : centered;
   };
   Value sums = b.generic(
       loops,
@@ -120,9 +120,9 @@ Value createGenericConv(LinalgBuilder &b, ConvOp op, const Factor &input,
       [&](const Values &x) {
         if (!input.zeroPoint)
           return b.emit<arith::AddFOp>(x[2], b.emit<arith::MulFOp>(x[0], x[1]));
-        Value steps = getSteps(x[0], input);
+        Value centered = center(x[0], input);
         return b.emit<arith::AddIOp>(
-            x[2], b.emit<arith::MulIOp>(steps, getSteps(x[1], weight)));
+            x[2], b.emit<arith::MulIOp>(centered, center(x[1], weight)));
       });
   return b.reshape(sums, sizes);
 }

@@ -157,14 +157,14 @@ Value LinalgBuilder::transpose(Value tensor, ArrayRef<int64_t> permutation) {
 }
 
 Value LinalgBuilder::slice(Value tensor, int64_t axis, Size first, Size count,
-                           int64_t step) {
+                           int64_t stride) {
   Sizes sizes = getSizes(tensor);
   Sizes offsets(sizes.size(), getIndexAttr(0));
-  Sizes steps(sizes.size(), getIndexAttr(1));
+  Sizes strides(sizes.size(), getIndexAttr(1));
   offsets[axis] = first;
   sizes[axis] = count;
-  steps[axis] = getIndexAttr(step);
-  return emit<tensor::ExtractSliceOp>(tensor, offsets, sizes, steps);
+  strides[axis] = getIndexAttr(stride);
+  return emit<tensor::ExtractSliceOp>(tensor, offsets, sizes, strides);
 }
 
 //===----------------------------------------------------------------------===//
@@ -176,19 +176,19 @@ Value LinalgBuilder::pad(Value tensor, const Window &window, Value filler,
   Sizes sizes = getSizes(tensor);
   Sizes padded = sizes;
   Sizes offsets(sizes.size(), getIndexAttr(0));
-  Sizes steps(sizes.size(), getIndexAttr(1));
+  Sizes strides(sizes.size(), getIndexAttr(1));
   for (auto [number, axis] : llvm::enumerate(window)) {
     size_t at = firstAxis + number;
     int64_t before = std::max<int64_t>(axis.before, 0);
     offsets[at] = getIndexAttr(before);
-    steps[at] = getIndexAttr(axis.inputDilation);
+    strides[at] = getIndexAttr(axis.inputDilation);
     padded[at] =
-        add(multiply({steps[at], sizes[at]}),
+        add(multiply({strides[at], sizes[at]}),
             1 - axis.inputDilation + before + std::max<int64_t>(axis.after, 0));
   }
   if (padded != sizes)
     tensor = emit<tensor::InsertSliceOp>(tensor, fill(padded, filler), offsets,
-                                         sizes, steps);
+                                         sizes, strides);
   for (auto [number, axis] : llvm::enumerate(window)) {
     int64_t front = std::max<int64_t>(-axis.before, 0);
     int64_t cropped = front + std::max<int64_t>(-axis.after, 0);

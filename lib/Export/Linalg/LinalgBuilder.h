@@ -60,9 +60,9 @@ public:
   Value broadcast(Value tensor, llvm::ArrayRef<Size> sizes);
   Value reshape(Value tensor, llvm::ArrayRef<Size> sizes);
   Value transpose(Value tensor, llvm::ArrayRef<int64_t> permutation);
-  /// Takes `count` indices from `first` along one axis; `step` is positive.
+  /// Takes `count` indices from `first` along one axis; `stride` is positive.
   Value slice(Value tensor, int64_t axis, Size first, Size count,
-              int64_t step = 1);
+              int64_t stride = 1);
 
   /// Gives the axes from `firstAxis` on the gaps and the padding of `window`.
   Value pad(Value tensor, const Window &window, Value filler,

@@ -40,10 +40,11 @@ Value lower(LinalgBuilder &b, QuantizeOp op, QuantizeOp::Adaptor operands) {
        b.channelConstant<float>(input, type.axis, factors, b.getF32Type()),
        b.channelConstant<double>(input, type.axis, zeroPoints, f64)},
       [&](const Values &x) {
-        Value steps = op.getDivide() ? b.emit<arith::DivFOp>(x[0], x[1])
-                                     : b.emit<arith::MulFOp>(x[0], x[1]);
+        Value scaled = op.getDivide() ? b.emit<arith::DivFOp>(x[0], x[1])
+                                      : b.emit<arith::MulFOp>(x[0], x[1]);
         Value code = b.emit<arith::AddFOp>(
-            b.emit<arith::ExtFOp>(f64, b.emit<math::RoundEvenOp>(steps)), x[2]);
+            b.emit<arith::ExtFOp>(f64, b.emit<math::RoundEvenOp>(scaled)),
+            x[2]);
         code = b.emit<arith::MaxNumFOp>(code, bound(type.codes.min));
         code = b.emit<arith::MinNumFOp>(code, bound(type.codes.max));
         return b.emit<arith::FPToSIOp>(element, code);

@@ -8,7 +8,7 @@ using namespace mlir;
 namespace qopt::lowering {
 namespace {
 
-/// Combines elements of one type. Codes are summed as steps: bytes in i32,
+/// Combines elements of one type. It sums centered codes: bytes in i32,
 /// and 16-bit codes in i64.
 class Accumulation {
 public:
@@ -38,11 +38,11 @@ public:
     Value result = b.generic(loops, inputs, [&](const Values &x) {
       if (!zeroPoint)
         return codegen::emitCombine(b, combiner, stored, x.back(), x[0]);
-      Value steps = b.emit<arith::SubIOp>(codegen::emitWiden(b, x[0], stored),
-                                          b.splatInteger(i32, *zeroPoint));
+      Value centered = b.emit<arith::SubIOp>(
+          codegen::emitWiden(b, x[0], stored), b.splatInteger(i32, *zeroPoint));
       if (sum != i32)
-        steps = b.emit<arith::ExtSIOp>(sum, steps);
-      return b.emit<arith::AddIOp>(x.back(), steps);
+        centered = b.emit<arith::ExtSIOp>(sum, centered);
+      return b.emit<arith::AddIOp>(x.back(), centered);
     });
     if (!zeroPoint)
       return result;

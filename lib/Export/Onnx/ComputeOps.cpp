@@ -82,7 +82,7 @@ Placed write(Exporter &out, ElementwiseOp op) {
   Function function = op.getFunction();
   ElementType type = getStoredType(op.getInputs().back());
   ElementType resultType = getStoredType(op);
-  auto inSteps = [](Value codes) {
+  auto withUnitScale = [](Value codes) {
     Quantization quantization = Quantization::of(codes);
     quantization.params[0].scale = 1;
     return quantization;
@@ -92,9 +92,10 @@ Placed write(Exporter &out, ElementwiseOp op) {
   if (function == Cast)
     return {writeCast(out, x[0], type, resultType), layout};
   if (function == Encode)
-    return {writeQuantize(out, x[0], inSteps(op)), layout};
+    return {writeQuantize(out, x[0], withUnitScale(op)), layout};
   if (function == Decode)
-    return {writeDequantize(out, x[0], inSteps(op.getInputs()[0])), layout};
+    return {writeDequantize(out, x[0], withUnitScale(op.getInputs()[0])),
+            layout};
   if (!isNarrow(type) || llvm::is_contained({And, Or, Not}, function))
     return {apply(out, function, x, type), layout};
 

@@ -82,11 +82,11 @@ Placed write(Exporter &out, SliceOp op) {
                  out.integers(end < 0 ? INT64_MIN : end));
   }
   auto [first, count] = getFirstAndCount(out, op);
-  auto advance = [&, first = first](const Name &steps) {
-    return out.add("Add",
-                   {first, step == 1
-                               ? steps
-                               : out.add("Mul", {steps, out.integers(step)})});
+  auto advance = [&, first = first](const Name &positions) {
+    return out.add(
+        "Add",
+        {first, step == 1 ? positions
+                          : out.add("Mul", {positions, out.integers(step)})});
   };
   if (step > 0)
     return slice(first, advance(count));

@@ -146,7 +146,7 @@ SmallVector<bool> findZeroChannels(const Tensor &codes,
   return isZero;
 }
 
-/// Stores a bias in steps of the accumulator. Where those are so fine that it
+/// Stores a bias as codes of the sum's scale. Where that is so fine that they
 /// would overflow, the weights get a wider scale. Where the weights are 0, and
 /// their scale is arbitrary, they get the one that suits the bias.
 template <typename Op>
@@ -162,7 +162,7 @@ LogicalResult quantizeBias(Op op, PatternRewriter &rewriter) {
   Quantization oldType = Quantization::of(weight.getInput());
   int64_t axis = op.getWeightOperand()->channelAxis;
   // The products and the bias get half of the accumulator each.
-  constexpr double maxSteps = 1 << 30;
+  constexpr double maxBiasCode = 1 << 30;
   if (!bias || !codes || bias->size() == 0 ||
       oldType.axis.value_or(axis) != axis ||
       !fitsAccumulator(2 * op.getReductionDepth() + 1, inputType, oldType))
@@ -172,11 +172,12 @@ LogicalResult quantizeBias(Op op, PatternRewriter &rewriter) {
   SmallVector<bool> isZero = findZeroChannels(*codes, oldType, axis);
   Quantization weightType{oldType.type, oldType.codes, {}, axis};
   Quantization biasType{CodeType::I32, getFullRange(CodeType::I32), {}, 0};
-  SmallVector<double> steps;
+  SmallVector<double> biasCodes;
   bool isRescaled = false;
   for (auto [channel, value] : llvm::enumerate(bias->getValues<float>())) {
     QParams params = oldType.getChannel(channel);
-    auto finest = static_cast<float>(std::abs(value) / maxSteps / inputScale);
+    auto finest =
+        static_cast<float>(std::abs(value) / maxBiasCode / inputScale);
     if (params.scale < finest || (isZero[channel] && std::isnormal(finest))) {
       params.scale = finest;
       isRescaled = true;
@@ -186,7 +187,7 @@ LogicalResult quantizeBias(Op op, PatternRewriter &rewriter) {
       return rewriter.notifyMatchFailure(op, "has no scale for its bias");
     weightType.params.push_back(params);
     biasType.params.push_back({scale});
-    steps.push_back(std::nearbyint(static_cast<double>(value) / scale));
+    biasCodes.push_back(std::nearbyint(static_cast<double>(value) / scale));
   }
 
   GraphBuilder graph(rewriter, op.getLoc());
@@ -204,7 +205,7 @@ LogicalResult quantizeBias(Op op, PatternRewriter &rewriter) {
     if (isRescaled)
       op.getWeightMutable().assign(store(*codes, weightType));
     op.getBiasMutable().assign(
-        store(makeTensor(ElementType::I32, bias->size(), steps), biasType));
+        store(makeTensor(ElementType::I32, bias->size(), biasCodes), biasType));
   });
   return success();
 }
@@ -234,10 +235,10 @@ LogicalResult expandWideQuantize(QuantizeOp op, PatternRewriter &rewriter) {
   using enum Function;
   GraphBuilder graph(rewriter, op.getLoc());
   auto [scales, zeroPoints] = getParameters(graph, op);
-  Value steps =
+  Value centered =
       graph.elementwise(Round, graph.elementwise(Div, {op.getInput(), scales}));
   Value codes = graph.elementwise(
-      Clamp, {graph.elementwise(Add, {steps, zeroPoints}),
+      Clamp, {graph.elementwise(Add, {centered, zeroPoints}),
               graph.scalar(type.codes.min), graph.scalar(type.codes.max)});
   rewriter.replaceOp(
       op, graph.bitcast(graph.elementwise(Cast, codes, rewriter.getI32Type()),

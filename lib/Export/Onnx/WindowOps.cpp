@@ -31,14 +31,15 @@ static SmallVector<NodeAttribute> getAttributes(const Window &window) {
   return attributes;
 }
 
-/// Takes every `step`th index of a spatial axis, less some at both ends.
+/// Takes every `stride`th index of a spatial axis, less some at both ends.
 static Name trim(Graph &out, const Name &input, int64_t spatialAxis,
-                 int64_t front, int64_t back, int64_t step = 1) {
-  if (front == 0 && back == 0 && step == 1)
+                 int64_t front, int64_t back, int64_t stride = 1) {
+  if (front == 0 && back == 0 && stride == 1)
     return input;
-  return out.add("Slice", {input, out.integers(front),
-                           out.integers(back == 0 ? INT64_MAX : -back),
-                           out.integers(2 + spatialAxis), out.integers(step)});
+  return out.add("Slice",
+                 {input, out.integers(front),
+                  out.integers(back == 0 ? INT64_MAX : -back),
+                  out.integers(2 + spatialAxis), out.integers(stride)});
 }
 
 /// Does the window's negative padding, which ONNX has no attribute for.

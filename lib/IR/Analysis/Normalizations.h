@@ -8,7 +8,7 @@
 namespace qopt {
 
 /// The products and quotients of a tensor with a function of a spread: a sum or
-/// a mean of squares or magnitudes. That is the last step of an RMS, L2, layer,
+/// a mean of squares or magnitudes. That is the last op of an RMS, L2, layer,
 /// group or instance norm, however its variance is written.
 llvm::DenseSet<mlir::Operation *>
 findNormalizations(mlir::Block &block, const ConstantValues &constants);

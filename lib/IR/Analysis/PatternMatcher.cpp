@@ -26,31 +26,32 @@ struct Matcher {
            (!isEligible || isEligible(op));
   }
 
-  bool hasKind(Operation *op, const PatternStep &step) const {
+  bool hasKind(Operation *op, const PatternElement &element) const {
     StringRef kind = getKind(op);
-    if (llvm::is_contained(step.kinds, kind))
+    if (llvm::is_contained(element.kinds, kind))
       return true;
-    return kind == "add" && llvm::is_contained(step.kinds, "bias") &&
+    return kind == "add" && llvm::is_contained(element.kinds, "bias") &&
            llvm::any_of(getDataOperands(op), [&](OpOperand *operand) {
              return constants.contains(operand->get());
            });
   }
 
-  /// The ways in which `step` matches at `op`, which reads `input`.
-  SmallVector<Ops> matchStep(const PatternStep &step, Operation *op,
-                             Value input) const {
+  /// The ways in which `element` matches at `op`, which reads `input`.
+  SmallVector<Ops> matchElement(const PatternElement &element, Operation *op,
+                                Value input) const {
     SmallVector<Ops> ways;
     if (!isFree(op))
       return ways;
     StringRef kind = getKind(op);
-    bool anyActivation = llvm::is_contained(step.kinds, "activation");
+    bool anyActivation = llvm::is_contained(element.kinds, "activation");
     // A clamp is an activation even when its bounds are not uniform.
-    if (hasKind(op, step) || (anyActivation && kind == "clamp"))
+    if (hasKind(op, element) || (anyActivation && kind == "clamp"))
       ways.push_back({op});
     if (!input || getRole(op) != Role::Elementwise)
       return ways;
     for (Activation &activation : findActivations(input, op))
-      if ((anyActivation || llvm::is_contained(step.kinds, activation.name)) &&
+      if ((anyActivation ||
+           llvm::is_contained(element.kinds, activation.name)) &&
           llvm::all_of(activation.ops,
                        [&](Operation *member) { return isFree(member); }))
         ways.push_back(std::move(activation.ops));
@@ -71,23 +72,24 @@ struct Matcher {
            });
   }
 
-  /// Matches `steps` after `ops`, and keeps the longest result in `best`.
-  void extend(const Ops &ops, ArrayRef<PatternStep> steps, Ops &best) const {
-    if (steps.empty()) {
+  /// Matches `elements` after `ops`, and keeps the longest result in `best`.
+  void extend(const Ops &ops, ArrayRef<PatternElement> elements,
+              Ops &best) const {
+    if (elements.empty()) {
       if (ops.size() > best.size() && isClosed(ops))
         best = ops;
       return;
     }
-    if (steps.front().isOptional)
-      extend(ops, steps.drop_front(), best);
+    if (elements.front().isOptional)
+      extend(ops, elements.drop_front(), best);
     Value current = ops.back()->getResult(0);
     if (current.hasNUsesOrMore(maxInteriorUses + 1))
       return;
     for (Operation *user : current.getUsers())
       if (getRole(user) == Role::Elementwise)
-        for (const Ops &way : matchStep(steps.front(), user, current))
+        for (const Ops &way : matchElement(elements.front(), user, current))
           extend(llvm::to_vector(llvm::concat<Operation *const>(ops, way)),
-                 steps.drop_front(), best);
+                 elements.drop_front(), best);
   }
 
   /// The tensor that `op` may be an activation of.
@@ -107,8 +109,8 @@ struct Matcher {
     for (const FusionPattern &pattern : table) {
       size_t before = best.ops.size();
       for (const Ops &way :
-           matchStep(pattern.steps.front(), anchor, findInput(anchor)))
-        extend(way, ArrayRef(pattern.steps).drop_front(), best.ops);
+           matchElement(pattern.elements.front(), anchor, findInput(anchor)))
+        extend(way, ArrayRef(pattern.elements).drop_front(), best.ops);
       if (best.ops.size() > before)
         best.pattern = pattern.name;
     }

@@ -19,8 +19,8 @@ static constexpr std::pair<StringLiteral, StringLiteral> builtInPatterns[] = {
     {"average", "avg_pool|mean|sum"},
 };
 
-/// Matching tries each subset of the optional steps.
-static constexpr size_t maxSteps = 16;
+/// Matching tries each subset of the optional elements.
+static constexpr size_t maxElements = 16;
 
 StringRef getCanonicalKind(StringRef kind) {
   return llvm::StringSwitch<StringRef>(kind)
@@ -30,16 +30,17 @@ StringRef getCanonicalKind(StringRef kind) {
 }
 
 llvm::Expected<FusionPattern> parsePattern(StringRef name,
-                                           ArrayRef<StringRef> steps) {
+                                           ArrayRef<StringRef> elements) {
   if (name.empty())
     return makeError("a pattern needs a name");
-  if (steps.empty() || steps.size() > maxSteps)
-    return makeError("the pattern '{0}' needs 1 to {1} steps", name, maxSteps);
+  if (elements.empty() || elements.size() > maxElements)
+    return makeError("the pattern '{0}' needs 1 to {1} steps", name,
+                     maxElements);
   FusionPattern pattern{name, {}};
-  for (StringRef text : steps) {
-    PatternStep &step = pattern.steps.emplace_back();
+  for (StringRef text : elements) {
+    PatternElement &element = pattern.elements.emplace_back();
     StringRef kinds = text;
-    step.isOptional = kinds.consume_back("?");
+    element.isOptional = kinds.consume_back("?");
     for (StringRef kind : llvm::split(kinds, '|')) {
       kind = kind.trim();
       if (kind.empty() || !llvm::all_of(kind, [](char c) {
@@ -48,10 +49,10 @@ llvm::Expected<FusionPattern> parsePattern(StringRef name,
         return makeError("the step '{0}' of the pattern '{1}' must be op kinds "
                          "joined by '|', with '?' at the end if it is optional",
                          text, name);
-      step.kinds.push_back(getCanonicalKind(kind));
+      element.kinds.push_back(getCanonicalKind(kind));
     }
   }
-  if (pattern.steps.front().isOptional)
+  if (pattern.elements.front().isOptional)
     return makeError("the first step of the pattern '{0}' cannot be optional",
                      name);
   return pattern;
@@ -59,16 +60,17 @@ llvm::Expected<FusionPattern> parsePattern(StringRef name,
 
 FailureOr<PatternTable> getPatternTable(ModuleOp module) {
   PatternTable table;
-  for (auto [name, steps] : builtInPatterns)
+  for (auto [name, elements] : builtInPatterns)
     table.push_back(llvm::cantFail(
-        parsePattern(name, llvm::to_vector(llvm::split(steps, ' ')))));
+        parsePattern(name, llvm::to_vector(llvm::split(elements, ' ')))));
   auto added = module->getAttrOfType<DictionaryAttr>(attr::patterns);
   if (!added)
     return table;
   for (NamedAttribute entry : added) {
-    auto steps = cast<ArrayAttr>(entry.getValue());
-    llvm::Expected<FusionPattern> pattern = parsePattern(
-        entry.getName(), llvm::to_vector(steps.getAsValueRange<StringAttr>()));
+    auto elements = cast<ArrayAttr>(entry.getValue());
+    llvm::Expected<FusionPattern> pattern =
+        parsePattern(entry.getName(),
+                     llvm::to_vector(elements.getAsValueRange<StringAttr>()));
     if (!pattern)
       return report(module.getLoc(), pattern.takeError());
     table.push_back(std::move(*pattern));

@@ -9,7 +9,7 @@
 
 namespace qopt {
 
-struct PatternStep {
+struct PatternElement {
   /// Op kinds, names of activations, `activation` for any of them, or `bias`
   /// for an add of a constant.
   llvm::SmallVector<llvm::StringRef, 2> kinds;
@@ -18,14 +18,14 @@ struct PatternStep {
 
 struct FusionPattern {
   llvm::StringRef name;
-  llvm::SmallVector<PatternStep> steps;
+  llvm::SmallVector<PatternElement> elements;
 };
 
 using PatternTable = llvm::SmallVector<FusionPattern, 0>;
 
 /// The result refers to the strings that it is given.
 llvm::Expected<FusionPattern>
-parsePattern(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> steps);
+parsePattern(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> elements);
 
 /// The built-in patterns, then those that were added to `module`.
 mlir::FailureOr<PatternTable> getPatternTable(mlir::ModuleOp module);

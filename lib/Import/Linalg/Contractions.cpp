@@ -34,19 +34,19 @@ bool addTerms(Slide &slide, AffineExpr sum, const Roles &roles) {
   if (sum.getKind() == AffineExprKind::Add)
     return addTerms(slide, binary.getLHS(), roles) &&
            addTerms(slide, binary.getRHS(), roles);
-  int64_t step = 1;
+  int64_t coefficient = 1;
   if (sum.getKind() == AffineExprKind::Mul) {
     auto factor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-    step = factor ? factor.getValue() : 0;
+    coefficient = factor ? factor.getValue() : 0;
     sum = binary.getLHS();
   }
   auto loop = dyn_cast<AffineDimExpr>(sum);
-  if (!loop || step <= 0)
+  if (!loop || coefficient <= 0)
     return false;
   bool isTap = llvm::is_contained(roles.weight, loop.getPosition());
   if (isTap == llvm::is_contained(roles.output, loop.getPosition()))
     return false;
-  (isTap ? slide.window.dilation : slide.window.stride) = step;
+  (isTap ? slide.window.dilation : slide.window.stride) = coefficient;
   return std::exchange(isTap ? slide.tap : slide.position,
                        loop.getPosition()) == ViewBuilder::unlabeled;
 }
@@ -266,18 +266,18 @@ Value convertContraction(ViewBuilder &graph, linalg::LinalgOp op) {
   if (op.getNumDpsInputs() != 2 || op->getNumResults() != 1 ||
       op.getNumReductionLoops() == 0)
     return {};
-  std::optional<Accumulation> step = matchAccumulation(op, 0);
-  if (!step)
+  std::optional<Accumulation> update = matchAccumulation(op, 0);
+  if (!update)
     return {};
   Value first = op.getBlock()->getArgument(0);
   Value second = op.getBlock()->getArgument(1);
-  auto product = step->term.getDefiningOp<arith::MulFOp>();
-  bool multiplies = product && step->function == Function::Add &&
+  auto product = update->term.getDefiningOp<arith::MulFOp>();
+  bool multiplies = product && update->function == Function::Add &&
                     llvm::is_contained(product->getOperands(), first) &&
                     llvm::is_contained(product->getOperands(), second);
-  bool pools = step->term == first && !step->skipsNaN &&
-               step->function != Function::And &&
-               step->function != Function::Or;
+  bool pools = update->term == first && !update->skipsNaN &&
+               update->function != Function::And &&
+               update->function != Function::Or;
   if (!multiplies && !pools)
     return {};
 
@@ -292,7 +292,7 @@ Value convertContraction(ViewBuilder &graph, linalg::LinalgOp op) {
   Value weight = op->getOperand(!isWeightFirst);
   Converter converter(graph, op, *roles, *sizes);
   if (!roles->slides.empty())
-    return pools ? converter.pool(step->function, input)
+    return pools ? converter.pool(update->function, input)
                  : converter.convolve(input, weight);
   // A sum of products of like elements, such as a variance, is a reduction.
   if (pools || (roles->rows.empty() && roles->columns.empty()))

@@ -27,12 +27,12 @@ static Value getAccumulator(linalg::LinalgOp op, unsigned number) {
 std::optional<Accumulation> matchAccumulation(linalg::LinalgOp op,
                                               unsigned number) {
   Value yielded = getYielded(op, number);
-  std::optional<Combination> step = matchCombination(yielded);
+  std::optional<Combination> update = matchCombination(yielded);
   Value accumulator = getAccumulator(op, number);
-  if (!step || (step->lhs != accumulator && step->rhs != accumulator))
+  if (!update || (update->lhs != accumulator && update->rhs != accumulator))
     return std::nullopt;
   return Accumulation{
-      step->function, step->lhs == accumulator ? step->rhs : step->lhs,
+      update->function, update->lhs == accumulator ? update->rhs : update->lhs,
       isa<arith::MaxNumFOp, arith::MinNumFOp>(yielded.getDefiningOp())};
 }
 
@@ -76,17 +76,17 @@ public:
   Value reduce(unsigned number) {
     if (isOuterProduct())
       return {};
-    std::optional<Accumulation> step = matchAccumulation(op, number);
-    if (!step)
+    std::optional<Accumulation> update = matchAccumulation(op, number);
+    if (!update)
       return findPosition(number);
-    Value terms = getTerms(step->term);
+    Value terms = getTerms(update->term);
     Value initial = getInitial(number);
-    if (step->skipsNaN) {
-      terms = withoutNaN(step->function, terms);
-      initial = withoutNaN(step->function, initial);
+    if (update->skipsNaN) {
+      terms = withoutNaN(update->function, terms);
+      initial = withoutNaN(update->function, initial);
     }
-    return includeInitial(graph, step->function, combine(step->function, terms),
-                          initial);
+    return includeInitial(graph, update->function,
+                          combine(update->function, terms), initial);
   }
 
 private:
@@ -146,24 +146,24 @@ private:
         getSplat(getInitial(number)) != 0)
       return {};
     for (unsigned other = 0; other < op->getNumResults(); ++other) {
-      std::optional<Accumulation> step = matchAccumulation(op, other);
-      if (!step || step->skipsNaN ||
-          (step->function != Max && step->function != Min) ||
-          !isNeutral(step->function, getInitial(other)))
+      std::optional<Accumulation> update = matchAccumulation(op, other);
+      if (!update || update->skipsNaN ||
+          (update->function != Max && update->function != Min) ||
+          !isNeutral(update->function, getInitial(other)))
         continue;
-      std::pair expected(step->term, getAccumulator(op, other));
-      if (step->function == Min)
+      std::pair expected(update->term, getAccumulator(op, other));
+      if (update->function == Min)
         std::swap(expected.first, expected.second);
       if (expected == std::pair(order->larger, order->smaller))
-        return findFirstExtreme(*step, body.evaluate(select.getTrueValue()));
+        return findFirstExtreme(*update, body.evaluate(select.getTrueValue()));
     }
     return {};
   }
 
-  Value findFirstExtreme(const Accumulation &step, Value positions) {
-    Value terms = getTerms(step.term);
+  Value findFirstExtreme(const Accumulation &update, Value positions) {
+    Value terms = getTerms(update.term);
     Value wins =
-        graph.elementwise(Equal, {terms, combine(step.function, terms)});
+        graph.elementwise(Equal, {terms, combine(update.function, terms)});
     // NaN wins, as in PyTorch and TOSA.
     wins =
         graph.elementwise(Or, {wins, graph.elementwise(Not, isNumber(terms))});

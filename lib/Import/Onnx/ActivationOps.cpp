@@ -71,15 +71,15 @@ static Value importThresholdedRelu(Node &node) {
 static Value importGelu(Node &node) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   Value x = node.input(0);
-  Value step;
+  Value gate;
   if (node.getChoice("approximate", {"none", "tanh"}) == "tanh") {
     Value cubic = node.add(x, node.mul(node.mul(node.mul(x, x), x), 0.044715));
-    step =
+    gate =
         node.elementwise(Function::Tanh, node.mul(cubic, sqrt2 * inv_sqrtpi));
   } else {
-    step = node.elementwise(Function::Erf, node.mul(x, 1 / sqrt2));
+    gate = node.elementwise(Function::Erf, node.mul(x, 1 / sqrt2));
   }
-  return node.mul(x, node.mul(node.add(step, 1), 0.5));
+  return node.mul(x, node.mul(node.add(gate, 1), 0.5));
 }
 
 static Value buildHardSigmoid(Node &node, float alpha, float beta) {

@@ -160,10 +160,10 @@ static Value importRotaryEmbedding(Node &node) {
   Size pairs =
       math.div(asked == 0 ? width : math.number(asked), math.number(2));
   bool interleaves = node.getFlag("interleaved");
-  int64_t step = interleaves ? 2 : 1;
-  Value real = node.slice(x, 3, math.number(0), pairs, step);
+  int64_t stride = interleaves ? 2 : 1;
+  Value real = node.slice(x, 3, math.number(0), pairs, stride);
   Value imaginary =
-      node.slice(x, 3, interleaves ? math.number(1) : pairs, pairs, step);
+      node.slice(x, 3, interleaves ? math.number(1) : pairs, pairs, stride);
 
   Value cos = getRotation(node, 1);
   Value sin = getRotation(node, 2);

@@ -41,7 +41,7 @@ static Value sliceAxis(Node &node, Value x, int64_t axis, Size start, Size end,
   Size most = step > 0 ? size : math.sub(size, math.number(1));
   start = resolveBound(math, start, size, zero, most);
   end = resolveBound(math, end, size, step > 0 ? zero : math.number(-1), most);
-  return node.take(x, axis, start, math.countSteps(start, end, step), step);
+  return node.take(x, axis, start, math.countRange(start, end, step), step);
 }
 
 static Value importSlice(Node &node) {
@@ -77,7 +77,7 @@ static Value importSplit(Node &node) {
   Size size = node.getSize(x, *axis);
   if (parts->empty()) {
     // Rounding up leaves the last part smaller.
-    Size each = math.countSteps(math.number(0), size, count);
+    Size each = math.countRange(math.number(0), size, count);
     parts->assign(count - 1, each);
     parts->push_back(math.sub(size, math.mul(each, math.number(count - 1))));
   }

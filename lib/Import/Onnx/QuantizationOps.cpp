@@ -109,13 +109,13 @@ static Value quantizeLinear(Node &node, Value x, Type integer,
   if (Type codes = getCodeType(node, integer, getShape(x), parameters))
     return node.bitcast(node.quantize(x, codes, /*divide=*/true), integer);
 
-  Value steps = node.elementwise(
+  Value rounded = node.elementwise(
       Function::Round,
       node.div(x, spread(node, parameters.scale, x, parameters)));
   if (Value zeroPoint = parameters.zeroPoint)
-    steps = node.add(steps,
-                     node.convert(spread(node, zeroPoint, x, parameters), f32));
-  return node.convert(steps, integer);
+    rounded = node.add(
+        rounded, node.convert(spread(node, zeroPoint, x, parameters), f32));
+  return node.convert(rounded, integer);
 }
 
 static Value dequantizeLinear(Node &node, Value x,
@@ -127,11 +127,11 @@ static Value dequantizeLinear(Node &node, Value x,
     return node.dequantize(node.bitcast(x, codes));
 
   Type f32 = node.getBuilder().getF32Type();
-  Value steps = node.convert(x, f32);
+  Value centered = node.convert(x, f32);
   if (Value zeroPoint = parameters.zeroPoint)
-    steps = node.sub(steps,
-                     node.convert(spread(node, zeroPoint, x, parameters), f32));
-  return node.mul(steps, spread(node, parameters.scale, x, parameters));
+    centered = node.sub(
+        centered, node.convert(spread(node, zeroPoint, x, parameters), f32));
+  return node.mul(centered, spread(node, parameters.scale, x, parameters));
 }
 
 //===----------------------------------------------------------------------===//

@@ -11,18 +11,18 @@ static double getSourcePosition(const ResamplingOptions &options,
   llvm::StringRef mode = options.coordinates;
   auto x = static_cast<double>(position);
   auto last = static_cast<double>(axis.inputSize - 1);
-  auto steps = static_cast<double>(axis.outputSize - 1);
+  auto lastOutput = static_cast<double>(axis.outputSize - 1);
   if (mode == "asymmetric")
     return x / axis.scale;
   if (mode == "align_corners")
-    return steps == 0 ? 0 : x * last / steps;
+    return lastOutput == 0 ? 0 : x * last / lastOutput;
   if (mode == "tf_crop_and_resize")
-    return steps == 0
-               ? (axis.start + axis.end) / 2 * last
-               : axis.start * last + x * (axis.end - axis.start) * last / steps;
+    return lastOutput == 0 ? (axis.start + axis.end) / 2 * last
+                           : axis.start * last + x * (axis.end - axis.start) *
+                                                     last / lastOutput;
   if (mode == "tf_half_pixel_for_nn")
     return (x + 0.5) / axis.scale;
-  if (mode == "pytorch_half_pixel" && steps == 0)
+  if (mode == "pytorch_half_pixel" && lastOutput == 0)
     return 0;
   double centred = (x + 0.5) / axis.scale - 0.5;
   if (mode == "half_pixel_symmetric")

@@ -102,9 +102,9 @@ static Value buildFractionalRange(Node &node) {
   double count = std::ceil((double{operands[1]} - operands[0]) / operands[2]);
   if (!(std::abs(count) < 0x1p36))
     return node.fail("the range has no end");
-  Value steps = node.iota(node.math.number(0),
-                          node.math.number(std::max<int64_t>(count, 0)));
-  Value real = node.convert(steps, node.getBuilder().getF32Type());
+  Value positions = node.iota(node.math.number(0),
+                              node.math.number(std::max<int64_t>(count, 0)));
+  Value real = node.convert(positions, node.getBuilder().getF32Type());
   return node.add(node.mul(real, operands[2]), operands[0]);
 }
 
@@ -120,13 +120,14 @@ static Value importRange(Node &node) {
   }
   if (operands.size() != 3)
     return buildFractionalRange(node);
-  int64_t step = getConstantIntValue(operands[2]).value_or(0);
-  if (step == 0)
+  int64_t delta = getConstantIntValue(operands[2]).value_or(0);
+  if (delta == 0)
     return node.fail("'delta' must be a constant other than 0");
 
-  Size count = node.math.countSteps(operands[0], operands[1], step);
-  Value range = node.iota(step == 1 ? operands[0] : node.math.number(0), count);
-  if (step != 1) {
+  Size count = node.math.countRange(operands[0], operands[1], delta);
+  Value range =
+      node.iota(delta == 1 ? operands[0] : node.math.number(0), count);
+  if (delta != 1) {
     range = node.mul(range, node.sizeScalar(operands[2]));
     range = node.add(range, node.sizeScalar(operands[0]));
   }

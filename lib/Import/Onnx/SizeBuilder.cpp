@@ -128,9 +128,9 @@ Size SizeBuilder::product(ArrayRef<Size> factors) {
   return result;
 }
 
-Size SizeBuilder::countSteps(Size first, Size end, int64_t step) {
-  Size distance = max(step > 0 ? sub(end, first) : sub(first, end), number(0));
-  Size stride = step > 0 ? number(step) : sub(number(0), number(step));
+Size SizeBuilder::countRange(Size first, Size end, int64_t delta) {
+  Size distance = max(delta > 0 ? sub(end, first) : sub(first, end), number(0));
+  Size stride = delta > 0 ? number(delta) : sub(number(0), number(delta));
   return div(add(distance, sub(stride, number(1))), stride);
 }
 
@@ -182,13 +182,13 @@ struct Product {
 
 static std::optional<Product> factorize(ArrayRef<Size> sizes) {
   // A chain of squares has exponentially many factors.
-  constexpr int maxSteps = 256;
+  constexpr int maxCost = 256;
   Product product;
   Sizes pending(llvm::reverse(sizes));
-  for (int step = 0; !pending.empty(); ++step) {
+  for (int cost = 0; !pending.empty(); ++cost) {
     Size size = pending.pop_back_val();
     std::optional<int64_t> known = getConstantIntValue(size);
-    if (step == maxSteps ||
+    if (cost == maxCost ||
         llvm::MulOverflow(product.coefficient, known.value_or(1),
                           product.coefficient))
       return std::nullopt;

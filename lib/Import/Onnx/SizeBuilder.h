@@ -42,8 +42,8 @@ public:
   Size select(Size condition, Size ifTrue, Size ifFalse);
   Size product(llvm::ArrayRef<Size> factors);
 
-  /// How many of `first`, `first + step`... come before `end`.
-  Size countSteps(Size first, Size end, int64_t step);
+  /// How many of `first`, `first + delta`... come before `end`.
+  Size countRange(Size first, Size end, int64_t delta);
 
   /// The size that two axes broadcast to.
   Size broadcast(Size lhs, Size rhs);

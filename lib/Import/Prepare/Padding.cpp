@@ -141,14 +141,14 @@ bool countsRealElements(Value counts, PoolOp pool, const Window &window) {
       ShapedType::isDynamicShape(positions))
     return false;
   Tensor values = readConstant(counts);
-  Shape steps = computeStrides(shape);
+  Shape strides = computeStrides(shape);
   for (int64_t i = 0; i < countElements(positions); ++i) {
     int64_t count = 1;
     int64_t offset = 0;
     Shape place = delinearize(i, computeStrides(positions));
     for (auto [axis, position, along] : llvm::enumerate(place, window)) {
       count *= countRealTaps(along, position, padded[axis]);
-      offset += position % shape[axis + 1] * steps[axis + 1];
+      offset += position % shape[axis + 1] * strides[axis + 1];
     }
     if (count == 0 || values.getValues<float>()[offset] != count)
       return false;

@@ -287,9 +287,9 @@ private:
         probes.emplace_back(sample, site, weight);
     }
     llvm::sort(probes);
-    auto probeOne = [&](int64_t step) {
-      auto [sample, site, weight] = probes[step];
-      if ((step == 0 || sample != std::get<0>(probes[step - 1])) &&
+    auto probeOne = [&](int64_t number) {
+      auto [sample, site, weight] = probes[number];
+      if ((number == 0 || sample != std::get<0>(probes[number - 1])) &&
           failed(load(sample)))
         return failure();
       takeError(site);

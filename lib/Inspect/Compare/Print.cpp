@@ -210,11 +210,11 @@ void printAsJson(const Comparison &comparison, llvm::raw_ostream &stream) {
 
 void printAsPage(const Comparison &comparison, llvm::StringRef title,
                  llvm::raw_ostream &stream) {
-  auto [head, epilogue] = page.split("{{data}}");
+  auto [head, rest] = page.split("{{data}}");
   std::string data =
       llvm::formatv("{0}", json::Value(describePage(comparison, title)));
   // With no '<' in the data, no name can end the element that holds it.
-  stream << head << llvm::join(llvm::split(data, '<'), "\\u003c") << epilogue;
+  stream << head << llvm::join(llvm::split(data, '<'), "\\u003c") << rest;
 }
 
 } // namespace qopt

@@ -72,8 +72,8 @@ double estimateDynamicError(const Tensor &tensor, bool byRow) {
     float largest = 0;
     for (float value : row)
       largest = std::max(largest, std::abs(value));
-    // An error is uniform in a step, unless the value itself is smaller.
-    double step = largest / INT8_MAX, usual = step * step / 12;
+    // An error is uniform over one scale, unless the value is smaller.
+    double scale = largest / INT8_MAX, usual = scale * scale / 12;
     for (double value : row)
       sum += std::min(value * value, usual);
   }
@@ -95,17 +95,17 @@ bool isRescaled(const Tensor &exact, const Tensor &stored,
                 const CodeGrid &grid) {
   llvm::ArrayRef<float> before = exact.getValues<float>();
   llvm::ArrayRef<float> after = stored.getValues<float>();
-  double squaredSteps = 0;
+  double squaredMoves = 0;
   grid.forEachRun(exact, [&](int64_t begin, int64_t end, QParams params) {
     for (int64_t i = begin; i < end; ++i) {
-      double steps = toPosition(after[i], params) -
+      double moved = toPosition(after[i], params) -
                      std::clamp<float>(toPosition(before[i], params),
                                        grid.codes.min, grid.codes.max);
-      squaredSteps += steps * steps;
+      squaredMoves += moved * moved;
     }
   });
   // Rounding to nearest gives 1/12 a weight, and to a chosen side under 1.
-  return squaredSteps > exact.size();
+  return squaredMoves > exact.size();
 }
 
 /// Scales each channel of `values` to the sum of magnitudes that it has in

@@ -17,8 +17,8 @@ namespace {
 constexpr int64_t minValuesOfMean = 4;
 /// The variation of fewer values is too uncertain to set an index apart.
 constexpr int64_t minValuesOfIndex = 8;
-/// Parts are set apart by a step of this much in spread, which is 15 dB.
-constexpr double minStep = 32;
+/// Parts are set apart by a ratio of this much in spread, which is 15 dB.
+constexpr double minSpreadRatio = 32;
 constexpr int64_t minSureValues = 32, maxSureIndices = 256;
 constexpr int64_t maxIndices = 1 << 16;
 /// The noise that it counts as if every label is wrong. One in ten is 20 dB.
@@ -190,7 +190,7 @@ private:
       // gap starts a part, and not a slow decline.
       bool isSure = std::ssize(slices) <= maxSureIndices &&
                     slice.count - slice.zeros >= minSureValues;
-      if (minStep * spread <= (isSure ? top : previous)) {
+      if (minSpreadRatio * spread <= (isSure ? top : previous)) {
         parts.push_back({output, axis});
         top = 0;
       }

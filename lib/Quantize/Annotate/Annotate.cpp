@@ -59,7 +59,7 @@ LogicalResult annotate(ModuleOp module, const Recipe &recipe) {
     return emitError(module.getLoc(), "cannot annotate a model that is "
                                       "already observed or fused");
   for (const RecipePattern &pattern : recipe.patterns)
-    if (failed(addFusionPattern(module, pattern.name, pattern.steps)))
+    if (failed(addFusionPattern(module, pattern.name, pattern.elements)))
       return failure();
   FailureOr<PatternTable> table = getPatternTable(module);
   if (failed(table))

@@ -1,4 +1,4 @@
-// `--qopt-annotate` in two steps, for a caller that adds to the recipe.
+// `--qopt-annotate` in two parts, for a caller that adds to the recipe.
 
 #ifndef QOPT_QUANTIZE_ANNOTATE_ANNOTATE_H
 #define QOPT_QUANTIZE_ANNOTATE_ANNOTATE_H

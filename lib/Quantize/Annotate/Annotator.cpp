@@ -168,7 +168,7 @@ private:
           << remark::add("no observer between {0} and {1}: they will fuse",
                          describe(anchor), describe(last));
 
-    // An average is much smaller than its input, and usually the last step
+    // An average is much smaller than its input, and usually the last op
     // before a reader that quantizes it with a scale of its own.
     if (getRole(last) == Role::Average)
       integerValues.try_emplace(match.getResult(), getResultSpec(last));

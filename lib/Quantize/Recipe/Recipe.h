@@ -91,7 +91,7 @@ struct Rule {
 struct RecipePattern {
   mlir::Location location;
   llvm::StringRef name;
-  llvm::SmallVector<llvm::StringRef> steps;
+  llvm::SmallVector<llvm::StringRef> elements;
 };
 
 /// An entry of the schedule of training.

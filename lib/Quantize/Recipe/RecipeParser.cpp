@@ -121,15 +121,16 @@ private:
 
   LogicalResult parsePatternEntry(Node *node) {
     RecipePattern pattern{locate(node), {}, {}};
-    Field steps{"ops", [&](Node *list) {
-                  return parseList(list, [&](Node *step) {
-                    return parseValue(step, pattern.steps.emplace_back());
-                  });
-                }};
-    if (failed(parseMapping(node, {field("name", pattern.name), steps})))
+    Field elements{"ops", [&](Node *list) {
+                     return parseList(list, [&](Node *element) {
+                       return parseValue(element,
+                                         pattern.elements.emplace_back());
+                     });
+                   }};
+    if (failed(parseMapping(node, {field("name", pattern.name), elements})))
       return failure();
     if (llvm::Error error =
-            parsePattern(pattern.name, pattern.steps).takeError())
+            parsePattern(pattern.name, pattern.elements).takeError())
       return emitError(pattern.location) << llvm::toString(std::move(error));
     for (const RecipePattern &earlier : recipe.patterns)
       if (earlier.name == pattern.name)

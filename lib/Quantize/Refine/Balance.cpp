@@ -165,10 +165,10 @@ private:
         plain && plain.getScheme() == Scheme::Affine
             ? double{std::max(range.max, 0.0F)} - std::min(range.min, 0.0F)
             : 2.0 * getMagnitude(range);
-    double step = width / (codes.max - codes.min), sum = 0;
+    double scale = width / (codes.max - codes.min), sum = 0;
     for (auto [column, gain] : llvm::zip_equal(columns, balance.gains))
       sum += column / gain / gain;
-    return step * step * sum;
+    return scale * scale * sum;
   }
 
   double predictWeightNoise(const Balance &balance) {
@@ -190,9 +190,9 @@ private:
           });
       if (!layer->hasScaleForEachOutput())
         llvm::fill(largest, *llvm::max_element(largest));
-      double steps = layer->getSpec().getCodes().getMax();
+      double topCode = layer->getSpec().getCodes().getMax();
       for (auto [weight, power] : llvm::zip_equal(largest, read))
-        noise += weight * weight / steps / steps * power;
+        noise += weight * weight / topCode / topCode * power;
     }
     return noise;
   }

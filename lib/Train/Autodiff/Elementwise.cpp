@@ -8,7 +8,7 @@ namespace qopt::autodiff {
 
 using enum Function;
 
-/// The derivative of a smooth function of one float, or null for a step.
+/// The derivative of a function of one float, or null for one that rounds.
 static Value getSlope(Backward &graph, Function function, Value x, Value y) {
   switch (function) {
   case Sqrt:
@@ -113,13 +113,12 @@ Value derive(Backward &graph, SnapOp op, unsigned operand) {
                                      graph.scalar(op.getCodes().getMax())});
   };
   Value zeroPoint = clamp(graph.elementwise(Round, op.getZeroPoint()));
-  Value steps = graph.multiply(op.getInput(),
-                               graph.divide(graph.scalar(1), op.getScale()));
-  Value code =
-      factor
-          ? graph.elementwise(Round, graph.elementwise(Add, {steps, zeroPoint}))
-          : graph.elementwise(Add,
-                              {graph.elementwise(Round, steps), zeroPoint});
+  Value scaled = graph.multiply(op.getInput(),
+                                graph.divide(graph.scalar(1), op.getScale()));
+  Value code = factor ? graph.elementwise(
+                            Round, graph.elementwise(Add, {scaled, zeroPoint}))
+                      : graph.elementwise(
+                            Add, {graph.elementwise(Round, scaled), zeroPoint});
   Value clamped = clamp(code);
   Value isInside = graph.elementwise(Equal, {code, clamped});
   if (operand == 0)
@@ -130,7 +129,7 @@ Value derive(Backward &graph, SnapOp op, unsigned operand) {
 
   Value slope = operand == 1
                     ? graph.subtract(graph.subtract(clamped, zeroPoint),
-                                     graph.where(isInside, steps))
+                                     graph.where(isInside, scaled))
                     : graph.where(graph.elementwise(Not, isInside),
                                   graph.elementwise(Neg, op.getScale()));
   Value sum = graph.sumTo(

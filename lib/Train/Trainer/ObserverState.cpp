@@ -19,7 +19,7 @@ static bool isLearnable(const SimulatedObserver &observer) {
                       [](FakeQuantOp user) { return user.getLearnable(); });
 }
 
-static float countSteps(const Grid &grid) {
+static float countIntervals(const Grid &grid) {
   return static_cast<float>(int64_t{grid.codes.max} - grid.codes.min);
 }
 
@@ -117,8 +117,9 @@ SmallVector<ObserverState::Learned> ObserverState::findLearned() const {
       continue;
     Grid grid = getPlainSpec(observer).getRangeOptions().grid;
     ArrayRef<float> scales = get(number, buffer::Scale).getValues<float>();
-    // A hundredth of this moves the width of the range by a tenth of a step.
-    float unit = 10 * llvm::sum_of(scales) / scales.size() / countSteps(grid);
+    // A hundredth of this moves the range's width by a tenth of the scale.
+    float unit =
+        10 * llvm::sum_of(scales) / scales.size() / countIntervals(grid);
     learned.push_back({number * buffer::Count + buffer::Scale, unit});
     if (grid.scheme == Scheme::Affine)
       learned.push_back({number * buffer::Count + buffer::ZeroPoint, 1});
@@ -179,11 +180,11 @@ ArrayRef<Tensor> ObserverState::update(ArrayRef<Tensor> results) {
 /// The range over which `grid` gets these parameters, but for rounding.
 static Range getRange(FloatQParams params, Grid grid) {
   float scale = std::max(params.scale, idleScale);
-  float steps = countSteps(grid);
+  float intervals = countIntervals(grid);
   float below = grid.scheme == Scheme::Symmetric
-                    ? steps / 2
+                    ? intervals / 2
                     : encode(params.zeroPoint, 0, grid.codes) - grid.codes.min;
-  return {-below * scale, (steps - below) * scale};
+  return {-below * scale, (intervals - below) * scale};
 }
 
 void ObserverState::writeRanges() {

@@ -27,7 +27,7 @@ public:
   /// A tensor that gets a gradient.
   struct Learned {
     size_t tensor;
-    /// A change that matters about as much as one step of a weight's grid.
+    /// A change that matters about as much as moving a weight by one code.
     float unit;
   };
   llvm::SmallVector<Learned> findLearned() const;

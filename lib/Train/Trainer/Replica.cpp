@@ -55,7 +55,7 @@ LogicalResult Replica::initialize() {
   gains.assign(trained.size(), 1);
   for (auto [number, unit] : observers->findLearned()) {
     trained.push_back(parameters.size() + number);
-    // Unlike SGD's, Adam's steps do not follow the size of what they change.
+    // Unlike SGD's, Adam's moves do not follow the size of what they change.
     gains.push_back(options.optimizer == OptimizerKind::Adam
                         ? unit / observers->getMedianWeightScale()
                         : 1);

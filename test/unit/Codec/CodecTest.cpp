@@ -47,7 +47,7 @@ TEST(Codec, RowsMustBeWhole) {
 }
 
 TEST(Codec, MeasuresARoundTrip) {
-  // In steps of 1, the last two values move by 0.25 and 0.5.
+  // With a scale of 1, the last two values move by 0.25 and 0.5.
   RoundTripError error;
   ASSERT_TRUE(
       measureError(Format::Int2, 4, Floats{0, 3, 1.25, 2.5}, error).isOk());

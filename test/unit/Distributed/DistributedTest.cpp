@@ -103,7 +103,7 @@ TEST_F(Job, Reduces) {
 }
 
 TEST_F(Job, EveryRankGetsTheSameSum) {
-  // Half a step of each format, for sums below 1/2.
+  // Half the spacing of each format, for sums below 1/2.
   const std::map<std::string, float> roundings = {
       {"fp32", 0},       {"fp16", 0x1p-13}, {"bf16", 0x1p-10},
       {"hfp8", 0x1p-6},  {"int8", 0x1p-9},  {"int4", 1.0 / 30},

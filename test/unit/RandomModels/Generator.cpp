@@ -18,9 +18,9 @@ Generator::Generator(Dice &dice, RandomModel &model)
 
 void Generator::generate() {
   values.push_back(addFloatInput(drawShape()));
-  for (int64_t steps = dice.draw(1, isWide ? 2 : dice.pick({3, 4, 4, 8}));
-       std::ssize(values) <= steps;)
-    takeStep();
+  for (int64_t count = dice.draw(1, isWide ? 2 : dice.pick({3, 4, 4, 8}));
+       std::ssize(values) <= count;)
+    addPiece();
   addOutputs();
   if (dice.oneIn(4))
     forgetSizes();
@@ -29,9 +29,9 @@ void Generator::generate() {
                               function.front().back().getOperandTypes()));
 }
 
-void Generator::takeStep() {
+void Generator::addPiece() {
   using G = Generator;
-  static constexpr std::array steps = {
+  static constexpr std::array builders = {
       &G::convolve,         &G::convolve,  &G::convolve,      &G::convolve,
       &G::linear,           &G::linear,    &G::linear,        &G::attend,
       &G::invertedResidual, &G::normalize, &G::pool,          &G::pool,
@@ -45,10 +45,10 @@ void Generator::takeStep() {
   if (countElements(getShape(x)) > maxElements)
     x = values.front();
   // Quantization starts at a convolution or a matmul.
-  auto step = values.size() == 1 && (isWide || dice.oneIn(2))
-                  ? dice.pick({&G::convolve, &G::convolve, &G::linear})
-                  : dice.pick(steps);
-  if (Value result = (this->*step)(x))
+  auto build = values.size() == 1 && (isWide || dice.oneIn(2))
+                   ? dice.pick({&G::convolve, &G::convolve, &G::linear})
+                   : dice.pick(builders);
+  if (Value result = (this->*build)(x))
     values.push_back(result);
   else if (isWide)
     values.push_back(activate(x));

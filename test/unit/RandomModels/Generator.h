@@ -1,4 +1,4 @@
-// Grows a random graph, a step at a time. Finite inputs give finite values.
+// Grows a random graph, a piece at a time. Finite inputs give finite values.
 //
 // C++ leaves the order of a call's arguments open, so no call here has two that
 // roll the dice.
@@ -23,7 +23,7 @@ private:
   using Value = mlir::Value;
   using Sizes = llvm::ArrayRef<int64_t>;
 
-  // Each step builds on `x`, and gives null if `x` does not suit it.
+  // Each of these builds on `x`, and gives null if `x` does not suit it.
 
   // Layers.cpp
   Value convolve(Value x);
@@ -81,7 +81,7 @@ private:
   Value apply(Function function, Value x, double number) {
     return apply(function, {x, graph.scalar(number)});
   }
-  void takeStep();
+  void addPiece();
   void addOutputs();
   void forgetSizes();
 
@@ -92,7 +92,7 @@ private:
   mlir::func::FuncOp function;
   /// Whether the model has enough channels for the kernels of large layers.
   bool isWide;
-  /// The first input, and the result of each step.
+  /// The first input, and the result of each piece.
   llvm::SmallVector<Value> values;
   llvm::SmallVector<Value> weights;
 };

@@ -1,4 +1,4 @@
-// The generator's steps that compute new values.
+// The generator's pieces that compute new values.
 
 #include "RandomModels/Generator.h"
 

@@ -1,4 +1,4 @@
-// The generator's steps that move elements.
+// The generator's pieces that move elements.
 
 #include "RandomModels/Generator.h"
 
@@ -61,13 +61,13 @@ Value Generator::transpose(Value x) {
   return moved == x ? Value() : moved;
 }
 
-/// A step between two transposes, which `--qopt-prepare` tries to cancel.
+/// A piece between two transposes, which `--qopt-prepare` tries to cancel.
 Value Generator::inOtherLayout(Value x) {
   using G = Generator;
   Shape permutation = drawPermutation(getRank(x));
-  auto step = dice.pick({&G::activate, &G::combine, &G::select, &G::reduce,
-                         &G::normalize, &G::pad, &G::slice, &G::concat});
-  Value y = (this->*step)(graph.transpose(x, permutation));
+  auto build = dice.pick({&G::activate, &G::combine, &G::select, &G::reduce,
+                          &G::normalize, &G::pad, &G::slice, &G::concat});
+  Value y = (this->*build)(graph.transpose(x, permutation));
   return graph.transpose(y, invertPermutationVector(permutation));
 }
 

@@ -14,7 +14,7 @@ using namespace mlir;
 namespace qopt {
 namespace {
 
-/// A few roundings of a float, and a few steps of an 8-bit code.
+/// A few roundings of a float, and a few times the scale of 8-bit codes.
 constexpr float floatPrecision = 0x1p-20F;
 constexpr float codePrecision = 0x1p-6F;
 

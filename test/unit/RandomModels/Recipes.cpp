@@ -117,12 +117,12 @@ private:
 
   /// Follows a chain of the model's own ops, so that it may match.
   std::string drawPattern() {
-    Fields steps = {"conv|matmul|avg_pool|mean|add|mul"};
+    Fields elements = {"conv|matmul|avg_pool|mean|add|mul"};
     for (Operation *op : ops)
-      if (isa<ElementwiseOp>(op) && steps.size() < 6)
-        steps.push_back((getKind(op) + "?").str());
+      if (isa<ElementwiseOp>(op) && elements.size() < 6)
+        elements.push_back((getKind(op) + "?").str());
     return formatv("{{name: drawn, ops: [\"{0}\"]}",
-                   llvm::join(steps, "\", \""));
+                   llvm::join(elements, "\", \""));
   }
 
   /// Two values share a byte, so each table needs an even width.

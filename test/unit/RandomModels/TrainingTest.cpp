@@ -47,18 +47,18 @@ protected:
   }
 
   /// Whether `gradient` lies between the slopes to the left and to the right of
-  /// `x`, which differ at a kink or a jump, for some length of step.
+  /// `x`, which differ at a kink or a jump, for some size of nudge.
   bool isSlope(float gradient, float &x, float spread, ArrayRef<Tensor> seeds) {
     auto [middle, size] = weighOutputs(seeds);
-    auto getSlope = [&, middle = middle](float step) {
-      llvm::SaveAndRestore moved(x, x + step);
-      return (weighOutputs(seeds).first - middle) / step;
+    auto getSlope = [&, middle = middle](float nudge) {
+      llvm::SaveAndRestore moved(x, x + nudge);
+      return (weighOutputs(seeds).first - middle) / nudge;
     };
     return llvm::any_of(
         std::array{0x1p-4F, 0x1p-8F, 0x1p-12F}, [&, size = size](float share) {
-          float step = share * spread;
-          auto [low, high] = std::minmax({getSlope(-step), getSlope(step)});
-          double slack = 0.02 * std::abs(gradient) + 0x1p-22 * size / step;
+          float nudge = share * spread;
+          auto [low, high] = std::minmax({getSlope(-nudge), getSlope(nudge)});
+          double slack = 0.02 * std::abs(gradient) + 0x1p-22 * size / nudge;
           return low - slack <= gradient && gradient <= high + slack;
         });
   }

@@ -11,37 +11,37 @@ namespace {
 
 TEST(Selection, PrefersTheCheaperOfTwoThatSuffice) {
   Selector selector({{10, {0}}, {9, {1}}}, {5, 1});
-  EXPECT_EQ(selector.select(19), StepSet());
-  EXPECT_EQ(selector.select(11), StepSet({1}));
-  EXPECT_EQ(selector.select(9), StepSet({0}));
+  EXPECT_EQ(selector.select(19), RaiseSet());
+  EXPECT_EQ(selector.select(11), RaiseSet({1}));
+  EXPECT_EQ(selector.select(9), RaiseSet({0}));
 }
 
-TEST(Selection, DropsCheapStepsThatADearOneMakesNeedless) {
+TEST(Selection, DropsCheapRaisesThatADearOneMakesNeedless) {
   Selector selector({{1, {0}}, {1, {1}}, {100, {2}}}, {0.001, 0.001, 50});
-  EXPECT_EQ(selector.select(3), StepSet({2}));
+  EXPECT_EQ(selector.select(3), RaiseSet({2}));
 }
 
-TEST(Selection, ASharedRoundingNeedsAllItsSteps) {
+TEST(Selection, ASharedRoundingNeedsAllItsRaises) {
   Selector selector({{100, {0, 1}}, {1, {1}}, {1, {2}}}, {1, 1, 1});
   EXPECT_EQ(selector.predictNoise({1}), 101);
-  EXPECT_EQ(selector.select(50), StepSet({0, 1}));
+  EXPECT_EQ(selector.select(50), RaiseSet({0, 1}));
 }
 
-TEST(Selection, TakesEveryStepWhenWhatHasNoCureIsTooMuch) {
+TEST(Selection, TakesEveryRaiseWhenWhatHasNoCureIsTooMuch) {
   Selector selector({{100, {}}, {5, {2}}, {3, {1}}}, {1, 1, 1});
-  EXPECT_EQ(selector.select(104), StepSet({2}));
-  EXPECT_EQ(selector.select(99), StepSet({1, 2}));
+  EXPECT_EQ(selector.select(104), RaiseSet({2}));
+  EXPECT_EQ(selector.select(99), RaiseSet({1, 2}));
 }
 
 double findLeastCost(const Selector &selector, size_t layers, double allowed) {
   double least = INFINITY;
   for (size_t mask = 0; mask < size_t{1} << layers; ++mask) {
-    StepSet steps;
+    RaiseSet raises;
     for (size_t layer = 0; layer < layers; ++layer)
       if (mask >> layer & 1)
-        steps.insert(layer);
-    if (selector.predictNoise(steps) <= allowed)
-      least = std::min(least, selector.getCost(steps));
+        raises.insert(layer);
+    if (selector.predictNoise(raises) <= allowed)
+      least = std::min(least, selector.getCost(raises));
   }
   return least;
 }
@@ -62,7 +62,7 @@ TEST(Selection, ComesNearTheOptimumOnChains) {
     }
     Selector selector(sources, costs);
     double allowed = selector.predictNoise({}) * (1 + seed % 9) / 10;
-    StepSet chosen = selector.select(allowed);
+    RaiseSet chosen = selector.select(allowed);
     EXPECT_LE(selector.predictNoise(chosen), allowed) << "seed " << seed;
     double ratio =
         selector.getCost(chosen) / findLeastCost(selector, layers, allowed);

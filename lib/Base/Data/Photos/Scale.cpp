@@ -29,13 +29,13 @@ struct Taps {
 
 /// For the middle `crop` pixels of an axis that goes from `size` to `scaled`.
 std::vector<Taps> makeTaps(int64_t size, int64_t scaled, int64_t crop) {
-  double step = static_cast<double>(size) / scaled;
-  double radius = std::max(step, 1.0);
+  double ratio = static_cast<double>(size) / scaled;
+  double radius = std::max(ratio, 1.0);
   // A half goes to the even neighbour, as in Python.
   double offset = std::nearbyint((scaled - crop) / 2.0);
   std::vector<Taps> axis(crop);
   for (int64_t pixel = 0; pixel < crop; ++pixel) {
-    double centre = (offset + pixel + 0.5) * step;
+    double centre = (offset + pixel + 0.5) * ratio;
     int64_t first = std::max<int64_t>(std::floor(centre - radius + 0.5), 0);
     int64_t end = std::min<int64_t>(std::floor(centre + radius + 0.5), size);
     auto weigh = [&](int64_t tap) {

@@ -66,14 +66,14 @@ function showSummary() {
     `From ${report.surveyed_runs} runs, with each error traced on at least ${report.traced_runs}.`;
 }
 
-/** Round numbers that cover [low, high] in a few steps. */
+/** Round numbers that cover [low, high] in a few intervals. */
 function ticks(low, high) {
   const rough = (high - low) / 4 || 1;
   const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
-  const first = Math.floor(low / step);
-  const count = Math.max(Math.ceil(high / step) - first, 1) + 1;
-  return Array.from({ length: count }, (_, index) => (first + index) * step);
+  const spacing = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
+  const first = Math.floor(low / spacing);
+  const count = Math.max(Math.ceil(high / spacing) - first, 1) + 1;
+  return Array.from({ length: count }, (_, index) => (first + index) * spacing);
 }
 
 function showChart() {
