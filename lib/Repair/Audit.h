@@ -13,7 +13,7 @@ namespace qopt {
 /// The names of the layers whose input channels are evened out.
 llvm::StringSet<> findBalancedLayers(mlir::ModuleOp observed);
 
-/// Of the static ranges that convolutions and matmuls read.
+/// Examines the static ranges that convolutions and matmuls read.
 class RangeAudit {
 public:
   /// `calibrated` has not been refined yet.

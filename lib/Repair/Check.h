@@ -21,16 +21,16 @@ struct OutputVerdict {
   }
 
   std::string name;
-  /// Of a float output.
+  /// Set only for a float output.
   std::optional<double> sqnr;
-  /// Of any other: the share of its elements that are as in float.
+  /// If the output is not float, the share of it that equals the float model's.
   double agreement = 1;
-  /// Against what varies, in the part where that is lowest.
+  /// The SQNR against what varies, in the part where that is lowest.
   double varyingSqnr = INFINITY;
-  /// That part, as in "indices 0-3 of axis 1"; empty for the whole.
+  /// Where `varyingSqnr` is, as in "indices 0-3 of axis 1"; empty for all.
   std::string part;
   bool hasPeaks = false;
-  /// Whether it is finite wherever the float model's is.
+  /// Whether the output is finite wherever the float model's is.
   bool isFinite = true;
 };
 
@@ -53,7 +53,7 @@ public:
 
   mlir::FailureOr<Verdict> check(mlir::ModuleOp quantized);
 
-  /// These are settled by the first check.
+  /// The first check settles the samples and the parts.
   llvm::ArrayRef<Sample> getSamples() const { return samples; }
   llvm::ArrayRef<OutputPart> getParts() const { return parts; }
 

@@ -38,7 +38,7 @@ private:
   };
   struct InputHashes {
     Span tensors;
-    /// Of the element of each uniform tensor. Any other tensor widens it.
+    /// Spans the one value of each uniform tensor. Any other tensor widens it.
     Span elements;
     int64_t values = 0;
   };

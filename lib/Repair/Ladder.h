@@ -15,9 +15,9 @@ namespace qopt {
 enum class FloatPolicy {
   /// No convolution or matmul.
   Never,
-  /// Those of which the recipe says nothing to the contrary.
+  /// Layers of which the recipe says nothing to the contrary.
   UnlessStated,
-  /// Any, as long as one convolution or matmul stays in integers.
+  /// Any layer, as long as one convolution or matmul stays in integers.
   AllButOne,
 };
 

@@ -30,12 +30,12 @@ struct Outcome {
   double sqnrBefore = 0;
   /// What the repair added to the recipe.
   std::vector<Rule> changes;
-  /// These two are whole lines.
+  /// Whole lines of text.
   std::string note, budgetSummary;
 };
 
 /// Takes a prepared float model to a Q/DQ model, and warns if that is poor.
-/// Every rank must call it, and each ends with the same model.
+/// Every rank must make this call, and each ends with the same model.
 mlir::FailureOr<Outcome> quantizeAndRepair(mlir::ModuleOp module,
                                            const RepairOptions &options,
                                            Communicator &ranks);

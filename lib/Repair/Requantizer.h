@@ -40,9 +40,9 @@ public:
                                 Module *rescaled = nullptr,
                                 RangeAudit *audit = nullptr);
 
-  /// The same on a copy, without warnings. Null after an error.
+  /// Calibrates a copy of the model, without warnings. Null after an error.
   Module calibrateCopy(const RepairPlan &plan, Module *rescaled = nullptr);
-  /// That, converted to Q/DQ.
+  /// The result of `calibrateCopy`, converted to Q/DQ.
   Module quantizeCopy(const RepairPlan &plan, Module *rescaled = nullptr);
 
   /// In the order of the graph.

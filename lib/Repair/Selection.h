@@ -13,8 +13,7 @@ namespace qopt {
 /// A part of the noise at the model's outputs.
 struct NoiseSource {
   double noise = 0;
-  /// It goes away once all of these raises are taken, and never if there are
-  /// none.
+  /// The raises that together remove the noise; empty if none can.
   llvm::SmallVector<size_t, 2> cure;
 };
 

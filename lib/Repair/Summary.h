@@ -10,11 +10,11 @@ namespace qopt {
 /// "the output 'y' has an SQNR of ...", for one that is not sound.
 std::string describeShortfall(const OutputVerdict &output);
 
-/// These two give whole lines, and the second has the first in it.
+/// Gives whole lines, as does `summarize`, which includes them.
 std::string describeChanges(const Outcome &outcome);
 std::string summarize(const Outcome &outcome);
 
-/// With the same data, it gives the same model with no search.
+/// A recipe that gives the same model from the same data, with no search.
 llvm::Expected<std::string> writeRecipe(const Outcome &outcome,
                                         const AnnotatePassOptions &options);
 

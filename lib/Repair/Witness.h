@@ -21,7 +21,7 @@ public:
     std::vector<Sample> samples;
     llvm::SmallVector<unsigned> constantInputs;
   };
-  /// Of all ranks, which must all call it.
+  /// Merges what all ranks saw, so every rank must make this call.
   mlir::FailureOr<Testimony> finish(Communicator &ranks,
                                     const ExecutableOptions &engine);
 

@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace qopt::codec::HWY_NAMESPACE {
 
-/// As bits, which are `infinityBits` or more if a value is not finite.
+/// Gives a float's bits: `infinityBits` or more if a value is not finite.
 HWY_INLINE int32_t findLargestMagnitude(const float *values, size_t count) {
   Ints largest = splat(0);
   visitValues(values, count,

@@ -8,7 +8,7 @@
 
 namespace qopt {
 
-/// Its errors do not name the array.
+/// Reads one array. Errors do not name the array, so the caller must.
 class ArrayReader {
 public:
   /// Reads the header, and checks it against the number of bytes that follow.

@@ -19,7 +19,7 @@ inline double toDouble(ExactSum sum) {
   return static_cast<double>(static_cast<__int128_t>(sum));
 }
 
-/// Of one channel's finite values.
+/// The statistics of one channel's finite values.
 struct ChannelStatistics {
   /// Each value is rounded to a multiple of this before it is added.
   static constexpr double unit = 0x1p-24;

@@ -12,10 +12,10 @@ namespace qopt {
 llvm::Error readSlice(int file, uint64_t offset,
                       llvm::MutableArrayRef<char> buffer);
 
-/// So many bytes from the start of a file are enough for `checkFetched`.
+/// How many bytes from the start of a file `checkFetched` needs.
 inline constexpr size_t telltaleBytes = 32;
 
-/// Fails if a file that starts so is a Git LFS pointer.
+/// Fails if the file that begins with `start` is a Git LFS pointer.
 llvm::Error checkFetched(llvm::StringRef start);
 
 /// A file's text without its byte-order mark, unless it is not UTF-8 text.

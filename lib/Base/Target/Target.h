@@ -34,7 +34,7 @@ struct Target {
   llvm::StringLiteral dotIntrinsic;
   /// The intrinsic that multiplies 16-bit lanes and adds pairs into 32, if any.
   llvm::StringLiteral pairIntrinsic;
-  /// The same, which also adds to a sum.
+  /// A `pairIntrinsic` that also adds to a sum, if there is one.
   llvm::StringLiteral pairDotIntrinsic = "";
   /// Whether the dot product of bytes takes signed inputs, not unsigned ones.
   bool hasSignedInputs = false;

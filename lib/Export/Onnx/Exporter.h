@@ -39,7 +39,7 @@ public:
 
   /// The layout in which `value` costs no transpose.
   Layout getLayout(mlir::Value value) const;
-  /// The same for the first of `values` that has this rank and is computed.
+  /// The layout of the first of `values` that has this rank and is computed.
   Layout chooseLayout(mlir::ValueRange values, int64_t rank) const;
 
   Name get(mlir::Value value, const Layout &layout);

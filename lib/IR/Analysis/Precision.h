@@ -11,9 +11,9 @@ namespace qopt {
 
 /// An op that must read floats.
 struct FloatReader {
-  /// Of two, the later one is the better reason.
+  /// In rising order of how good a reason each is.
   enum class Need {
-    /// It rounds them in a way of its own, or not at all.
+    /// The op rounds its inputs in a way of its own, or not at all.
     OwnRounding,
     DynamicScales,
     /// A logarithm, a root, a division, a power or an exponential.

@@ -13,13 +13,13 @@ namespace qopt {
 inline constexpr llvm::StringLiteral originAttribute = "qopt.origin";
 
 struct SiteMarker {
-  /// That of a fence, which only keeps its producer from being folded away.
+  /// Marks a fence, which only keeps its producer from being folded away.
   static constexpr int64_t noSite = -1;
 
   int64_t site = noSite;
   /// Whether the site is that of the producer, and not that of the reader.
   bool isResult = false;
-  /// Those that the spec names, as they are numbered on this edge.
+  /// The axes that the spec names, as they are numbered on this edge.
   Shape axes;
   /// Set if other sites take the same spec, and so the same numbers.
   bool keepsAxes = false;

@@ -21,20 +21,20 @@ struct LayerError : Layer {
   double noiseSoFar = 0;
   /// The largest share of values that one of its roundings clips.
   double clipped = 0;
-  /// Of its result, in one run.
+  /// The size of the layer's result in one run.
   int64_t elements = 0;
 };
 
-/// Its `op` is gone by the time that the attribution is returned.
+/// One rounding's error. `op` is gone once the attribution is returned.
 struct SiteError : RoundingSite {
   bool roundsWeight = false;
-  /// At the model's outputs.
+  /// What this rounding alone adds to the model's outputs.
   double noise = 0;
   /// The share of its squared error that dynamic scales would leave.
   double dynamicShare = 1;
   /// Of a weight: the share that evening out its input channels would leave.
   double evenShare = 1;
-  /// Of an activation, in one run.
+  /// An activation's size in one run.
   int64_t elements = 0;
 };
 

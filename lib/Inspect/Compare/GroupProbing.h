@@ -11,8 +11,8 @@
 namespace qopt {
 
 struct Suspect {
-  /// Those of one kind do like harm with like errors, as the same op does in
-  /// each block of a transformer.
+  /// Suspects of one kind do like harm with like errors, as the same op does
+  /// in each block of a transformer.
   size_t kind = 0;
   /// The noise at the place where it arises.
   double localNoise = 0;

@@ -32,7 +32,7 @@ struct RoundingSite {
 
   /// A `qopt.quantize`, or the op that reads the weight.
   mlir::Operation *op = nullptr;
-  /// Its name is never empty.
+  /// The group's name is never empty.
   GroupExplanation group;
   /// The layer whose error this counts as.
   size_t layer = 0;

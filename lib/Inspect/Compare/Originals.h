@@ -20,7 +20,7 @@ struct Original {
   /// For an activation: a clamp that another tool dropped, because quantizing
   /// clamps too.
   std::optional<Range> impliedClamp;
-  /// Of the weight.
+  /// Counts the weight's codes.
   CodeTally tally;
   double evenShare = 1;
 };

@@ -65,10 +65,10 @@ public:
   int64_t getLabelled() const { return labelled; }
 
   double getSqnr(size_t output) const;
-  /// That of the worst output.
+  /// The SQNR of the worst output.
   double getSqnr() const;
 
-  /// These are shares, from 0 to 1.
+  /// Agreement and accuracies are shares, from 0 to 1.
   std::optional<double> getAgreement() const;
   double getFloatAccuracy() const { return toShare(floatCorrect); }
   double getAccuracy() const { return toShare(floatCorrect + won - lost); }

@@ -19,7 +19,7 @@ struct OutputPart {
   double variation = 0;
   /// Whether in most rows one element stands far out, as in class scores.
   bool hasPeaks = false;
-  /// Of an output that is not float: its elements in all runs.
+  /// The number of elements in all runs, if the output is not float.
   int64_t labels = 0;
 };
 

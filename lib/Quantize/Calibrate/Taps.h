@@ -38,9 +38,9 @@ public:
 private:
   struct Tap {
     std::optional<int64_t> axis;
-    /// Of all ranks, up to the last exchange.
+    /// Merged over all ranks, up to the last exchange.
     Statistics extremes;
-    /// These two are of this rank alone. There is a histogram for each thread.
+    /// The count and the histograms, one a thread, are this rank's alone.
     uint64_t nonFiniteCount = 0;
     std::vector<BinCounter> histograms;
   };

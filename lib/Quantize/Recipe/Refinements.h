@@ -23,7 +23,7 @@ enum class Refinement : uint8_t {
   CorrectBias
 };
 
-/// As in a recipe, and in the module's `qopt.refine`.
+/// The spellings in a recipe, and in the module's `qopt.refine`.
 inline constexpr std::array<llvm::StringRef, 9> refinementNames = {
     "unround_scores",    "choose_ranges", "scale_channels",
     "equalize",          "smooth",        "balance_channels",
@@ -31,7 +31,7 @@ inline constexpr std::array<llvm::StringRef, 9> refinementNames = {
 
 class Refinements {
 public:
-  /// Those that annotation recorded, or none.
+  /// The refinements that annotation recorded, or none.
   static mlir::FailureOr<Refinements> read(mlir::ModuleOp module);
   void record(mlir::ModuleOp module) const;
 

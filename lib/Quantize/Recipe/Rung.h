@@ -12,7 +12,7 @@ namespace qopt {
 /// Each is more exact than the one before, and slower.
 enum class Rung : uint8_t { Static, Channels, Dynamic, Int16, Float };
 
-/// As a rule's `precision` has them.
+/// The spellings of a rule's `precision`.
 inline constexpr std::array<llvm::StringRef, 5> rungNames = {
     "default", "channels", "dynamic", "int16", "float"};
 

@@ -67,7 +67,7 @@ public:
   mlir::Operation *op = nullptr;
   int64_t outputs = 0;
   int64_t taps = 1;
-  /// Of one group.
+  /// The input channels of one group.
   int64_t channels = 0;
   int64_t groups = 1;
 

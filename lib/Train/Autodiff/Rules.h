@@ -38,7 +38,7 @@ public:
                  getBuilder().getIndexAttr(count), step);
   }
 
-  /// Of the op's result.
+  /// The gradient of the op's result.
   Value gradient;
 };
 

@@ -31,7 +31,7 @@ public:
   llvm::ArrayRef<Group> getGroups() const { return groups; }
   llvm::ArrayRef<int64_t> getLabels() const { return labels; }
   int64_t getLabelsPerSample() const { return labels.size() / offsets.size(); }
-  /// Of the samples and the labels.
+  /// A hash of the samples and the labels.
   uint64_t getHash() const { return hash; }
 
   /// One pass over all samples, in batches of at most `size`. All passes have

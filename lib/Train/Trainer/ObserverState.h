@@ -31,8 +31,7 @@ public:
     float unit;
   };
   llvm::SmallVector<Learned> findLearned() const;
-  /// Of all channels of all weights; one that is typical of 8 bits if there are
-  /// none.
+  /// Over all weights' channels; with no weights, a scale typical of 8 bits.
   float getMedianWeightScale() const;
   /// Describes the grids, apart from their scales.
   std::string describeGrids() const;

@@ -61,7 +61,7 @@ private:
   Communicator &ranks;
 
   llvm::SmallVector<mlir::Value> parameters;
-  /// Those of the compiled step, as `buildStep` describes them.
+  /// The compiled step's arguments and results, as `buildStep` describes them.
   std::vector<Tensor> arguments;
   std::vector<Tensor> results;
   /// Among `arguments`: the parameters, then the observers' buffers.
@@ -78,7 +78,7 @@ private:
   std::map<const Dataset::Group *, std::unique_ptr<Engine>> engines;
 
   Tensor steps{ElementType::I64, {}};
-  /// Of the gradient codec, only while a checkpoint is written or read.
+  /// The gradient codec's state, only while a checkpoint is written or read.
   Tensor residuals;
   Checkpoint checkpoint;
 };

@@ -15,7 +15,7 @@ public:
   static llvm::Expected<PhotoTransform> create(PhotoOptions options,
                                                const Port &input);
 
-  /// That of one photo, without a batch axis.
+  /// The shape of one photo, without a batch axis.
   Shape getShape() const;
 
   /// Whether floats are left in [0, 1], which few models expect.
