@@ -1,5 +1,6 @@
-# The pages of docs/reference. `qopt-reference` writes them into the build tree,
-# where a test compares them, and `qopt-docs` copies them into the sources.
+# The generated pages of docs/reference. `qopt-reference` writes them into the
+# build tree, where a test compares them, and `qopt-docs` copies them into the
+# sources.
 
 set(reference ${PROJECT_BINARY_DIR}/reference)
 set(include ${PROJECT_SOURCE_DIR}/include)

@@ -4,7 +4,8 @@ import re
 
 import harness as h
 
-PAGES = [h.ROOT / "README.md", *h.ROOT.glob("docs/*.md"), *h.ROOT.glob("examples/*/*.md")]
+MANUAL = sorted(h.ROOT.glob("docs/**/*.md"))
+PAGES = [h.ROOT / "README.md", *MANUAL, *h.ROOT.glob("examples/*/*.md")]
 
 
 def has_heading(page, anchor):
@@ -39,7 +40,7 @@ def named_files_exist():
 @h.case
 def the_readme_lists_each_page():
     readme = (h.ROOT / "README.md").read_text()
-    unlisted = [page.name for page in h.ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme]
+    unlisted = [page.name for page in MANUAL if str(page.relative_to(h.ROOT)) not in readme]
     assert not unlisted, unlisted
 
 

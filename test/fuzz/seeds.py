@@ -84,7 +84,7 @@ def statistics():
 
 def recipe():
     seeds = read_all("test/**/*.yaml")
-    for page in read_all("docs/*.md"):
+    for page in read_all("docs/**/*.md"):
         seeds += re.findall(rb"```yaml\n(.*?)```", page, re.DOTALL)
     keys = [f"{word}: " for word in quoted_words("lib/Quantize/Recipe/RecipeParser.cpp")]
     syntax = ["\n  - ", "---\n", "&a ", "*a", "!!str ", "|\n", "? ", "\\u00e9", "%YAML 1.2\n"]

@@ -1,1 +1,1 @@
-"""Measures qopt against other int8 toolchains; docs/benchmark.md gives the method."""
+"""Measures qopt against other int8 toolchains; docs/reference/benchmark.md gives the method."""

@@ -11,7 +11,7 @@ np.seterr(all="ignore")
 TINY = np.finfo(np.float32).tiny
 SIGNED_ENDS = [0, -0.0, np.inf, -np.inf]
 
-# The reference, and the bound in units in the last place that docs/arithmetic.md gives.
+# The reference, and the bound in units in the last place that docs/reference/arithmetic.md gives.
 FUNCTIONS = {
     "sqrt": (np.sqrt, 0.5),
     "rsqrt": (lambda x: 1 / np.sqrt(x), 1.5),

@@ -127,7 +127,7 @@ def public_headers_include_nothing_private():
 
 @h.case
 def each_public_header_is_documented():
-    page = (h.ROOT / "docs" / "embedding.md").read_text()
+    page = (h.ROOT / "docs" / "guides" / "embedding.md").read_text()
     headers = (str(path.relative_to(PUBLIC.parent)) for path in sources(PUBLIC))
     assert_none(f"{header} is not listed" for header in headers if f"`{header}`" not in page)
 

@@ -9,7 +9,7 @@ import harness as h
 FILES = """
     bin/qopt include/qopt/Pipelines.h include/qopt/Dialect/Ops.td include/qopt/Dialect/Ops.h.inc
     share/man/man1/qopt.1.gz share/bash-completion/completions/qopt share/doc/qopt/copyright
-    share/doc/qopt/docs/tutorial.md share/doc/qopt/examples/embed/CMakeLists.txt
+    share/doc/qopt/docs/start/tutorial.md share/doc/qopt/examples/embed/CMakeLists.txt
 """
 LIBRARIES = "libQoptCompiler.so libQoptCodec.a QoptPlugin.so cmake/qopt/qoptConfig.cmake"
 
