@@ -105,7 +105,7 @@ def read_groups(ops, module):
 
 
 def close_by_brute_force(ops):
-    """The observer of each group, straight from the rules of docs/sharing.md."""
+    """The observer of each group, straight from the rules of docs/guides/recipe.md."""
     sites = list_sites(ops)
 
     def resolve(site):
