@@ -27,7 +27,9 @@ class Dataset:
         def matching(pattern: str) -> list[Path]:
             if found := sorted(folder.glob(pattern)):
                 return found
-            raise BenchmarkError(f"no file matches {folder / pattern}; see docs/reference/benchmark.md")
+            raise BenchmarkError(
+                f"no file matches {folder / pattern}; see docs/internals/benchmark-running.md"
+            )
 
         return matching(self.calibration), matching(self.evaluation)
 
