@@ -1,5 +1,6 @@
 # RUN: %python %s %t
-# Input past a limit of docs/reference/limits.md is refused in little memory, and input at one is read.
+# Input past a limit of docs/reference/limits.md is refused in little memory.
+# Input at a limit is read.
 import resource
 import subprocess
 import zipfile
