@@ -39,9 +39,9 @@ void Futex::store(uint32_t value) {
 }
 
 void Futex::countDown(uint32_t amount) {
-  uint32_t instruction = amount << 1;
-  if (word.fetch_sub(instruction, std::memory_order_release) ==
-      (instruction | asleep))
+  uint32_t decrement = amount << 1;
+  if (word.fetch_sub(decrement, std::memory_order_release) ==
+      (decrement | asleep))
     wakeAll();
 }
 

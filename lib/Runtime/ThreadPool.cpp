@@ -119,8 +119,8 @@ void ThreadPool::drain(Thread &owner, bool steal) {
 
 void ThreadPool::work(int self) {
   drain(team[self], /*steal=*/false);
-  for (int instruction = 1; instruction < threadCount; ++instruction)
-    drain(team[(self + instruction) % threadCount], /*steal=*/true);
+  for (int step = 1; step < threadCount; ++step)
+    drain(team[(self + step) % threadCount], /*steal=*/true);
 }
 
 void ThreadPool::runRound(uint32_t tasks) {

@@ -37,9 +37,9 @@ Console::Console() : context(MLIRContext::Threading::DISABLED) {
         if (action.getTag() != ProgressAction::tag)
           return perform();
         const auto &progress = static_cast<const ProgressAction &>(action);
-        showProgress(progress.activity, progress.step, progress.steps);
+        showProgress(progress.activity, progress.done, progress.total);
         perform();
-        if (progress.step + 1 == progress.steps)
+        if (progress.done + 1 == progress.total)
           clearProgress();
       });
 }
@@ -68,12 +68,12 @@ void Console::print(Diagnostic &diagnostic) {
       << message << '\n';
 }
 
-void Console::showProgress(StringRef activity, int64_t done, int64_t steps) {
+void Console::showProgress(StringRef activity, int64_t done, int64_t total) {
   auto now = std::chrono::steady_clock::now();
   if (isProgressShown && now - lastProgress < std::chrono::milliseconds(100))
     return;
   lastProgress = now;
-  showStatus(llvm::formatv("{0}: {1} of {2}", activity, done, steps).str());
+  showStatus(llvm::formatv("{0}: {1} of {2}", activity, done, total).str());
 }
 
 void Console::showStatus(StringRef line) {

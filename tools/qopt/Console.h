@@ -37,7 +37,7 @@ public:
 
 private:
   void print(mlir::Diagnostic &diagnostic);
-  void showProgress(llvm::StringRef activity, int64_t done, int64_t steps);
+  void showProgress(llvm::StringRef activity, int64_t done, int64_t total);
 
   mlir::MLIRContext context;
   /// A model is fused more than once, and would repeat its warnings.

@@ -8,7 +8,7 @@
 
 namespace qopt {
 
-/// Wraps one instruction of many. Whoever wants to show progress registers an
+/// Wraps one piece of work of many. Whoever wants to show progress registers an
 /// action handler with the context.
 class ProgressAction : public mlir::tracing::ActionImpl<ProgressAction> {
 public:
@@ -16,26 +16,24 @@ public:
   static constexpr llvm::StringLiteral tag = "qopt-progress";
 
   ProgressAction(llvm::ArrayRef<mlir::IRUnit> units, llvm::StringRef activity,
-                 int64_t instruction, int64_t instructions)
-      : ActionImpl(units), activity(activity), instruction(instruction),
-        instructions(instructions) {}
+                 int64_t done, int64_t total)
+      : ActionImpl(units), activity(activity), done(done), total(total) {}
 
   llvm::StringRef activity;
-  /// Counts from 0.
-  int64_t instruction;
-  int64_t instructions;
+  int64_t done;
+  int64_t total;
 };
 
-/// Calls `instruction` with 0, 1 and so on, each time as an action, until it
+/// Calls `work` with 0, 1 and so on, each time as an action, until it
 /// fails.
 inline mlir::LogicalResult
 runWithProgress(mlir::MLIRContext *context, llvm::StringRef activity,
                 int64_t count,
-                llvm::function_ref<mlir::LogicalResult(int64_t)> instruction) {
+                llvm::function_ref<mlir::LogicalResult(int64_t)> work) {
   mlir::LogicalResult result = mlir::success();
   for (int64_t number = 0; number < count && succeeded(result); ++number)
     context->executeAction<ProgressAction>(
-        [&] { result = instruction(number); }, {}, activity, number, count);
+        [&] { result = work(number); }, {}, activity, number, count);
   return result;
 }
 

@@ -1,4 +1,4 @@
-// What goes into a library, and the instructions that turn it into files.
+// What goes into a library, and the stages that turn it into files.
 
 #ifndef QOPT_COMPILE_LIBRARY_CONTENTS_H
 #define QOPT_COMPILE_LIBRARY_CONTENTS_H

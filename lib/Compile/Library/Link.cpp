@@ -45,11 +45,11 @@ public:
 
   Error run(StringRef output) {
     addOptions(output);
-    Error (LinkJob::*instructions[])() = {
+    Error (LinkJob::*stages[])() = {
         &LinkJob::addRuntime, &LinkJob::addKernels, &LinkJob::addTables,
         &LinkJob::addSystemLibraries};
-    for (auto instruction : instructions)
-      if (Error error = (this->*instruction)())
+    for (auto stage : stages)
+      if (Error error = (this->*stage)())
         return error;
     return runLinker(arguments);
   }
