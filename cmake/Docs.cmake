@@ -17,6 +17,8 @@ add_custom_target(qopt-reference
     ${include}/qopt/Dialect/Ops.td -o ${reference}/dialect.md
   COMMAND mlir-tblgen ${flags} -gen-op-interface-docs
     ${include}/qopt/Interfaces/Quantizable.td -o ${reference}/interfaces.md
+  COMMAND mlir-tblgen ${flags} -gen-op-interface-docs
+    ${include}/qopt/Dialect/Interfaces.td >> ${reference}/interfaces.md
   COMMAND mlir-tblgen ${flags} -gen-pass-doc
     ${include}/qopt/Transforms/Passes.td -o ${reference}/passes.md
   COMMAND onnx-operators > ${reference}/onnx.md

@@ -1,4 +1,5 @@
-// Calibration on data that the caller holds. docs/embedding.md describes it.
+// Calibration on data that the caller holds. docs/guides/embedding.md describes
+// it.
 
 #ifndef QOPT_CALIBRATION_H
 #define QOPT_CALIBRATION_H

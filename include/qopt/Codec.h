@@ -1,5 +1,5 @@
-// Narrow formats for storing and sending floats. docs/formats.md defines them.
-// The bytes are the same on every CPU.
+// Narrow formats for storing and sending floats. docs/reference/formats.md
+// defines them. The bytes are the same on every CPU.
 
 #ifndef QOPT_CODEC_H
 #define QOPT_CODEC_H

@@ -1,4 +1,4 @@
-// Writes ONNX models. docs/export.md describes the form of the file.
+// Writes ONNX models. docs/guides/export.md describes the form of the file.
 
 #ifndef QOPT_EXPORT_H
 #define QOPT_EXPORT_H

@@ -1,5 +1,5 @@
-// What a program needs to use qopt's passes as its own. docs/embedding.md
-// describes it.
+// What a program needs to use qopt's passes as its own.
+// docs/guides/embedding.md describes it.
 
 #ifndef QOPT_PIPELINES_H
 #define QOPT_PIPELINES_H

@@ -1,5 +1,5 @@
 // Compiles a model to a shared library that needs only libc and libm.
-// docs/library.md describes it.
+// docs/guides/library.md describes it.
 
 #ifndef QOPT_STANDALONE_H
 #define QOPT_STANDALONE_H

@@ -1,4 +1,4 @@
-// Quantization-aware training. docs/training.md describes it.
+// Quantization-aware training. docs/guides/training.md describes it.
 
 #ifndef QOPT_TRAINING_H
 #define QOPT_TRAINING_H

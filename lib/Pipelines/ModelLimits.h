@@ -1,4 +1,4 @@
-// Holds MLIR from a file to the bounds of Support/Limits.h.
+// Holds MLIR from a file to the bounds of Base/Support/Limits.h.
 
 #ifndef QOPT_PIPELINES_MODELLIMITS_H
 #define QOPT_PIPELINES_MODELLIMITS_H

@@ -1,6 +1,7 @@
 #include "qopt/Pipelines.h"
 
-#include "Compile/Emit/Codegen.h"
+#include "Compile/Lower/Lower.h"
+#include "Compile/Pipeline/Passes.h"
 #include "Import/Linalg/Linalg.h"
 #include "Import/Tosa/Tosa.h"
 
@@ -38,10 +39,22 @@ struct QuantizeFlags : PassPipelineOptions<QuantizeFlags> {
                       llvm::cl::init(true)};
 };
 
+struct CompileFlags : PassPipelineOptions<CompileFlags> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("As for --qopt-fuse")};
+};
+
 } // namespace
 
 void registerPasses() {
   registerQoptPasses();
+  PassPipelineRegistration<CompileFlags>(
+      "qopt-compile",
+      "Turn a model into launches of kernels in the LLVM dialect",
+      [](OpPassManager &passes, const CompileFlags &flags) {
+        passes.addPass(createFusePass({flags.target}));
+        codegen::buildBackEnd(passes);
+      });
   PassPipelineRegistration<QuantizeFlags>(
       "qopt-quantize", "Turn a float model into a Q/DQ model",
       [](OpPassManager &passes, const QuantizeFlags &flags) {

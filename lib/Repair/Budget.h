@@ -1,5 +1,5 @@
 // Finds a cheap plan with which a model meets a budget for its accuracy, on
-// runs that the search did not see too. docs/repair.md gives the method.
+// runs that the search did not see too. docs/guides/repair.md gives the method.
 
 #ifndef QOPT_REPAIR_BUDGET_H
 #define QOPT_REPAIR_BUDGET_H

@@ -1,5 +1,5 @@
 // Quantizes a model, checks the result against the float model, and repairs it.
-// docs/repair.md describes the three.
+// docs/guides/repair.md describes the three.
 
 #ifndef QOPT_REPAIR_REPAIR_H
 #define QOPT_REPAIR_REPAIR_H

@@ -1,6 +1,7 @@
 #include "Repair/Requantizer.h"
 
 #include "IR/Dialect/Annotations.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Import/Prepare/Prepare.h"
 #include "Quantize/Annotate/Annotate.h"
 #include "Quantize/Refine/Refine.h"
@@ -23,7 +24,7 @@ Silence::Silence(MLIRContext *context, bool hidesErrors)
 static LogicalResult runPass(ModuleOp module, std::unique_ptr<Pass> pass) {
   PassManager passes(module.getContext());
   passes.addPass(std::move(pass));
-  return passes.run(module);
+  return runPasses(passes, module);
 }
 
 LogicalResult convert(ModuleOp module) {
@@ -71,7 +72,7 @@ LogicalResult Requantizer::calibrate(ModuleOp module, const RepairPlan &plan,
       *rescaled = copyWithoutObservers(module);
     PassManager passes(getContext());
     addRefinementPasses(passes, chosen, fitsWeights);
-    if (failed(passes.run(module)))
+    if (failed(runPasses(passes, module)))
       return failure();
   }
   if (options.refine)

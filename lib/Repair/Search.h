@@ -1,5 +1,5 @@
-// Finds a cheap plan with which a model reaches an SQNR. docs/repair.md gives
-// the method.
+// Finds a cheap plan with which a model reaches an SQNR. docs/guides/repair.md
+// gives the method.
 
 #ifndef QOPT_REPAIR_SEARCH_H
 #define QOPT_REPAIR_SEARCH_H

@@ -9,7 +9,6 @@ qopt_add_library(Runtime
     Guards.cpp
     Layout.cpp
     Memory.cpp
-    Rows.cpp
     Stack.cpp
     ThreadPool.cpp
   LINKS Threads::Threads)

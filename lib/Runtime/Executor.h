@@ -9,7 +9,7 @@
 
 namespace qopt::runtime {
 
-/// Is told of each instruction of the outermost plan.
+/// Is told of each instruction in turn.
 class Watcher {
 public:
   virtual void before(int64_t instruction) = 0;
@@ -38,20 +38,17 @@ public:
   /// symbolic dimensions are read from `inputShapes`.
   Outcome prepare(const int64_t *const *inputShapes);
 
-  int64_t get(Size size) const { return layouts[0].get(size); }
+  int64_t get(Size size) const { return layout.get(size); }
 
   /// Allocates nothing.
   Outcome run(const void *const *inputs, void *const *outputs,
               Watcher *watcher = nullptr) const;
 
 private:
-  Outcome createLayouts();
-
   const Plan &plan;
   Workspace &workspace;
   Array<int64_t> words;
-  /// The plan's, then those of its chunks.
-  Array<Layout> layouts;
+  Layout layout;
 };
 
 } // namespace qopt::runtime

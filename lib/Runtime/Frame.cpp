@@ -8,7 +8,7 @@ namespace qopt::runtime {
 char *Frame::locate(int64_t buffer) const {
   const Plan &plan = layout->getPlan();
   int64_t at = plan.buffers[buffer].at;
-  const void *address = nullptr;
+
   switch (plan.buffers[buffer].kind) {
   case Buffer::Kind::Arena:
     return arena + layout->getOffset(buffer);
@@ -18,30 +18,29 @@ char *Frame::locate(int64_t buffer) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<char *>(plan.constants + at);
   case Buffer::Kind::Input:
-    address = inputs[at];
-    break;
-  case Buffer::Kind::Sizes:
-    address = layout->getSizes();
     break;
   }
-  return const_cast<char *>(static_cast<const char *>(address));
+  return const_cast<char *>(static_cast<const char *>(inputs[at]));
 }
 
 Outcome Frame::call(const Instruction &instruction,
                     char *const *buffers) const {
+  const Plan &plan = layout->getPlan();
+  auto *words = static_cast<int64_t *>(
+      alloca((instruction.sizes + instruction.slots + 1) * sizeof(int64_t)));
+  for (int64_t number = instruction.sizes; number-- > 0;)
+    *words++ = layout->get(plan.kernelSizes[instruction.firstSize + number]);
   int32_t status = 0;
-  auto *addresses =
-      static_cast<void **>(alloca((instruction.slots + 1) * sizeof(void *)));
+  auto *addresses = reinterpret_cast<void **>(words);
   addresses[0] = buffers[0];
   addresses[1] = &status;
   std::copy(buffers + 1, buffers + instruction.slots, addresses + 2);
 
-  const Plan &plan = layout->getPlan();
-  const void *argument = static_cast<const void *>(addresses);
-  if (pool && instruction.kind == Instruction::Kind::Parallel)
-    pool->run(plan.kernels[instruction.callee], argument, instruction.tasks);
+  Kernel kernel = plan.kernels[instruction.kernel];
+  if (layout->get(instruction.isSerial))
+    kernel(words, 0, layout->get(instruction.tasks));
   else
-    plan.kernels[instruction.callee](argument, 0, instruction.tasks);
+    pool->run(kernel, words, layout->get(instruction.tasks));
   if (status != 0)
     return {QOPT_BAD_INDEX, plan.getText(instruction.failure)};
   return {};
@@ -51,16 +50,15 @@ static Outcome runInstruction(const Frame &frame,
                               const Instruction &instruction) {
   if (instruction.kind == Instruction::Kind::Observe)
     return {};
-  if (instruction.kind == Instruction::Kind::Rows)
-    return runRows(frame, instruction);
-  if (frame.layout->getBytes(frame.getSlots(instruction)[0].buffer) == 0)
+
+  if (frame.layout->getBytes(frame.getSlots(instruction)[0]) == 0)
     return {};
   if (frame.guardsBuffers)
     return callGuarded(frame, instruction);
   auto *buffers =
       static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
   for (int64_t slot = 0; slot < instruction.slots; ++slot)
-    buffers[slot] = frame.locate(frame.getSlots(instruction)[slot].buffer);
+    buffers[slot] = frame.locate(frame.getSlots(instruction)[slot]);
   return frame.call(instruction, buffers);
 }
 
@@ -73,7 +71,7 @@ Outcome Frame::run(Watcher *watcher) const {
     if (Outcome outcome = runInstruction(*this, instruction); outcome.failed())
       return {outcome.status, outcome.detail, number};
     if (watcher)
-      watcher->after(number, locate(getSlots(instruction)[0].buffer));
+      watcher->after(number, locate(getSlots(instruction)[0]));
   }
   for (int64_t number = 0; number < plan.outputs.size; ++number)
     if (int64_t buffer = plan.outputs[number];

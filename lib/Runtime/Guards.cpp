@@ -14,7 +14,7 @@ static Outcome callOnCopies(const Frame &frame, const Instruction &instruction,
                             int64_t slot, char **copies, bool isFlushWithEnd) {
   if (slot == instruction.slots)
     return frame.call(instruction, copies);
-  int64_t buffer = frame.getSlots(instruction)[slot].buffer;
+  int64_t buffer = frame.getSlots(instruction)[slot];
   int64_t bytes = frame.layout->getBytes(buffer);
   Pages pages(bytes, Pages::Kind::Ordinary);
   if (!pages.data())

@@ -9,37 +9,6 @@ namespace qopt::runtime {
 /// No tensor of the dialect is larger, and no arena of these overflows.
 static constexpr int64_t maxBufferBytes = int64_t{1} << 39;
 
-bool evaluate(Formula::Kind kind, int64_t lhs, int64_t rhs, int64_t &result) {
-  using enum Formula::Kind;
-  switch (kind) {
-  case Number:
-  case Input:
-    return false;
-  case Add:
-    return !__builtin_add_overflow(lhs, rhs, &result);
-  case Multiply:
-    return !__builtin_mul_overflow(lhs, rhs, &result);
-  case Divide:
-    if (rhs == -1)
-      return evaluate(Multiply, lhs, rhs, result);
-    result = rhs == 0 ? 0 : lhs / rhs;
-    break;
-  case Min:
-    result = std::min(lhs, rhs);
-    break;
-  case Max:
-    result = std::max(lhs, rhs);
-    break;
-  case Equal:
-    result = lhs == rhs;
-    break;
-  case Less:
-    result = lhs < rhs;
-    break;
-  }
-  return true;
-}
-
 Outcome Layout::computeSizes(const int64_t *const *inputShapes) {
   constexpr Outcome tooLarge = {
       QOPT_BAD_SHAPE, "the inputs' shapes make a tensor that is too large"};

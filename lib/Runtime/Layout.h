@@ -7,9 +7,6 @@
 
 namespace qopt::runtime {
 
-/// The value of a formula that is not a leaf. False if it overflows.
-bool evaluate(Formula::Kind kind, int64_t lhs, int64_t rhs, int64_t &result);
-
 class Layout {
 public:
   static int64_t countWords(const Plan &plan) {
@@ -26,7 +23,7 @@ public:
   Outcome update(const int64_t *const *inputShapes);
 
   const Plan &getPlan() const { return *plan; }
-  const int64_t *getSizes() const { return sizes; }
+
   int64_t get(Size size) const { return sizes[static_cast<int32_t>(size)]; }
   int64_t getBytes(int64_t buffer) const {
     return get(plan->buffers[buffer].bytes);

@@ -7,6 +7,7 @@
 
 #include "qopt/Library.h"
 
+#include "Runtime/Formula.h"
 #include <cstdint>
 
 namespace qopt::runtime {
@@ -22,32 +23,8 @@ struct Span {
   const T &operator[](int64_t index) const { return data[index]; }
 };
 
-/// Names the value of one of a plan's formulas, by its position.
-enum class Size : int32_t {};
 /// Where a string starts in a plan's text.
 enum class Text : int32_t {};
-
-/// Computes one size from earlier ones.
-struct Formula {
-  enum class Kind : int64_t {
-    /// Is `lhs` itself.
-    Number,
-    /// Is the axis `rhs` of the input `lhs`.
-    Input,
-    Add,
-    Multiply,
-    /// Truncates, and gives 0 for a divisor of 0.
-    Divide,
-    Min,
-    Max,
-    /// Gives 0 or 1.
-    Equal,
-    Less,
-  };
-  Kind kind = Kind::Number;
-  int64_t lhs = 0;
-  int64_t rhs = 0;
-};
 
 /// The inputs' shapes fit the model only if `condition` is not 0.
 struct Check {
@@ -61,8 +38,6 @@ struct Buffer {
     Input,
     Output,
     Constant,
-    /// The values of all formulas, for kernels whose shapes are symbolic.
-    Sizes,
   };
   Kind kind = Kind::Arena;
   Size bytes = {};
@@ -73,37 +48,30 @@ struct Buffer {
   int32_t lastInstruction = 0;
 };
 
-/// A result or an operand of an instruction.
-struct Slot {
-  int64_t buffer = 0;
-  /// For a loop over rows: how far apart they are, or 0 if all share the
-  /// buffer.
-  int64_t rowBytes = 0;
-};
-
 struct Instruction {
   enum class Kind : int32_t {
-    /// Calls a kernel, from all threads or from one.
-    Parallel,
-    Serial,
+    Launch,
     /// Only shows its buffer to the watcher.
     Observe,
-    /// Runs another plan on each chunk of rows.
-    Rows,
   };
-  Kind kind = Kind::Parallel;
-  /// The number of the kernel, or of the chunk's plan.
-  int32_t callee = 0;
-  /// The results, then the operands.
+
+  Kind kind = Kind::Launch;
+  int32_t kernel = 0;
+  /// The buffers of the result, then of the operands.
   int32_t firstSlot = 0;
   int32_t slots = 0;
-  int64_t tasks = 0;
-  Size rows = {};
+  /// The sizes that the kernel reads.
+  int32_t firstSize = 0;
+  int32_t sizes = 0;
+  Size tasks = {};
+  /// Not 0 if one thread should run them all.
+  Size isSerial = {};
   /// What it means if the kernel reports a failure.
   Text failure = {};
 };
 
-/// Takes the addresses of its result, of a status, and of its operands.
+/// Takes the addresses of its result, of a status, and of its operands. Its
+/// sizes lie before them, from the last to the first.
 using Kernel = void (*)(const void *addresses, int64_t begin, int64_t end);
 
 inline constexpr int64_t bufferAlignment = 64;
@@ -113,7 +81,8 @@ struct Plan {
   Span<Check> checks;
   /// Those of the arena are in the order of their first instructions.
   Span<Buffer> buffers;
-  Span<Slot> slots;
+  Span<int64_t> slots;
+  Span<Size> kernelSizes;
   Span<Instruction> instructions;
   /// The buffer that holds each output after the last instruction; usually its
   /// own.
@@ -122,11 +91,6 @@ struct Plan {
   Span<Size> outputSizes;
   Span<char> text;
   Span<Kernel> kernels;
-  /// The plans that instructions run on chunks of rows. Their shapes are
-  /// static.
-  Span<Plan> chunks;
-  /// For one of those, the rows in a chunk.
-  int64_t chunkRows = 0;
   /// What the offsets of constants count from.
   uintptr_t constants = 0;
 

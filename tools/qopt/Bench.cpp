@@ -1,8 +1,8 @@
 #include "Commands.h"
 #include "Compile/Jit/Peak.h"
-#include "Compile/Jit/Plan.h"
 #include "Console.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Types.h"
 #include "Inspect/Explain/Table.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -60,6 +60,11 @@ LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
             .count());
   }
   return success();
+}
+
+int64_t countBytes(Value tensor) {
+  return countElements(getShape(tensor)) *
+         getByteWidth(*getStorage(tensor.getType()));
 }
 
 struct ProfileRow {

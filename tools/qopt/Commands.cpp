@@ -6,6 +6,7 @@
 #include "Console.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Inspect/Explain/Explain.h"
 #include "Quantize.h"
 #include "qopt/Export.h"
@@ -23,7 +24,7 @@ bool importModel(const Arguments &arguments) {
   PassManager passes(console.getContext());
   passes.addPass(createPreparePass());
   // Making an engine checks that the model can run.
-  return module && succeeded(passes.run(*module)) &&
+  return module && succeeded(qopt::runPasses(passes, *module)) &&
          Engine::create(*module, {.reference = true}) &&
          succeeded(writeModel(*module, arguments.output));
 }
@@ -46,7 +47,7 @@ static LogicalResult planQuantization(ModuleOp module,
   passes.addPass(createPreparePass());
   passes.addPass(createAnnotatePass(options.annotate));
   passes.addPass(createInsertObserversPass());
-  return passes.run(module);
+  return qopt::runPasses(passes, module);
 }
 
 bool explainModel(const Arguments &arguments) {

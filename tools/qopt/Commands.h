@@ -57,6 +57,7 @@ struct Arguments {
   std::string saveRecipe;
 
   std::string target;
+  std::string emit;
   unsigned threads = 0;
   bool reference = false;
 
@@ -87,6 +88,10 @@ bool leavesToRoot(const std::string &work);
 
 /// Behaves as `mlir-opt` does.
 ExitStatus runPasses(int argc, char **argv);
+
+/// Takes MLIR's own flags for watching passes, such as --mlir-timing, out of
+/// `words` and applies them. False after an error.
+bool takeMlirFlags(std::vector<char *> &words);
 
 /// The values of --target, joined by commas.
 std::string listTargets();

@@ -1,6 +1,6 @@
+#include "Compile/Library/Compile.h"
 #include "Commands.h"
 #include "Console.h"
-#include "qopt/Standalone.h"
 
 using namespace mlir;
 
@@ -9,8 +9,15 @@ namespace qopt::driver {
 bool compileModel(const Arguments &arguments) {
   Console console;
   OwningOpRef<ModuleOp> module = console.load(arguments);
-  return module &&
-         succeeded(compileLibrary(*module, arguments.output, arguments.target));
+  if (!module)
+    return false;
+  if (arguments.emit.empty())
+    return succeeded(
+        compileLibrary(*module, arguments.output, arguments.target));
+  return succeeded(writeKernels(*module, arguments.output, arguments.target,
+                                arguments.emit == "asm"
+                                    ? codegen::Listing::Assembly
+                                    : codegen::Listing::LlvmIr));
 }
 
 } // namespace qopt::driver

@@ -6,16 +6,38 @@
 #include "Compile/Jit/Progress.h"
 #include "Compile/Library/LoadedLibrary.h"
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Pipelines/PinShape.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
 
+#include "mlir/IR/AsmState.h"
 #include "mlir/InitAllDialects.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 
 namespace qopt::driver {
+
+/// LLVM's parser keeps its flags in globals too.
+static bool hasMlirFlags = false;
+
+bool takeMlirFlags(std::vector<char *> &words) {
+  std::vector<const char *> flags = {words.front()};
+  for (auto word = words.begin();
+       word != words.end() && StringRef(*word) != "--"; ++word)
+    if (StringRef(*word).starts_with("--mlir-"))
+      flags.push_back(std::exchange(*word, nullptr));
+  if (std::erase(words, nullptr) == 0)
+    return true;
+  hasMlirFlags = true;
+  registerPasses();
+  registerAsmPrinterCLOptions();
+  registerPassManagerCLOptions();
+  registerDefaultTimingManagerCLOptions();
+  return llvm::cl::ParseCommandLineOptions(flags.size(), flags.data(), "",
+                                           &llvm::errs());
+}
 
 Console::Console() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
@@ -30,18 +52,28 @@ Console::Console() : context(MLIRContext::Threading::DISABLED) {
     for (Diagnostic &note : diagnostic.getNotes())
       print(note);
   });
-  if (!llvm::errs().is_displayed())
+  if (hasMlirFlags)
+    applyDefaultTimingManagerCLOptions(timing);
+  time = timing.getRootScope();
+  if (!hasMlirFlags && !llvm::errs().is_displayed())
     return;
-  context.registerActionHandler(
-      [this](function_ref<void()> perform, const tracing::Action &action) {
-        if (action.getTag() != ProgressAction::tag)
-          return perform();
-        const auto &progress = static_cast<const ProgressAction &>(action);
-        showProgress(progress.activity, progress.done, progress.total);
-        perform();
-        if (progress.done + 1 == progress.total)
-          clearProgress();
-      });
+  context.registerActionHandler([this](function_ref<void()> perform,
+                                       const tracing::Action &action) {
+    if (action.getTag() == PipelineAction::tag && hasMlirFlags) {
+      PassManager &passes = static_cast<const PipelineAction &>(action).passes;
+      passes.enableVerifier();
+      passes.enableTiming(time);
+      if (failed(applyPassManagerCLOptions(passes)))
+        return;
+    }
+    if (action.getTag() != ProgressAction::tag || !llvm::errs().is_displayed())
+      return perform();
+    const auto &progress = static_cast<const ProgressAction &>(action);
+    showProgress(progress.activity, progress.done, progress.total);
+    perform();
+    if (progress.done + 1 == progress.total)
+      clearProgress();
+  });
 }
 
 void Console::print(Diagnostic &diagnostic) {

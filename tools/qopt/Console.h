@@ -8,6 +8,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "mlir/Support/Timing.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <chrono>
@@ -40,6 +41,9 @@ private:
   void showProgress(llvm::StringRef activity, int64_t done, int64_t total);
 
   mlir::MLIRContext context;
+  /// Reports the times of all pipelines when it is destroyed.
+  mlir::DefaultTimingManager timing;
+  mlir::TimingScope time;
   /// A model is fused more than once, and would repeat its warnings.
   llvm::StringSet<> printed;
   std::chrono::steady_clock::time_point lastProgress;

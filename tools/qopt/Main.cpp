@@ -1,4 +1,4 @@
-// The command line. docs/cli.md describes it.
+// The command line. docs/reference/cli.md describes it.
 
 #include "Base/Distributed/GradientReducer.h"
 #include "Commands.h"
@@ -275,14 +275,19 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .output("The model, as .onnx")
       .writes(Format::Onnx)
       .runs(exportModel, status);
-  Command(app, "compile", "Write a model as a shared library and a C header",
-          arguments)
-      .output("The library, as libNAME.so; NAME.h goes beside it")
+  Command compile(app, "compile",
+                  "Write a model as a shared library and a C header",
+                  arguments);
+  compile.output("The library, as libNAME.so; NAME.h goes beside it")
       .writes(Format::Library)
       .runs(compileModel, status)
       .option("--target", arguments.target,
               "One or more, joined by commas; by default as for run")
       ->type_name("NAMES:{" + listTargets() + "}");
+  compile
+      .option("--emit", arguments.emit,
+              "Write the kernels as text, in place of a library")
+      ->check(CLI::IsMember({"llvm", "asm"}));
   Command(app, "run", "Run a model on data", arguments)
       .data(true)
       .output("The outputs, as .npz")
@@ -318,7 +323,8 @@ int run(int argc, char **argv) {
              "has --qopt-prepare, --qopt-annotate, --qopt-insert-observers, "
              "--qopt-calibrate,\n"
              "--qopt-convert and --qopt-fuse. 'qopt - --help' lists all of its "
-             "options.");
+             "options.\nSubcommands take its --mlir-print-ir-* and "
+             "--mlir-timing flags too.");
   app.require_subcommand(1);
   Arguments arguments;
   int status = Success;
@@ -339,8 +345,11 @@ int run(int argc, char **argv) {
     std::cerr << app.help();
     return BadUsage;
   }
+  std::vector<char *> words(argv, argv + argc);
+  if (!takeMlirFlags(words))
+    return BadUsage;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? Success : BadUsage;
   }

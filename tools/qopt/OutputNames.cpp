@@ -28,14 +28,16 @@ constexpr Naming namings[] = {
     {"a NumPy archive", "write .npz", ".npz .zip"},
     {"JSON", "write .json", ".json .yaml .yml .txt"},
     {"YAML", "write .yaml", ".yaml .yml .txt"},
-    {"HTML", "write .html", ".html .htm"}};
+    {"HTML", "write .html", ".html .htm"},
+    {"LLVM IR", "write .ll", ".ll .txt"},
+    {"assembly", "write .s", ".s .asm .txt"}};
 
 /// Formats that a user may hope for, and that qopt never writes.
 constexpr StringRef foreignExtensions =
     ".tosa .linalg .stablehlo .tflite .litert .ort .onnxtxt .pbtxt .pt .pt2 "
     ".pth .pte .safetensors .gguf .h5 .hdf5 .keras .mlmodel .mlpackage .engine "
     ".trt .vmfb .xml .pkl .mat .csv .tsv .parquet .toml .md .pdf .png .jpg "
-    ".jpeg .svg .ll .o .a .dll .dylib .wasm .c .cpp .h .py .gz .tar";
+    ".jpeg .svg .o .a .dll .dylib .wasm .c .cpp .h .py .gz .tar";
 
 bool lists(StringRef extensions, StringRef extension) {
   return llvm::is_contained(llvm::split(extensions, ' '), extension);
@@ -63,6 +65,8 @@ bool checkOutputName(const std::string &path, Format format) {
 
 bool checkOutputNames(const Arguments &arguments, Format format) {
   const std::string &checkpoint = arguments.training.checkpoint;
+  if (!arguments.emit.empty())
+    format = arguments.emit == "asm" ? Format::Assembly : Format::LlvmIr;
   // A run that has begun resumes under any name.
   return checkOutputName(arguments.output, format) &&
          checkOutputName(arguments.saveStatistics, Format::Json) &&

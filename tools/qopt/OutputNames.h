@@ -9,7 +9,18 @@ namespace qopt::driver {
 
 struct Arguments;
 
-enum class Format { Mlir, Onnx, Library, Arrays, Archive, Json, Yaml, Html };
+enum class Format {
+  Mlir,
+  Onnx,
+  Library,
+  Arrays,
+  Archive,
+  Json,
+  Yaml,
+  Html,
+  LlvmIr,
+  Assembly
+};
 
 /// Whether `path` may hold `format`, having reported why not. An extension that
 /// stands for no format may hold any.

@@ -2,6 +2,7 @@
 
 #include "Base/Support/Error.h"
 #include "Base/Support/OutputFile.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Inspect/Explain/Explain.h"
 #include "Ranks.h"
 #include "Repair/Summary.h"
@@ -51,7 +52,7 @@ FailureOr<Outcome> quantize(ModuleOp module, const RepairOptions &options,
                             Communicator &ranks) {
   PassManager passes(module.getContext());
   passes.addPass(createPreparePass());
-  if (failed(passes.run(module)))
+  if (failed(qopt::runPasses(passes, module)))
     return failure();
   return quantizeAndRepair(module, options, ranks);
 }

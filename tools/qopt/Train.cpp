@@ -2,6 +2,7 @@
 
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Quantize.h"
 #include "Ranks.h"
 #include "Repair/Summary.h"
@@ -132,7 +133,7 @@ LogicalResult insertFakeQuant(ModuleOp module, const Arguments &arguments,
   PassManager passes(module.getContext());
   passes.addPass(createInsertFakeQuantPass(
       {.learnable = arguments.training.learnsScales}));
-  return passes.run(module);
+  return qopt::runPasses(passes, module);
 }
 
 TrainOptions getTrainOptions(const Arguments &arguments) {
@@ -181,7 +182,8 @@ bool trainOnRank(const Arguments &arguments, Console &console,
   PassManager passes(module->getContext());
   if (!arguments.training.keepsFakeQuant)
     passes.addPass(createConvertPass());
-  if (failed(passes.run(*module)) || failed(writeModel(*module, output)))
+  if (failed(qopt::runPasses(passes, *module)) ||
+      failed(writeModel(*module, output)))
     return false;
   llvm::raw_ostream &stream = output == "-" ? llvm::errs() : llvm::outs();
   (arguments.json ? llvm::errs() : stream) << repairs;

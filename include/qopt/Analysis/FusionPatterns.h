@@ -1,4 +1,4 @@
-// Adds fusion patterns. docs/patterns.md describes them.
+// Adds fusion patterns. docs/reference/patterns.md describes them.
 
 #ifndef QOPT_ANALYSIS_FUSIONPATTERNS_H
 #define QOPT_ANALYSIS_FUSIONPATTERNS_H

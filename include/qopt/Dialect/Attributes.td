@@ -30,6 +30,13 @@ def Qopt_Function : Qopt_Enum<"Function", "elementwise function", [
 def Qopt_Combiner : Qopt_Enum<"Combiner", "way to combine elements", [
   ["Sum", "sum"], ["Mean", "mean"], ["Max", "max"], ["Min", "min"]]>;
 
+def Qopt_KernelForm : Qopt_Enum<"KernelForm", "form of a kernel", [
+  ["Direct", "direct"], ["Winograd", "winograd"], ["Sparse", "sparse"],
+  ["Channelwise", "channelwise"], ["Interleaved", "interleaved"],
+  ["Magnitude", "magnitude"]]> {
+  let genSpecializedAttr = 0;
+}
+
 def Qopt_CodeType : Qopt_Enum<"CodeType", "integer type of codes", [
   ["U8", "u8"], ["I8", "i8"], ["I32", "i32"], ["U16", "u16"],
   ["I16", "i16"]]> {
@@ -167,6 +174,27 @@ def Qopt_DerivedSpecAttr : Qopt_Attr<"DerivedSpec", "derived"> {
     `<` `` $codes `,` `from` `=` ` ` `[` $sources `]`
     (`,` `axis` `=` $axis^)? `>`
   }];
+}
+
+//===----------------------------------------------------------------------===//
+// Choices of the back end
+//===----------------------------------------------------------------------===//
+
+def Qopt_KernelAttr : Qopt_Attr<"Kernel", "kernel"> {
+  let summary = "The form of an op's kernel, and its tile";
+  let description = [{
+    A tile is the part of the result that stays in registers: `rows` pixels,
+    patches or rows of a matrix, by `columns` channels. This shows what the back
+    end chose. It is not for storing.
+
+    ```mlir
+    #qopt.kernel<direct, rows = 6, columns = 64>
+    ```
+  }];
+  let parameters = (ins EnumParameter<Qopt_KernelForm>:$form,
+                        DefaultValuedParameter<"int64_t", "1">:$rows,
+                        DefaultValuedParameter<"int64_t", "1">:$columns);
+  let assemblyFormat = "`<` `` $form (`,` struct($rows, $columns)^)? `>`";
 }
 
 #endif // QOPT_DIALECT_ATTRIBUTES_TD

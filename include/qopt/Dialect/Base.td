@@ -31,6 +31,9 @@ def Qopt_Dialect : Dialect {
     | `qopt.rowwise` | gather | Its table is to be stored row-wise, in 8 or 4 bits. |
     | `qopt.seen` | op | What calibration saw there, until the refinements have run. |
     | `qopt.sharing` | what an observation became | The sharing group, and what put the value there. |
+    | `qopt.chain` | op | Ops with the same number become one kernel. |
+    | `qopt.kernel` | op | The form and the tile that the back end chose. |
+    | `qopt.packed` | op | Its constant weights, in the order in which its kernel reads them. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
     | `qopt.refine` | module | The refinements that are still to run. |
     | `qopt.defaults` | module | 1 asks for the choices of the first release, with which its checkpoints were made. |

@@ -31,6 +31,7 @@ def Qopt_ConstantOp : Qopt_Op<"constant", [Pure, ConstantLike]> {
 
 def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
     "getDataOperands", "getFixedRange", "evaluateElement"]>]> {
+  let rules = Qopt_MapsAllAxes;
   let summary = "Apply a function to each element";
   let description = [{
     Tensors broadcast as in NumPy. Inside an epilogue the operands are scalars.
@@ -68,6 +69,7 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
 }
 
 def Qopt_MapOp : Qopt_TailOp<"map"> {
+  let rules = Qopt_MapsAllAxes;
   let summary = "Several elementwise ops, fused";
   let description = [{
     An epilogue with no accumulator. The result has the shape that the operands
@@ -190,62 +192,6 @@ def Qopt_ReduceOp : Qopt_TailOp<"reduce", [Qopt_Quantizable<>]> {
     DenseI64ArrayAttr:$axes);
   let assemblyFormat = "$combiner $input `over` $axes" # tailFormat;
   let hasVerifier = 1;
-}
-
-class Qopt_RowOp<string mnemonic>
-    : Qopt_GraphOp<mnemonic, [SameOperandsAndResultType, Qopt_Quantizable<>]> {
-  let results = (outs Qopt_FloatTensor:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input)";
-}
-
-def Qopt_SoftmaxOp : Qopt_RowOp<"softmax"> {
-  let summary = "Softmax along the last axis";
-  let description = [{
-    - (C1) The input has an axis.
-  }];
-  let arguments = (ins Qopt_FloatTensor:$input);
-}
-
-def Qopt_LayerNormOp : Qopt_RowOp<"layer_norm"> {
-  let summary = "Bring the last axis to mean 0 and variance 1";
-  let description = [{
-    `(x - mean) / sqrt(variance + epsilon)`. A learned scale and shift follow
-    as elementwise ops.
-
-    - (C1) The input has an axis.
-  }];
-  let arguments = (ins Qopt_FloatTensor:$input, F32Attr:$epsilon);
-}
-
-def Qopt_RmsNormOp : Qopt_RowOp<"rms_norm"> {
-  let summary = "Bring the last axis to a root mean square of 1";
-  let description = [{
-    `x * (1 / sqrt(mean(x * x) + epsilon))`. With `divide` it is `x / sqrt(...)`,
-    which may differ in the last bit. A learned scale follows as an elementwise op.
-
-    - (C1) The input has an axis.
-  }];
-  let arguments = (ins Qopt_FloatTensor:$input, F32Attr:$epsilon,
-                       UnitAttr:$divide);
-}
-
-def Qopt_LaunchOp : Qopt_Op<"launch", [Pure]> {
-  let summary = "Run a generated kernel";
-  let description = [{
-    The kernel takes a pointer to the addresses of its buffers (the result, an
-    i32 that it sets on failure, then the operands) and a range of tasks. Tasks
-    may run at once on several threads, unless the op is `serial`.
-
-    This op shows what the code generator made. It is not for storing.
-  }];
-  let arguments = (ins SymbolRefAttr:$kernel, Variadic<Qopt_Tensor>:$inputs,
-                       I64Attr:$tasks, UnitAttr:$serial,
-                       DefaultValuedAttr<I64Attr, "0">:$multiply_adds);
-  let results = (outs Qopt_Tensor:$result);
-  let assemblyFormat = [{
-    $kernel `(` $inputs `)` `tasks` $tasks (`serial` $serial^)? attr-dict
-    `:` functional-type($inputs, $result)
-  }];
 }
 
 #endif // QOPT_DIALECT_COMPUTEOPS_TD

@@ -6,14 +6,55 @@ include "mlir/IR/OpBase.td"
 def Qopt_GraphOpInterface : OpInterface<"GraphOpInterface"> {
   let cppNamespace = "::qopt";
   let description = [{
-    An op whose one result has a shape that follows from its operands. The
-    verifier, the builders and shape specialization all use this one rule.
+    An op whose one result has a shape that follows from its operands.
   }];
   let methods = [
     InterfaceMethod<"The result's shape, or an error naming the broken rule.",
-      "::mlir::FailureOr<::llvm::SmallVector<int64_t>>", "inferShape">
+      "::mlir::FailureOr<::llvm::SmallVector<int64_t>>", "inferShape", (ins),
+      "", "return ::qopt::detail::inferShape($_op);">
   ];
   let verify = "return ::qopt::detail::verifyResultShape($_op);";
+}
+
+def Qopt_SizeOpInterface : OpInterface<"SizeOpInterface"> {
+  let cppNamespace = "::qopt";
+  let description = [{
+    The one rule for an op's sizes. The verifier runs it on the numbers in
+    types, the ONNX importer on SSA values, and the back end on the formulas
+    that a compiled model evaluates. Only qopt's own ops implement it.
+  }];
+  let methods = [
+    InterfaceMethod<"Fills the empty `shape`, or reports the broken constraint.",
+      "::mlir::LogicalResult", "inferSizes",
+      (ins "::qopt::SizeRule &":$rule,
+           "::llvm::SmallVectorImpl<::qopt::Extent> &":$shape)>
+  ];
+}
+
+def Qopt_AxisMapOpInterface : OpInterface<"AxisMapOpInterface"> {
+  let cppNamespace = "::qopt";
+  let description = [{
+    Says which axes pass through an op untouched, so that a tensor may be cut or
+    joined along them before the op as well as after it. Only qopt's own ops
+    implement it.
+  }];
+  let methods = [
+    InterfaceMethod<"The result's axis that an operand's axis becomes, if no index along it meets another.",
+      "::std::optional<int64_t>", "mapAxis",
+      (ins "unsigned":$operand, "int64_t":$axis)>
+  ];
+}
+
+def Qopt_DecomposableOpInterface : OpInterface<"DecomposableOpInterface"> {
+  let cppNamespace = "::qopt";
+  let description = [{
+    An op that simpler ones can spell, and that so needs no kernel, no lowering
+    and no export of its own. Only qopt's own ops implement it.
+  }];
+  let methods = [
+    InterfaceMethod<"Builds ops that give the same bytes.",
+      "::mlir::Value", "decompose", (ins "::qopt::GraphBuilder &":$graph)>
+  ];
 }
 
 def Qopt_TailOpInterface : OpInterface<"TailOpInterface"> {

@@ -22,6 +22,7 @@ class Qopt_ResizingOp<string mnemonic> : Qopt_MovementOp<mnemonic> {
 }
 
 def Qopt_ReshapeOp : Qopt_ResizingOp<"reshape"> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "Give the same elements another shape";
   let description = [{
     ```mlir
@@ -35,6 +36,7 @@ def Qopt_ReshapeOp : Qopt_ResizingOp<"reshape"> {
 }
 
 def Qopt_BroadcastOp : Qopt_ResizingOp<"broadcast"> {
+  let rules = Qopt_MapsAllAxes;
   let summary = "Repeat a tensor along new axes and axes of size 1";
   let description = [{
     - (C1) The input broadcasts to the sizes, as in NumPy.
@@ -117,6 +119,7 @@ def Qopt_ConcatOp : Qopt_GraphOp<"concat", [SameOperandsAndResultElementType,
 }
 
 def Qopt_IotaOp : Qopt_GraphOp<"iota"> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "Consecutive integers";
   let description = [{
     The list holds the first integer and how many there are. With a count of 1,

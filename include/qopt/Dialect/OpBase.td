@@ -21,9 +21,45 @@ def Qopt_TensorOrScalar : AnyTypeOf<[Qopt_Tensor, Qopt_Element]>;
 class Qopt_Op<string mnemonic, list<Trait> traits = []>
     : Op<Qopt_Dialect, mnemonic, traits>;
 
+// An op that says what its sizes are and how its axes map, in C++ or by
+// setting `rules`.
+class Qopt_ShapedOp<string mnemonic, list<Trait> traits = []>
+    : Qopt_Op<mnemonic, traits # [Qopt_GraphOpInterface,
+        DeclareOpInterfaceMethods<Qopt_SizeOpInterface>,
+        DeclareOpInterfaceMethods<Qopt_AxisMapOpInterface>,
+        DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                                  ["reifyResultShapes"]>]> {
+  code rules = "";
+  let extraClassDefinition = rules # [{
+    ::mlir::LogicalResult $cppClass::reifyResultShapes(
+        ::mlir::OpBuilder &builder, ::mlir::ReifiedRankedShapedTypeDims &shapes) {
+      return reifySizes(*this, builder, shapes);
+    }
+  }];
+}
+
 class Qopt_GraphOp<string mnemonic, list<Trait> traits = []>
-    : Qopt_Op<mnemonic, traits # [Pure,
-        DeclareOpInterfaceMethods<Qopt_GraphOpInterface>]>;
+    : Qopt_ShapedOp<mnemonic, traits # [Pure]>;
+
+defvar Qopt_KeepsShape = [{
+  ::mlir::LogicalResult $cppClass::inferSizes(
+      SizeRule &rule, ::llvm::SmallVectorImpl<Extent> &shape) {
+    shape = rule.getExtents(getInput());
+    return ::mlir::success();
+  }
+}];
+
+defvar Qopt_MapsAllAxes = [{
+  ::std::optional<int64_t> $cppClass::mapAxis(unsigned operand, int64_t axis) {
+    return alignAxis(*this, operand, axis);
+  }
+}];
+
+defvar Qopt_MapsNoAxis = [{
+  ::std::optional<int64_t> $cppClass::mapAxis(unsigned, int64_t) { return {}; }
+}];
+
+defvar Qopt_Pointwise = !strconcat(Qopt_KeepsShape, Qopt_MapsAllAxes);
 
 class Qopt_Quantizable<list<string> overrides = []>
     : DeclareOpInterfaceMethods<QuantizableOpInterface, overrides>;

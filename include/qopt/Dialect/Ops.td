@@ -2,8 +2,10 @@
 #define QOPT_DIALECT_OPS_TD
 
 include "qopt/Dialect/ComputeOps.td"
+include "qopt/Dialect/LaunchOp.td"
 include "qopt/Dialect/MovementOps.td"
 include "qopt/Dialect/QuantizationOps.td"
+include "qopt/Dialect/RowOps.td"
 include "qopt/Dialect/TrainingOps.td"
 
 #endif // QOPT_DIALECT_OPS_TD

@@ -17,6 +17,10 @@
 
 namespace qopt {
 
+class Extent;
+class GraphBuilder;
+class SizeRule;
+
 /// Whether `type` is a `!quant.uniform` type that the dialect supports.
 bool isCodeType(mlir::Type type);
 
@@ -26,6 +30,7 @@ llvm::StringRef stringifyMethod(Method method);
 std::optional<Method> symbolizeMethod(llvm::StringRef keyword);
 
 namespace detail {
+mlir::FailureOr<llvm::SmallVector<int64_t>> inferShape(mlir::Operation *op);
 mlir::LogicalResult verifyResultShape(mlir::Operation *op);
 mlir::LogicalResult verifyTail(mlir::Operation *op);
 } // namespace detail

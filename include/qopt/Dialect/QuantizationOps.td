@@ -35,9 +35,9 @@ def Qopt_ObserverOp : Qopt_Op<"observer", [Symbol,
   let hasVerifier = 1;
 }
 
-def Qopt_ObserveOp : Qopt_Op<"observe", [SameOperandsAndResultType,
-    DeclareOpInterfaceMethods<SymbolUserOpInterface>,
-    DeclareOpInterfaceMethods<Qopt_GraphOpInterface>]> {
+def Qopt_ObserveOp : Qopt_ShapedOp<"observe", [SameOperandsAndResultType,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let rules = Qopt_Pointwise;
   let summary = "Show a tensor to an observer, and return it unchanged";
   let description = [{
     `why` says what put the value in the observer's group.
@@ -56,6 +56,7 @@ def Qopt_ObserveOp : Qopt_Op<"observe", [SameOperandsAndResultType,
 }
 
 def Qopt_QuantizeOp : Qopt_GraphOp<"quantize"> {
+  let rules = Qopt_Pointwise;
   let summary = "Round floats to codes";
   let description = [{
     `clamp(rne(x * (1 / scale)) + zero_point)`, and the lowest code for NaN.
@@ -77,6 +78,7 @@ def Qopt_QuantizeOp : Qopt_GraphOp<"quantize"> {
 }
 
 def Qopt_DequantizeOp : Qopt_GraphOp<"dequantize"> {
+  let rules = Qopt_Pointwise;
   let summary = "The floats that codes stand for";
   let description = [{
     `float(code - zero_point) * scale`.
@@ -90,6 +92,7 @@ def Qopt_DequantizeOp : Qopt_GraphOp<"dequantize"> {
 }
 
 def Qopt_BitcastOp : Qopt_GraphOp<"bitcast"> {
+  let rules = Qopt_Pointwise;
   let summary = "Read integers as codes, or codes as integers";
   let description = [{
     The bytes stay as they are.

@@ -6,9 +6,9 @@
 include "mlir/IR/SymbolInterfaces.td"
 include "qopt/Dialect/OpBase.td"
 
-def Qopt_FakeQuantOp : Qopt_Op<"fake_quant", [SameOperandsAndResultType,
-    DeclareOpInterfaceMethods<SymbolUserOpInterface>,
-    DeclareOpInterfaceMethods<Qopt_GraphOpInterface>]> {
+def Qopt_FakeQuantOp : Qopt_ShapedOp<"fake_quant", [SameOperandsAndResultType,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let rules = Qopt_Pointwise;
   let summary = "Observe a tensor, and round it to the observer's grid";
   let description = [{
     If the observer's `observer_enabled` buffer is set, its range, scale and
@@ -43,6 +43,7 @@ class Qopt_StepOp<string mnemonic, list<Trait> traits = []>
 }
 
 def Qopt_SnapOp : Qopt_StepOp<"snap"> {
+  let rules = Qopt_MapsAllAxes;
   let summary = "Round floats to a grid that is known only at run time";
   let description = [{
     The arithmetic of `qopt.fake_quant`, without its state: where `enabled`
@@ -61,6 +62,7 @@ def Qopt_SnapOp : Qopt_StepOp<"snap"> {
 }
 
 def Qopt_AllReduceOp : Qopt_StepOp<"all_reduce", [SameOperandsAndResultType]> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "The least or greatest value over all samples of a step";
   let description = [{
     Combines each element with the same one of every other sample, on every
@@ -73,6 +75,7 @@ def Qopt_AllReduceOp : Qopt_StepOp<"all_reduce", [SameOperandsAndResultType]> {
 }
 
 def Qopt_ConvWeightGradOp : Qopt_StepOp<"conv_weight_grad"> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "The gradient of a convolution's weight";
   let description = [{
     Takes the convolution's input, the gradient of its result, and its
@@ -95,6 +98,7 @@ def Qopt_ConvWeightGradOp : Qopt_StepOp<"conv_weight_grad"> {
 }
 
 def Qopt_PoolGradOp : Qopt_StepOp<"pool_grad"> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "The gradient of a pool's input";
   let description = [{
     Takes the pool's input, the gradient of its result, and its attributes.
@@ -116,6 +120,7 @@ def Qopt_PoolGradOp : Qopt_StepOp<"pool_grad"> {
 }
 
 def Qopt_GatherGradOp : Qopt_StepOp<"gather_grad"> {
+  let rules = Qopt_MapsNoAxis;
   let summary = "The gradient of a gather's input";
   let description = [{
     Adds the slices of `gradient`, in order, at their indices along an axis of

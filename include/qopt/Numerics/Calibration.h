@@ -1,5 +1,5 @@
-// From statistics to the range to quantize. docs/calibration.md has the
-// methods.
+// From statistics to the range to quantize. docs/reference/calibration.md has
+// the methods.
 
 #ifndef QOPT_NUMERICS_CALIBRATION_H
 #define QOPT_NUMERICS_CALIBRATION_H

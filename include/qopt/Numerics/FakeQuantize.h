@@ -1,5 +1,5 @@
-// Rounding that stays in float, and its gradients. docs/training.md defines
-// them.
+// Rounding that stays in float, and its gradients. docs/guides/training.md
+// defines them.
 
 #ifndef QOPT_NUMERICS_FAKEQUANTIZE_H
 #define QOPT_NUMERICS_FAKEQUANTIZE_H

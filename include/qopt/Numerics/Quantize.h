@@ -1,4 +1,5 @@
-// Affine quantization of single values. docs/arithmetic.md defines it.
+// Affine quantization of single values. docs/reference/arithmetic.md defines
+// it.
 
 #ifndef QOPT_NUMERICS_QUANTIZE_H
 #define QOPT_NUMERICS_QUANTIZE_H

@@ -1,4 +1,5 @@
-// What an observer remembers of a tensor. docs/calibration.md describes it.
+// What an observer remembers of a tensor. docs/reference/calibration.md
+// describes it.
 
 #ifndef QOPT_NUMERICS_STATISTICS_H
 #define QOPT_NUMERICS_STATISTICS_H

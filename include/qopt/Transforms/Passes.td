@@ -218,7 +218,8 @@ def FusePass : Qopt_Pass<"qopt-fuse"> {
   let description = [{
     Each match of a fusion pattern, with the dequantize ops before it and the
     quantize after it, becomes one op with an epilogue. Ops that only move elements
-    run on codes. The target is recorded in the module, and a module that was
+    run on codes. The module is prepared first, so it may be TOSA or Linalg too.
+    The target is recorded in the module, and a module that was
     fused for another target is refused.
   }];
   let options = [
@@ -240,18 +241,87 @@ def LowerToLinalgPass : Qopt_Pass<"qopt-lower-to-linalg"> {
   ];
 }
 
+//===----------------------------------------------------------------------===//
+// The back end, in order. The form of its IR may change between releases.
+//===----------------------------------------------------------------------===//
+
+def LegalizePass : Qopt_Pass<"qopt-legalize"> {
+  let summary = "Leave only ops that have a kernel";
+  let description = [{
+    Folds what is constant in a fused module, and spells ops such as softmax in
+    simpler ones. Elementwise ops merge into maps, or into the epilogue of the
+    convolution or matmul before them.
+  }];
+}
+
+def SchedulePass : Qopt_Pass<"qopt-schedule"> {
+  let summary = "Decide which ops share a kernel";
+  let description = [{
+    Reductions along the last axis and the maps around them get one
+    `qopt.chain`, and will run a row at a time. A long search for a dynamic scale
+    gets a `qopt.kernel` that shares it among threads. `--remarks-filter=qopt`
+    reports each chain.
+  }];
+}
+
+def SelectKernelsPass : Qopt_Pass<"qopt-select-kernels"> {
+  let summary = "Choose the form and the tile of each kernel";
+  let description = [{
+    Each convolution, matmul, pool and reduction over columns gets a
+    `qopt.kernel`, by a model of its cost on the module's target. One that is
+    written already is checked and kept. `--remarks-filter=qopt` reports each choice.
+  }];
+}
+
+def PackWeightsPass : Qopt_Pass<"qopt-pack-weights"> {
+  let summary = "Lay weights out for their kernels";
+  let description = [{
+    Each op with constant weights gets them as `qopt.packed`, in the order in
+    which its form and its tile read them.
+  }];
+}
+
+defvar Qopt_KernelDialects = [
+  "::qopt::QoptDialect", "::mlir::cf::ControlFlowDialect",
+  "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",
+  "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+];
+
+def EmitKernelsPass : Qopt_Pass<"qopt-emit-kernels"> {
+  let summary = "Write a vector kernel for each op";
+  let description = [{
+    Replaces each op, or chain of ops, with a `qopt.launch` of a function in the
+    module `@kernels`. Equal functions stand once. Symbolic sizes become `arith`
+    ops on the inputs' sizes, and what those must satisfy becomes `cf.assert` ops.
+  }];
+  let dependentDialects = Qopt_KernelDialects;
+}
+
+def PlanBuffersPass : Qopt_Pass<"qopt-plan-buffers"> {
+  let summary = "Find where each launch writes, and for how long";
+  let description = [{
+    A launch gets the `output` that it writes, or else its result's `last_use`.
+    The runtime turns those into addresses once it knows the inputs' shapes.
+  }];
+}
+
+def LowerKernelsPass : Qopt_Pass<"qopt-lower-to-llvm"> {
+  let summary = "Lower the kernels to the LLVM dialect";
+  let description = [{
+    Converts the functions of `@kernels`. The launches stay, as the plan that the
+    runtime executes.
+  }];
+  let dependentDialects = Qopt_KernelDialects;
+}
+
 def GenerateKernelsPass : Qopt_Pass<"qopt-generate-kernels"> {
   let summary = "Generate the vector kernels of a fused module";
   let description = [{
-    Replaces each op of a fused module of static shapes with a `qopt.launch` of
-    a generated function, and packs its weights. This shows what `qopt run`
-    compiles. The form of the output may change between releases.
+    Runs the passes from `--qopt-legalize` to `--qopt-emit-kernels`. The pipeline
+    `--qopt-compile` runs `--qopt-fuse` and all of the back end, as `qopt run` and
+    `qopt compile` do, and takes the same `target`.
   }];
-  let dependentDialects = [
-    "::qopt::QoptDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect"
-  ];
+  let dependentDialects = Qopt_KernelDialects;
 }
 
 #endif // QOPT_TRANSFORMS_PASSES_TD

@@ -1,4 +1,4 @@
-// How photos become a model's input. docs/data.md has the details.
+// How photos become a model's input. docs/guides/inputs.md has the details.
 
 #ifndef QOPT_BASE_DATA_PHOTOOPTIONS_H
 #define QOPT_BASE_DATA_PHOTOOPTIONS_H

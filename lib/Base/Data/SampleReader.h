@@ -23,7 +23,8 @@ struct SampleOptions {
   PhotoOptions photos;
 };
 
-/// docs/data.md says how arrays are matched to inputs and divided into runs.
+/// docs/guides/inputs.md says how arrays are matched to inputs and divided into
+/// runs.
 class SampleReader {
 public:
   /// Validates every header. A model without inputs has one run, and `path` is

@@ -1,5 +1,5 @@
 // Bounds on input, far above real use. Each is checked before the memory that
-// it guards is allocated. docs/limits.md lists them for users.
+// it guards is allocated. docs/reference/limits.md lists them for users.
 
 #ifndef QOPT_BASE_SUPPORT_LIMITS_H
 #define QOPT_BASE_SUPPORT_LIMITS_H

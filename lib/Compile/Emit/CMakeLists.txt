@@ -1,44 +1,30 @@
 qopt_add_library(Emit MLIR
   SOURCES
-    AbsorbMaps.cpp
     Builder/Emitter.cpp
+    Builder/EpilogueEmitter.cpp
     Builder/Functions.cpp
     Builder/Kernel.cpp
     Builder/Packs.cpp
     Builder/Polynomials.cpp
-    Builder/EpilogueEmitter.cpp
-    GenerateKernels.cpp
+    Emit.cpp
     Kernels/Channelwise.cpp
-    Kernels/Contraction.cpp
-    Kernels/Depthwise.cpp
+    Kernels/Direct.cpp
     Kernels/Dot.cpp
     Kernels/DotArithmetic.cpp
+    Kernels/Factors.cpp
+    Kernels/Interleaved.cpp
     Kernels/LongArithmetic.cpp
     Kernels/Magnitude.cpp
-    Kernels/Packing.cpp
-    Kernels/PackingKernel.cpp
     Kernels/RowChain.cpp
-    Kernels/SparseConv.cpp
+    Kernels/Sparse.cpp
     Kernels/SplitArithmetic.cpp
     Kernels/SplitInput.cpp
     Kernels/Strided.cpp
     Kernels/StridedLoop.cpp
-    Kernels/TapTable.cpp
     Kernels/TileLoop.cpp
     Kernels/Training.cpp
-    Kernels/VariableDepthwise.cpp
     Kernels/WeightGradient.cpp
+    Kernels/WindowTiles.cpp
     Kernels/Winograd.cpp
     Kernels/WinogradInput.cpp
-    Kernels/WinogradPlan.cpp
-    Legalize.cpp
-    ObjectFile.cpp
-    Symbolic/MatMul.cpp
-    Symbolic/Movement.cpp
-    Symbolic/RowLoops.cpp
-    Symbolic/ShapeAnalysis.cpp
-    Symbolic/SizeTable.cpp
-    Symbolic/Symbolic.cpp
-    Symbolic/SymbolicKernel.cpp
-    Symbolic/Windows.cpp
-  LINKS QoptFuse)
+  LINKS QoptForms QoptRewrite)

@@ -8,7 +8,7 @@ using namespace mlir;
 
 namespace qopt {
 
-/// Bounds the memory of a model that sees ever new shapes.
+/// Bounds the memory of a model whose every shape needs a program of its own.
 static constexpr size_t maxPrograms = 128;
 
 Engine::Engine(FusedModel fused, const ExecutableOptions &options,
@@ -44,6 +44,16 @@ bool Engine::hasIndependentRows() const {
   return qopt::hasIndependentRows(model.function);
 }
 
+Program *Engine::prepareGeneral(ArrayRef<Tensor> inputs) {
+  if (!general) {
+    ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+    general =
+        Program::compile(model.module->clone(), *target, weights, workspace);
+  }
+  return *general && !(*general)->prepare(inputs).failed() ? general->get()
+                                                           : nullptr;
+}
+
 LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
                               std::vector<Tensor> &outputs,
                               const RunHooks &hooks) {
@@ -53,6 +63,10 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
 
   auto program = programs.find(shapes);
   if (program == programs.end()) {
+    // Static shapes give a profile its figures, and an error its numbers.
+    if (!isReference && !hooks.profile && !programs.empty())
+      if (Program *any = prepareGeneral(inputs))
+        return any->run(inputs, outputs, hooks);
     OwningOpRef<ModuleOp> copy = model.module->clone();
     func::FuncOp specialized = *findEntry(*copy);
     if (failed(specializeShapes(specialized, shapes)))
@@ -63,9 +77,9 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
         outputs = std::move(*results);
       return results;
     }
-    std::unique_ptr<Program> compiled = Program::compile(
-        std::move(copy), specialized, *target, weights, workspace);
-    if (!compiled)
+    std::unique_ptr<Program> compiled =
+        Program::compile(std::move(copy), *target, weights, workspace);
+    if (!compiled || failed(compiled->check(compiled->prepare(inputs))))
       return failure();
     if (programs.size() == maxPrograms)
       programs.clear();

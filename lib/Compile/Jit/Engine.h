@@ -3,8 +3,8 @@
 #ifndef QOPT_COMPILE_JIT_ENGINE_H
 #define QOPT_COMPILE_JIT_ENGINE_H
 
-#include "Compile/Jit/FusedModel.h"
 #include "Compile/Jit/Program.h"
+#include "Compile/Pipeline/FusedModel.h"
 #include "qopt/Execution.h"
 
 #include <map>
@@ -19,7 +19,8 @@ struct EngineTesting {
   bool guardsBuffers = false;
 };
 
-/// Compiles the model whenever it meets new shapes of inputs.
+/// Compiles the model for the first shapes of inputs that it meets, since they
+/// are often the only ones. For all others it compiles what a library holds.
 class Engine : public Runner {
 public:
   /// Fuses a copy of `module`. Null after an error.
@@ -38,12 +39,19 @@ private:
                               const RunHooks &hooks) override;
   bool hasIndependentRows() const override;
 
+  /// The program for any shapes, prepared for these; or null if it refuses
+  /// them.
+  Program *prepareGeneral(llvm::ArrayRef<Tensor> inputs);
+
   bool isReference;
+
   FusedModel model;
   ResidentWeights weights;
   /// One for all programs, since only one runs at a time.
   runtime::Workspace workspace;
   std::map<std::vector<Shape>, std::unique_ptr<Program>> programs;
+  /// Null if compiling it failed.
+  std::optional<std::unique_ptr<Program>> general;
 };
 
 } // namespace qopt

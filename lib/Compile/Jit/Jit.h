@@ -3,7 +3,7 @@
 #ifndef QOPT_COMPILE_JIT_JIT_H
 #define QOPT_COMPILE_JIT_JIT_H
 
-#include "Compile/Emit/Codegen.h"
+#include "Compile/Lower/Lower.h"
 #include "Runtime/Executor.h"
 
 namespace llvm::orc {

@@ -22,23 +22,21 @@ double Peak::get(LaunchOp launch) const {
 /// A kernel of one task, which reads and writes only its result.
 static LaunchOp generateLoop(KernelLibrary &library, Operation *anchor,
                              std::optional<DotKind> dot) {
-  constexpr int64_t steps = 64, repeats = 256;
-  const Target &target = library.getTarget();
+  constexpr int64_t kGroups = 64, repeats = 256;
+  const Target &target = library.target;
   int64_t rows = 5, vectors = target.registers / 8, lanes = target.lanes;
   ElementType type = dot ? ElementType::I32 : ElementType::F32;
-  Kernel kernel(library, anchor,
-                RankedTensorType::get(bufferWords,
-                                      getMlirType(anchor->getContext(), type)));
+  Kernel kernel(library, anchor, {bufferWords}, type);
   Pointer buffer = kernel.getResult();
   kernel.addTasks(1, 0, [&](Index) {
     Values zeros(rows * vectors, kernel.load(buffer, lanes));
     Values sums =
-        kernel.loop(0, repeats * steps, zeros, [&](Index trip, Values sums) {
-          Pointer step = kernel.materialize(buffer + trip % steps * lanes);
+        kernel.loop(0, repeats * kGroups, zeros, [&](Index trip, Values sums) {
+          Pointer words = kernel.materialize(buffer + trip % kGroups * lanes);
           for (auto [number, sum] : llvm::enumerate(sums)) {
-            Value input = kernel.loadBroadcast(step + number / vectors, lanes);
+            Value input = kernel.loadBroadcast(words + number / vectors, lanes);
             Value factor =
-                kernel.load(step + (1 + number % vectors) * lanes, lanes);
+                kernel.load(words + (1 + number % vectors) * lanes, lanes);
             sum = emitDot(kernel, target, dot, sum, input, factor);
           }
           return sums;
@@ -46,7 +44,8 @@ static LaunchOp generateLoop(KernelLibrary &library, Operation *anchor,
     kernel.store(kernel.concat(sums), buffer);
   });
   int64_t terms = !dot ? 1 : dot == DotKind::Widening ? 2 : 4;
-  return kernel.finish("peak", repeats * steps * rows * vectors * lanes * terms)
+  return kernel
+      .finish("peak", repeats * kGroups * rows * vectors * lanes * terms)
       .getDefiningOp<LaunchOp>();
 }
 
@@ -68,12 +67,20 @@ static double measureRate(runtime::Kernel kernel, LaunchOp launch) {
 FailureOr<Peak> measurePeak(MLIRContext *context, const Target &target) {
   Location nowhere = UnknownLoc::get(context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(nowhere);
-  KernelLibrary library(*module, target);
+
+  auto function =
+      func::FuncOp::create(nowhere, "peak", FunctionType::get(context, {}, {}));
+  module->push_back(function);
+  function.addEntryBlock();
+  SizeAnalysis sizes(function);
+  KernelLibrary library({function, target, sizes});
   LaunchOp launches[] = {generateLoop(library, library.getModule(), target.dot),
                          generateLoop(library, library.getModule(), {})};
   auto symbols = llvm::map_to_vector(launches, [](LaunchOp launch) {
     return launch.getKernel().getLeafReference().str();
   });
+  if (failed(lowerToLLVM(library.getModule())))
+    return failure();
   auto objects = compileToObjects(library.getModule(), target);
   if (failed(objects))
     return failure();

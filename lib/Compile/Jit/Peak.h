@@ -18,7 +18,7 @@ struct Peak {
   double get(LaunchOp launch) const;
 };
 
-/// Takes some tens of milliseconds.
+/// Takes some tens of milliseconds. The context has compiled a model before.
 mlir::FailureOr<Peak> measurePeak(mlir::MLIRContext *context,
                                   const Target &target);
 

@@ -1,6 +1,6 @@
 #include "Compile/Jit/Program.h"
 
-#include "Compile/Emit/AllReduce.h"
+#include "Compile/Forms/AllReduce.h"
 #include "IR/Dialect/Types.h"
 
 #include <chrono>
@@ -15,37 +15,43 @@ runtime::Span<T> getSpan(const std::vector<T> &elements) {
   return {elements.data(), std::ssize(elements)};
 }
 
+Shape evaluate(const runtime::Executor &executor,
+               ArrayRef<runtime::Size> sizes) {
+  return llvm::map_to_vector(
+      sizes, [&](runtime::Size size) { return executor.get(size); });
+}
+
 class HookCaller final : public runtime::Watcher {
 public:
-  HookCaller(const RunHooks &hooks, ArrayRef<Operation *> ops)
-      : hooks(hooks), ops(ops) {}
+  HookCaller(const RunHooks &hooks, const codegen::Plan &plan,
+             const runtime::Executor &executor)
+      : hooks(hooks), plan(plan), executor(executor) {}
 
   void before(int64_t) override { start = Clock::now(); }
 
   void after(int64_t instruction, const char *result) override {
     std::chrono::duration<double> elapsed = Clock::now() - start;
-    if (auto launch = dyn_cast<LaunchOp>(ops[instruction]);
-        launch && hooks.profile)
+    const auto &[op, sizes] = plan.sources[instruction];
+    if (auto launch = dyn_cast<LaunchOp>(op); launch && hooks.profile)
       hooks.profile(launch, elapsed.count());
-    if (auto op = dyn_cast<ObserveOp>(ops[instruction]); op && hooks.observe)
-      hooks.observe(op, ArrayRef(reinterpret_cast<const float *>(result),
-                                 op.getType().getNumElements()));
-    auto combiner =
-        ops[instruction]->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
+    Shape shape = evaluate(executor, sizes);
+    MutableArrayRef floats(
+        reinterpret_cast<float *>(const_cast<char *>(result)),
+        countElements(shape));
+    if (auto observe = dyn_cast<ObserveOp>(op); observe && hooks.observe)
+      hooks.observe(observe, floats, shape);
     // The launch has just written this memory, and nothing has read it.
-    if (combiner && hooks.allReduce)
-      hooks.allReduce(
-          combiner.getValue(),
-          MutableArrayRef(
-              reinterpret_cast<float *>(const_cast<char *>(result)),
-              countElements(getShape(ops[instruction]->getResult(0)))));
+    if (auto combiner = op->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
+        combiner && hooks.allReduce)
+      hooks.allReduce(combiner.getValue(), floats);
   }
 
 private:
   using Clock = std::chrono::steady_clock;
 
   const RunHooks &hooks;
-  ArrayRef<Operation *> ops;
+  const codegen::Plan &plan;
+  const runtime::Executor &executor;
   Clock::time_point start;
 };
 
@@ -54,42 +60,47 @@ private:
 Program::Program(runtime::Workspace &workspace) : executor(view, workspace) {}
 
 std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
-                                          func::FuncOp function,
                                           const Target &target,
                                           ResidentWeights &weights,
                                           runtime::Workspace &workspace) {
+  func::FuncOp function = *findEntry(*module);
   // Calibration is short of memory sooner than of time.
   bool onHugePages = function.getOps<ObserveOp>().empty();
   auto place = [&](Value constant) {
     return reinterpret_cast<int64_t>(weights.place(constant, onHugePages));
   };
-  FailureOr<Plan> plan =
-      compilePlan(function, {target, weights.getCache(), place});
-  if (failed(plan))
+  FailureOr<CompiledModel> compiled =
+      CompiledModel::create(*module, {&target, &weights.getCache()}, place);
+  if (failed(compiled))
     return nullptr;
 
   std::unique_ptr<Program> program(new Program(workspace));
   program->module = std::move(module);
   program->function = function;
-  program->plan = std::move(*plan);
-  if (llvm::Error error = program->load()) {
+  program->plan = std::move(compiled->plan);
+  if (llvm::Error error = program->load(std::move(compiled->objects))) {
     emitError(function.getLoc(), "cannot load the generated code: ")
         << llvm::toString(std::move(error));
     return nullptr;
   }
-  if (failed(program->check(program->executor.prepare(nullptr))))
-    return nullptr;
   return program;
 }
 
-llvm::Error Program::load() {
+runtime::Outcome Program::prepare(ArrayRef<Tensor> inputs) {
+  return executor.prepare(llvm::map_to_vector(inputs, [](const Tensor &input) {
+                            return input.getShape().data();
+                          }).data());
+}
+
+llvm::Error Program::load(std::vector<codegen::ObjectFile> objects) {
   if (llvm::Error error =
-          jit.load(std::move(plan.objects), plan.kernels).moveInto(kernels))
+          jit.load(std::move(objects), plan.kernels).moveInto(kernels))
     return error;
   view = {.formulas = getSpan(plan.formulas),
           .checks = getSpan(plan.checks),
           .buffers = getSpan(plan.buffers),
           .slots = getSpan(plan.slots),
+          .kernelSizes = getSpan(plan.kernelSizes),
           .instructions = getSpan(plan.instructions),
           .outputs = getSpan(plan.outputs),
           .outputSizes = getSpan(plan.outputSizes),
@@ -103,7 +114,7 @@ LogicalResult Program::check(runtime::Outcome outcome) {
     return success();
   return emitError(outcome.instruction < 0
                        ? function.getLoc()
-                       : plan.ops[outcome.instruction]->getLoc(),
+                       : plan.sources[outcome.instruction].op->getLoc(),
                    outcome.detail ? outcome.detail : "out of memory");
 }
 
@@ -112,10 +123,14 @@ LogicalResult Program::run(ArrayRef<Tensor> inputs,
                            const RunHooks &hooks) {
   RunAddresses addresses(inputs);
   outputs.resize(function.getNumResults());
-  for (auto [output, type] : llvm::zip(outputs, function.getResultTypes()))
+  ArrayRef sizes(plan.outputSizes);
+  for (auto [output, type] : llvm::zip(outputs, function.getResultTypes())) {
+    int64_t rank = cast<ShapedType>(type).getRank();
     addresses.addOutput(output, *getStorage(type),
-                        cast<ShapedType>(type).getShape());
-  HookCaller caller(hooks, plan.ops);
+                        evaluate(executor, sizes.take_front(rank)));
+    sizes = sizes.drop_front(rank);
+  }
+  HookCaller caller(hooks, plan, executor);
   return check(executor.run(
       addresses.inputs.data(), addresses.outputs.data(),
       hooks.observe || hooks.profile || hooks.allReduce ? &caller : nullptr));

@@ -32,8 +32,8 @@ runWithProgress(mlir::MLIRContext *context, llvm::StringRef activity,
                 llvm::function_ref<mlir::LogicalResult(int64_t)> work) {
   mlir::LogicalResult result = mlir::success();
   for (int64_t number = 0; number < count && succeeded(result); ++number)
-    context->executeAction<ProgressAction>(
-        [&] { result = work(number); }, {}, activity, number, count);
+    context->executeAction<ProgressAction>([&] { result = work(number); }, {},
+                                           activity, number, count);
   return result;
 }
 

@@ -3,7 +3,7 @@
 #ifndef QOPT_COMPILE_JIT_RESIDENTWEIGHTS_H
 #define QOPT_COMPILE_JIT_RESIDENTWEIGHTS_H
 
-#include "Compile/Emit/WeightCache.h"
+#include "Compile/Pack/Pack.h"
 #include "Runtime/Memory.h"
 #include "qopt/Support/Tensor.h"
 
@@ -13,7 +13,7 @@
 
 namespace qopt {
 
-/// Holds each constant once, however many shapes the model is compiled for.
+/// Holds each constant once, however often the model is compiled.
 class ResidentWeights {
 public:
   codegen::WeightCache &getCache() { return cache; }

@@ -14,8 +14,10 @@ namespace qopt {
 /// What a caller may watch during a run. A library calls none of them.
 struct RunHooks {
   /// Called with the tensor of each `qopt.observe`.
-  std::function<void(ObserveOp, llvm::ArrayRef<float>)> observe;
-  /// Called after each launch.
+  std::function<void(ObserveOp, llvm::ArrayRef<float>,
+                     llvm::ArrayRef<int64_t> shape)>
+      observe;
+  /// Called after each launch, which then has static shapes.
   std::function<void(LaunchOp, double seconds)> profile;
   /// Combines the result of each `qopt.all_reduce` with the other ranks'.
   std::function<void(Combiner, llvm::MutableArrayRef<float>)> allReduce;

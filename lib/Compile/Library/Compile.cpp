@@ -2,8 +2,8 @@
 
 #include "Base/Support/Error.h"
 #include "Base/Support/OutputFile.h"
-#include "Compile/Jit/FusedModel.h"
 #include "Compile/Library/Contents.h"
+#include "Compile/Pipeline/FusedModel.h"
 #include "IR/Analysis/Batching.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
@@ -126,17 +126,37 @@ LogicalResult compileLibrary(ModuleOp module, StringRef path,
       return failure();
     contents.signature = model->signature;
     contents.hasIndependentRows = hasIndependentRows(model->function);
-    codegen::WeightCache cache;
+
     auto place = [&](Value constant) {
       return contents.constants.place(constant);
     };
-    FailureOr<Plan> plan = compilePlan(
-        model->function, {target, cache, place, (target.name + ".").str()});
-    if (failed(plan))
+    FailureOr<CompiledModel> compiled = CompiledModel::create(
+        *model->module, {&target}, place, (target.name + ".").str());
+    if (failed(compiled))
       return failure();
-    contents.variants.push_back({target, std::move(*plan)});
+    contents.variants.push_back({target, std::move(*compiled)});
   }
   return check(writeFiles(contents, path));
+}
+
+LogicalResult writeKernels(ModuleOp module, StringRef path, StringRef target,
+                           codegen::Listing listing) {
+  if (target.contains(','))
+    return emitError(UnknownLoc::get(module.getContext()),
+                     "a listing is for one target, not for '")
+           << target << "'";
+  FailureOr<FusedModel> model = FusedModel::create(module, target);
+  ModuleOp kernels =
+      failed(model) ? ModuleOp() : runBackEnd(*model->module, {});
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (!kernels ||
+      failed(codegen::writeListing(kernels, *model->target, listing, stream)))
+    return failure();
+  return report(module.getContext(), writeFile(path, [&](raw_ostream &file) {
+                  file << text;
+                  return llvm::Error::success();
+                }));
 }
 
 LogicalResult compileLibrary(ModuleOp module, StringRef path,

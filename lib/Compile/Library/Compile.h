@@ -1,8 +1,9 @@
-// `compileLibrary`, with the options that only tests need.
+// What the command and the tests need besides the public `compileLibrary`.
 
 #ifndef QOPT_COMPILE_LIBRARY_COMPILE_H
 #define QOPT_COMPILE_LIBRARY_COMPILE_H
 
+#include "Compile/Lower/Lower.h"
 #include "qopt/Standalone.h"
 
 namespace qopt {
@@ -15,6 +16,11 @@ struct LibraryOptions {
 
 mlir::LogicalResult compileLibrary(mlir::ModuleOp module, llvm::StringRef path,
                                    const LibraryOptions &options);
+
+/// Writes the kernels that a library for one target would hold, as text.
+mlir::LogicalResult writeKernels(mlir::ModuleOp module, llvm::StringRef path,
+                                 llvm::StringRef target,
+                                 codegen::Listing listing);
 
 } // namespace qopt
 

@@ -3,7 +3,7 @@
 #ifndef QOPT_COMPILE_LIBRARY_CONTENTS_H
 #define QOPT_COMPILE_LIBRARY_CONTENTS_H
 
-#include "Compile/Jit/Plan.h"
+#include "Compile/Pipeline/FusedModel.h"
 #include "IR/Dialect/Entry.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -30,7 +30,7 @@ private:
 struct Variant {
   /// Its architecture is known, also for the portable target.
   Target target;
-  Plan plan;
+  CompiledModel model;
 };
 
 struct Contents {

@@ -45,9 +45,9 @@ public:
 
   Error run(StringRef output) {
     addOptions(output);
-    Error (LinkJob::*stages[])() = {
-        &LinkJob::addRuntime, &LinkJob::addKernels, &LinkJob::addTables,
-        &LinkJob::addSystemLibraries};
+    Error (LinkJob::*stages[])() = {&LinkJob::addRuntime, &LinkJob::addKernels,
+                                    &LinkJob::addTables,
+                                    &LinkJob::addSystemLibraries};
     for (auto stage : stages)
       if (Error error = (this->*stage)())
         return error;
@@ -91,20 +91,11 @@ private:
     return addObject(object);
   }
 
-  Error addKernels(const Plan &plan) {
-    for (const codegen::ObjectFile &object : plan.objects)
-      if (Error error = addObject(object->getBuffer()))
-        return error;
-    for (const Plan &chunk : plan.chunks)
-      if (Error error = addKernels(chunk))
-        return error;
-    return Error::success();
-  }
-
   Error addKernels() {
     for (const Variant &variant : contents.variants)
-      if (Error error = addKernels(variant.plan))
-        return error;
+      for (const codegen::ObjectFile &object : variant.model.objects)
+        if (Error error = addObject(object->getBuffer()))
+          return error;
     return Error::success();
   }
 

@@ -27,7 +27,8 @@ public:
          builder.getInt32(contents.hasIndependentRows)});
     Constant *variants = span(contents.variants, [&](const Variant &variant) {
       return record({string(variant.target.name),
-                     string(variant.target.features), plan(variant.plan)});
+                     string(variant.target.features),
+                     plan(variant.model.plan)});
     });
     GlobalVariable *library = define(record(
         {model, variants,
@@ -107,14 +108,14 @@ private:
     });
   }
 
-  Constant *plan(const Plan &source) {
+  Constant *plan(const codegen::Plan &source) {
     return record(
         {span(source.formulas), span(source.checks), span(source.buffers),
-         span(source.slots), span(source.instructions), span(source.outputs),
+         span(source.slots), span(source.kernelSizes),
+         span(source.instructions), span(source.outputs),
          span(source.outputSizes), span(source.text),
          span(source.kernels, [&](StringRef name) { return declare(name); }),
-         span(source.chunks, [&](const Plan &chunk) { return plan(chunk); }),
-         builder.getInt64(source.chunkRows), constants});
+         constants});
   }
 
   const Contents &contents;

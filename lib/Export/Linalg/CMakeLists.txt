@@ -6,4 +6,4 @@ qopt_add_library(ToLinalg MLIR
     Maps.cpp
     Movement.cpp
     Reductions.cpp
-  LINKS QoptEmit)
+  LINKS QoptEmit QoptLegalize)

@@ -1,8 +1,9 @@
 // The pass: a dialect conversion that also makes every type signless.
 
 #include "Compile/Emit/Builder/Functions.h"
-#include "Compile/Emit/Legalize.h"
 #include "Compile/Fuse/Fuse.h"
+#include "Compile/Legalize/Legalize.h"
+#include "Compile/Legalize/Maps.h"
 #include "Export/Linalg/LinalgBuilder.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
@@ -126,8 +127,10 @@ LogicalResult lowerToLinalg(ModuleOp module) {
   if (failed(fuse(module, module->hasAttr(attr::target) ? "" : "generic")))
     return failure();
   for (auto function : module.getOps<func::FuncOp>())
-    if (!function.isExternal())
-      codegen::expandAndMerge(function);
+    if (!function.isExternal()) {
+      codegen::expand(function);
+      codegen::mergeIntoMaps(function.front());
+    }
   if (failed(convert(module)))
     return failure();
   dropAnnotations(module);

@@ -10,6 +10,7 @@
 #include "IR/Dialect/Entry.h"
 #include "Import/Prepare/Prepare.h"
 
+#include "IR/Dialect/GraphBuilder.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -130,6 +131,11 @@ LogicalResult exportOnnx(ModuleOp module, StringRef path) {
       failed(checkPortNames(*signature, function->getLoc())))
     return failure();
 
+  IRRewriter rewriter(module.getContext());
+  function->walk([&](DecomposableOpInterface op) {
+    if (!isa<SoftmaxOp, LayerNormOp, RmsNormOp>(*op))
+      decompose(rewriter, op);
+  });
   rewriteForRuntimes(*function);
   Exporter out(signature->inputs, signature->outputs);
   if (failed(writeBody(out, *function, *signature)))

@@ -58,42 +58,28 @@ private:
       return (isBatched(op->getOperand(0)) && isBatched(op->getOperand(1))) ==
              isa<arith::MaxSIOp>(op);
     }
-    Axis axis = findResultAxis(op);
+    Axis axis = TypeSwitch<Operation *, Axis>(op)
+                    .Case<ReshapeOp, BroadcastOp>(
+                        [&](auto resize) { return findAxis(resize); })
+                    .Default([&](auto) { return follow(op->getOpOperands()); });
     if (!axis)
       return false;
-    Value result = op->getResult(0);
-    axes[result] = *axis;
-    auto fused = dyn_cast<TailOpInterface>(op);
-    return getShape(result)[*axis] == anySize &&
-           (!fused || align(fused.getTailOperands(), result, axis) == axis);
+    axes[op->getResult(0)] = *axis;
+    return getShape(op->getResult(0))[*axis] == anySize;
   }
 
-  /// Where the batched `operands` put the batch when broadcast to `result`.
-  Axis align(ValueRange operands, Value result, Axis axis = {}) const {
-    auto offset = [&](Value operand) {
-      return getRank(result) - getRank(operand);
-    };
-    for (Value operand : operands) {
-      Axis own = getAxis(operand);
-      if (own && axis && *axis != *own + offset(operand))
+  /// The one axis of the result that all batched `operands` map their batch to.
+  Axis follow(MutableArrayRef<OpOperand> operands, Axis found = {}) const {
+    for (OpOperand &operand : operands) {
+      if (!isBatched(operand.get()))
+        continue;
+      Axis own = getAxis(operand.get());
+      Axis mapped = own ? mapAxis(operand, *own) : Axis();
+      if (!mapped || (found && found != mapped))
         return {};
-      if (own)
-        axis = *own + offset(operand);
+      found = mapped;
     }
-    return axis;
-  }
-
-  /// The input's batch axis, if nothing else is batched and the op leaves that
-  /// axis alone.
-  Axis keep(Operation *op, function_ref<bool(int64_t)> isUntouched) const {
-    Axis axis = getAxis(op->getOperand(0));
-    auto fused = dyn_cast<TailOpInterface>(op);
-    ValueRange others = op->getOperands().drop_front().drop_back(
-        fused ? fused.getTailOperands().size() : 0);
-    if (!axis || !isUntouched(*axis) ||
-        llvm::any_of(others, [&](Value other) { return isBatched(other); }))
-      return {};
-    return axis;
+    return found;
   }
 
   /// The one place in the op's list of sizes that is a multiple of the batch.
@@ -109,60 +95,6 @@ private:
       found = axis;
     }
     return found;
-  }
-
-  Axis findResultAxis(Operation *op) const {
-    auto isLeading = [](int64_t axis) { return axis == 0; };
-    return TypeSwitch<Operation *, Axis>(op)
-        .Case<ElementwiseOp, MapOp, QuantizeOp, DequantizeOp, BitcastOp,
-              ObserveOp, FakeQuantOp, SnapOp>(
-            [&](auto) { return align(op->getOperands(), op->getResult(0)); })
-        .Case<ConvOp, PoolOp>([&](auto) { return keep(op, isLeading); })
-        .Case<SoftmaxOp, LayerNormOp, RmsNormOp>([&](auto rows) {
-          return keep(op,
-                      [&](int64_t axis) { return axis < getRank(rows) - 1; });
-        })
-        .Case([&](ReduceOp reduce) {
-          return keep(op, [&](int64_t axis) {
-            return !llvm::is_contained(reduce.getAxes(), axis);
-          });
-        })
-        .Case([&](SliceOp slice) {
-          return keep(op,
-                      [&](uint64_t axis) { return axis != slice.getAxis(); });
-        })
-        .Case([&](PadOp pad) {
-          return keep(op, [&](int64_t axis) {
-            return pad.getPadding()[axis] == 0 &&
-                   pad.getPadding()[getRank(pad) + axis] == 0;
-          });
-        })
-        .Case<MatMulOp, TransposeOp, ConcatOp, GatherOp, ReshapeOp,
-              BroadcastOp>([&](auto concrete) { return findAxis(concrete); })
-        .Default(Axis());
-  }
-
-  Axis findAxis(MatMulOp op) const {
-    Axis axis = align({op.getInput(), op.getWeight()}, op);
-    int64_t limit = getRank(op) - (getAxis(op.getWeight()) ? 2 : 1);
-    return axis && *axis < limit ? axis : Axis();
-  }
-
-  Axis findAxis(TransposeOp op) const {
-    ArrayRef<int64_t> permutation = op.getPermutation();
-    return llvm::find(permutation, *getAxis(op.getInput())) -
-           permutation.begin();
-  }
-
-  Axis findAxis(ConcatOp op) const {
-    Axis axis = align(op.getInputs(), op);
-    return axis != static_cast<int64_t>(op.getAxis()) ? axis : Axis();
-  }
-
-  Axis findAxis(GatherOp op) const {
-    if (isBatched(op.getInput()))
-      return keep(op, [&](uint64_t axis) { return axis < op.getAxis(); });
-    return op.getAxis() + *getAxis(op.getIndices());
   }
 
   Axis findAxis(ReshapeOp op) const {
@@ -184,7 +116,7 @@ private:
 
   Axis findAxis(BroadcastOp op) const {
     Axis given = findBatchedSize(op);
-    return given >= 0 ? align(op.getInput(), op, given) : Axis();
+    return given >= 0 ? follow(op.getInputMutable(), given) : Axis();
   }
 
   DenseMap<Value, int64_t> axes;

@@ -8,4 +8,5 @@ qopt_add_library(Analysis MLIR
     PatternTable.cpp
     Precision.cpp
     Sharing.cpp
+    SizeAnalysis.cpp
   LINKS QoptDialect)

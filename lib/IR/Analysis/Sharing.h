@@ -1,4 +1,4 @@
-// Which sites share an observer. docs/sharing.md gives the rules.
+// Which sites share an observer. docs/guides/recipe.md gives the rules.
 
 #ifndef QOPT_IR_ANALYSIS_SHARING_H
 #define QOPT_IR_ANALYSIS_SHARING_H

@@ -4,6 +4,7 @@
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Types.h"
 
+#include "IR/Dialect/Constants.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -203,6 +204,14 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isListOfStrings(value), "a list of strings");
   if (key == attr::seen)
     return expect(isa<DictionaryAttr>(value), "a dictionary");
+  if (key == attr::chain)
+    return expect(isa<IntegerAttr>(value), "an integer");
+  if (key == attr::kernel)
+    return expect(isa<KernelAttr>(value), "a #qopt.kernel");
+  if (key == attr::packed)
+    return failed(expect(isa<ElementsAttr>(value), "a tensor"))
+               ? failure()
+               : verifyElements(op, cast<ElementsAttr>(value));
   if (key == attr::patterns) {
     auto patterns = dyn_cast<DictionaryAttr>(value);
     return expect(patterns &&

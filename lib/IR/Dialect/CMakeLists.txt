@@ -20,14 +20,17 @@ qopt_add_library(Dialect MLIR
     Dialect.cpp
     Elementwise.cpp
     Entry.cpp
+    Epilogue.cpp
+    Extent.cpp
     GraphBuilder.cpp
     MovementOps.cpp
     Ports.cpp
     QuantizableModels.cpp
     QuantizationOps.cpp
+    RowOps.cpp
     Shapes.cpp
+    SizeRule.cpp
     SpelledFunctions.cpp
-    Epilogue.cpp
     TrainingOps.cpp
     Types.cpp
-  LINKS QoptInterfaces QoptNumerics QoptSupport)
+  LINKS QoptInterfaces QoptNumerics QoptRuntime QoptSupport)

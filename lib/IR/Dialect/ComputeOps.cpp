@@ -24,10 +24,11 @@ LogicalResult ConstantOp::verify() {
 
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
-FailureOr<Shape> MapOp::inferShape() {
+LogicalResult MapOp::inferSizes(SizeRule &rule,
+                                SmallVectorImpl<Extent> &shape) {
   if (getTail().empty())
     return emitOpError("(C1) needs an epilogue");
-  return broadcastOperands(*this, getTailOperands(), "(C1)");
+  return broadcastOperands(rule, *this, getTailOperands(), "(C1)", shape);
 }
 
 //===----------------------------------------------------------------------===//
@@ -40,11 +41,11 @@ static bool areSteps(ArrayRef<int64_t> values, size_t count) {
          });
 }
 
+/// Turns the spatial sizes of the input's `shape` into the result's.
 template <typename Op>
-static FailureOr<Shape> inferWindowShape(Op op, ArrayRef<int64_t> sizes,
-                                         int64_t channels) {
-  ArrayRef<int64_t> input = getShape(op.getInput());
-  size_t rank = input.size() - 2;
+static LogicalResult slideWindow(SizeRule &rule, Op op, ArrayRef<int64_t> sizes,
+                                 MutableArrayRef<Extent> shape) {
+  size_t rank = shape.size() - 2;
   if (!areSteps(sizes, rank) || !areSteps(op.getStrides(), rank) ||
       !areSteps(op.getDilations(), rank) ||
       op.getPadding().size() != 2 * rank ||
@@ -55,63 +56,63 @@ static FailureOr<Shape> inferWindowShape(Op op, ArrayRef<int64_t> sizes,
            << rank << " positive window sizes, strides and dilations, and "
            << 2 * rank << " paddings";
 
-  Shape shape = {input.front()};
-  for (auto [axis, size] : llvm::zip(getWindow(op), input.drop_front())) {
-    if (size == anySize) {
-      shape.push_back(anySize);
-      continue;
-    }
-    int64_t room = axis.getPaddedSize(size) - axis.getSpan();
-    if (room < 0)
+  for (auto [axis, size] : llvm::zip(getWindow(op), shape.drop_front())) {
+    Extent padded = axis.getPaddedSize(size);
+    if (!rule.require(Extent(axis.getSpan()).isAtMost(padded),
+                      "its window is larger than its padded input"))
       return op.emitOpError("(C3) has a window of ")
              << axis.getSpan() << " on a padded input of "
-             << axis.getPaddedSize(size);
-    shape.push_back(room / axis.stride + 1);
+             << padded.getStatic();
+    size = (padded + (axis.stride - axis.getSpan())) / axis.stride;
   }
-  shape.push_back(channels);
-  return shape;
+  return success();
 }
 
 /// Checks that the gradient has the shape of the result of sliding the window.
 template <typename Op>
-static LogicalResult checkWindowGradient(Op op) {
+static LogicalResult checkWindowGradient(SizeRule &rule, Op op) {
   RankedTensorType input = op.getInput().getType();
   RankedTensorType gradient = op.getGradient().getType();
   if (input.getRank() < 3 || input.getRank() != gradient.getRank() ||
       !input.hasStaticShape() || !gradient.hasStaticShape())
     return op.emitOpError("(C1) needs static shapes of one rank, at least 3");
-  FailureOr<Shape> shape = inferWindowShape(
-      op, op.getWindow(),
-      (isa<PoolGradOp>(op) ? input : gradient).getShape().back());
-  if (succeeded(shape) && ArrayRef(*shape) != gradient.getShape())
+  Extents shape(input.getShape());
+  if (failed(slideWindow(rule, op, op.getWindow(), shape)))
+    return failure();
+  Shape expected = getStaticSizes(shape);
+  if (!isa<PoolGradOp>(op))
+    expected.back() = gradient.getShape().back();
+  if (ArrayRef(expected) != gradient.getShape())
     return op.emitOpError("(C1) has a gradient of ")
            << formatShape(gradient.getShape()) << ", expected "
-           << formatShape(*shape);
-  return shape;
+           << formatShape(expected);
+  return success();
 }
 
-FailureOr<Shape> ConvWeightGradOp::inferShape() {
+LogicalResult ConvWeightGradOp::inferSizes(SizeRule &rule,
+                                           SmallVectorImpl<Extent> &shape) {
   if (getInputDilations() &&
       !areSteps(*getInputDilations(), getWindow().size()))
     return emitOpError("(C2) needs a positive input dilation for each "
                        "spatial axis");
-  if (failed(checkWindowGradient(*this)))
+  if (failed(checkWindowGradient(rule, *this)))
     return failure();
   auto groups = static_cast<int64_t>(getGroups());
   int64_t inputs = getShape(getInput()).back();
-  Shape shape = {getShape(getGradient()).back()};
-  if (groups < 1 || inputs % groups || shape[0] % groups)
+  int64_t outputs = getShape(getGradient()).back();
+  if (groups < 1 || inputs % groups || outputs % groups)
     return emitOpError("(C1) cannot divide the channels into ")
            << groups << " groups";
+  shape.push_back(outputs);
   llvm::append_range(shape, getWindow());
   shape.push_back(inputs / groups);
-  return shape;
+  return success();
 }
 
-FailureOr<Shape> PoolGradOp::inferShape() {
-  if (failed(checkWindowGradient(*this)))
-    return failure();
-  return Shape(getShape(getInput()));
+LogicalResult PoolGradOp::inferSizes(SizeRule &rule,
+                                     SmallVectorImpl<Extent> &shape) {
+  shape = rule.getExtents(getInput());
+  return checkWindowGradient(rule, *this);
 }
 
 //===----------------------------------------------------------------------===//
@@ -152,41 +153,73 @@ static LogicalResult verifyContraction(Op op) {
   return success();
 }
 
-FailureOr<Shape> ConvOp::inferShape() {
+/// The verifier checks the bias's rank and static length afterwards.
+static void requireBias(SizeRule &rule, Value bias, const Extent &outputs) {
+  if (bias && getRank(bias) == 1)
+    rule.require(rule.getExtents(bias)[0].equals(outputs),
+                 "its bias has another length");
+}
+
+LogicalResult ConvOp::inferSizes(SizeRule &rule,
+                                 SmallVectorImpl<Extent> &shape) {
   ArrayRef<int64_t> input = getShape(getInput());
   ArrayRef<int64_t> weight = getShape(getWeight());
   if (input.size() < 3 || weight.size() != input.size())
     return emitOpError("(C1) needs an input and a weight of one rank, at "
                        "least 3, but has ")
            << formatShape(input) << " and " << formatShape(weight);
+  shape = rule.getExtents(getInput());
   auto groups = static_cast<int64_t>(getGroups());
   if (multiplySizes(weight) <= 0 || groups < 1 || weight.front() % groups ||
-      !mayEqual(input.back(), weight.back() * groups))
+      !rule.unify(shape.back(), weight.back() * groups,
+                  "its input has another number of channels than its weight"))
     return emitOpError("(C4) cannot apply a weight of ")
            << formatShape(weight) << " to " << formatShape(input.back())
            << " channels in " << groups << " groups";
   if (getInputDilations() && !areSteps(*getInputDilations(), input.size() - 2))
     return emitOpError("(C2) needs a positive input dilation for each "
                        "spatial axis");
-  return inferWindowShape(*this, weight.drop_front().drop_back(),
-                          weight.front());
+  shape.back() = weight.front();
+  requireBias(rule, getBias(), shape.back());
+  return slideWindow(rule, *this, weight.drop_front().drop_back(), shape);
+}
+
+std::optional<int64_t> ConvOp::mapAxis(unsigned operand, int64_t axis) {
+  return keepAxisIf(operand == 0 && axis == 0, axis);
 }
 
 LogicalResult ConvOp::verify() { return verifyContraction(*this); }
 
-FailureOr<Shape> MatMulOp::inferShape() {
-  ArrayRef<int64_t> lhs = getShape(getInput());
-  ArrayRef<int64_t> rhs = getShape(getWeight());
-  if (lhs.size() < 2 || rhs.size() < 2 || !mayEqual(lhs.back(), rhs.end()[-2]))
+LogicalResult MatMulOp::inferSizes(SizeRule &rule,
+                                   SmallVectorImpl<Extent> &shape) {
+  Extents lhs = rule.getExtents(getInput());
+  Extents rhs = rule.getExtents(getWeight());
+  if (lhs.size() < 2 || rhs.size() < 2 ||
+      !rule.unify(lhs.back(), rhs.end()[-2], "its factors differ in depth"))
     return emitOpError("(C1) cannot multiply ")
-           << formatShape(lhs) << " by " << formatShape(rhs);
-  std::optional<Shape> shape =
-      broadcastShapes(lhs.drop_back(2), rhs.drop_back(2));
-  if (!shape)
+           << formatShape(getShape(getInput())) << " by "
+           << formatShape(getShape(getWeight()));
+  shape.assign(lhs.begin(), lhs.end() - 2);
+  if (!rule.broadcast(shape, ArrayRef(rhs).drop_back(2)))
     return emitOpError("(C2) cannot broadcast the leading axes of ")
-           << formatShape(lhs) << " and " << formatShape(rhs);
-  shape->append({lhs.end()[-2], rhs.back()});
-  return *shape;
+           << formatShape(getShape(getInput())) << " and "
+           << formatShape(getShape(getWeight()));
+  shape.append({lhs.end()[-2], rhs.back()});
+  requireBias(rule, getBias(), shape.back());
+  if (holdsCodes(getInput()) && holdsCodes(getWeight()))
+    rule.require(
+        lhs.back().isAtMost(getMaxDepth(Quantization::of(getInput()),
+                                        Quantization::of(getWeight()))),
+        hasLongSum(*this) ? "its sum of products could overflow 48 bits"
+                          : "its sum of products could overflow i32");
+  return success();
+}
+
+std::optional<int64_t> MatMulOp::mapAxis(unsigned operand, int64_t axis) {
+  // The first factor keeps its rows, and the second only its leading axes.
+  if (operand > 1 || axis + 1 + operand >= getRank(getOperand(operand)))
+    return std::nullopt;
+  return alignAxis(*this, operand, axis);
 }
 
 LogicalResult MatMulOp::verify() { return verifyContraction(*this); }
@@ -218,27 +251,42 @@ static LogicalResult verifyCombination(Op op, int64_t count) {
   return success();
 }
 
-FailureOr<Shape> PoolOp::inferShape() {
+LogicalResult PoolOp::inferSizes(SizeRule &rule,
+                                 SmallVectorImpl<Extent> &shape) {
   if (getRank(getInput()) < 3)
     return emitOpError("(C1) needs an input of rank 3 or more");
-  return inferWindowShape(*this, getWindow(), getShape(getInput()).back());
+  shape = rule.getExtents(getInput());
+  return slideWindow(rule, *this, getWindow(), shape);
+}
+
+std::optional<int64_t> PoolOp::mapAxis(unsigned, int64_t axis) {
+  return keepAxisIf(axis == 0, axis);
 }
 
 LogicalResult PoolOp::verify() {
   return verifyCombination(*this, multiplySizes(getWindow()));
 }
 
-FailureOr<Shape> ReduceOp::inferShape() {
-  Shape shape(getShape(getInput()));
+LogicalResult ReduceOp::inferSizes(SizeRule &rule,
+                                   SmallVectorImpl<Extent> &shape) {
+  shape = rule.getExtents(getInput());
   ArrayRef<int64_t> axes = getAxes();
   if (axes.empty() || axes.front() < 0 || axes.back() >= std::ssize(shape) ||
       axes.front() > axes.back() ||
       !llvm::equal(axes, llvm::seq_inclusive(axes.front(), axes.back())))
     return emitOpError("(C1) needs adjacent axes, in order, below ")
            << shape.size();
+  Extent count = 1;
   for (int64_t axis : axes)
-    shape[axis] = 1;
-  return shape;
+    count = count * std::exchange(shape[axis], 1);
+  if (holdsCodes(getInput()) && getAccumulatorType().isF32())
+    rule.require(count.isAtMost(getMaxSummands(Quantization::of(getInput()))),
+                 "its sum of codes could overflow i32");
+  return success();
+}
+
+std::optional<int64_t> ReduceOp::mapAxis(unsigned, int64_t axis) {
+  return keepAxisIf(!llvm::is_contained(getAxes(), axis), axis);
 }
 
 LogicalResult ReduceOp::verify() {
@@ -248,14 +296,22 @@ LogicalResult ReduceOp::verify() {
           getShape(getInput()).slice(getAxes().front(), getAxes().size())));
 }
 
-static FailureOr<Shape> inferRowShape(Operation *op) {
-  if (getRank(op->getOperand(0)) == 0)
-    return op->emitOpError("(C1) needs an input of rank 1 or more");
-  return Shape(getShape(op->getOperand(0)));
+//===----------------------------------------------------------------------===//
+// Launches
+//===----------------------------------------------------------------------===//
+
+LogicalResult LaunchOp::verify() {
+  if (getShape().size() != getType().getNumDynamicDims())
+    return emitOpError("(C1) needs a value for each symbolic size");
+  return success();
 }
 
-FailureOr<Shape> SoftmaxOp::inferShape() { return inferRowShape(*this); }
-FailureOr<Shape> LayerNormOp::inferShape() { return inferRowShape(*this); }
-FailureOr<Shape> RmsNormOp::inferShape() { return inferRowShape(*this); }
+LogicalResult LaunchOp::inferSizes(SizeRule &rule,
+                                   SmallVectorImpl<Extent> &shape) {
+  auto value = getShape().begin();
+  for (int64_t size : getType().getShape())
+    shape.push_back(size == anySize ? rule.getExtent(*value++) : size);
+  return success();
+}
 
 } // namespace qopt

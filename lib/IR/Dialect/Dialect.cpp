@@ -2,6 +2,7 @@
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Types.h"
 
+#include "IR/Dialect/Shapes.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -121,7 +121,8 @@ static bool acceptsTypes(ElementwiseOp op) {
          types[0].isInteger(1) == (domain == Domain::Bools);
 }
 
-FailureOr<Shape> ElementwiseOp::inferShape() {
+LogicalResult ElementwiseOp::inferSizes(SizeRule &rule,
+                                        SmallVectorImpl<Extent> &shape) {
   size_t arity = getArguments(getFunction()).arity;
   if (getInputs().size() != arity)
     return emitOpError("(C1) needs ")
@@ -131,8 +132,8 @@ FailureOr<Shape> ElementwiseOp::inferShape() {
     if (isa<TensorType>(type) != onTensors)
       return emitOpError("(C3) mixes tensors and scalars");
   if (!onTensors)
-    return Shape();
-  return broadcastOperands(*this, getInputs(), "(C3)");
+    return success();
+  return broadcastOperands(rule, *this, getInputs(), "(C3)", shape);
 }
 
 LogicalResult ElementwiseOp::verify() {

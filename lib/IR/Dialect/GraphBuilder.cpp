@@ -37,30 +37,20 @@ struct WindowLists {
 
 } // namespace
 
-/// Gives `op` its result type, and verifies it.
-static LogicalResult complete(GraphOpInterface op, Type elementType) {
-  FailureOr<Shape> shape = op.inferShape();
-  if (failed(shape))
-    return failure();
-  op->getResult(0).setType(RankedTensorType::get(*shape, elementType));
-  if (failed(op->getName().verifyInvariants(op)))
-    return failure();
-  return op->getName().verifyRegionInvariants(op);
-}
-
-template <typename Op, typename... Arguments>
-Value GraphBuilder::create(Type elementType, Arguments &&...arguments) {
-  OperationState state(location, Op::getOperationName());
-  Op::build(builder, state, TypeRange(UnrankedTensorType::get(elementType)),
-            std::forward<Arguments>(arguments)...);
+Value GraphBuilder::complete(OperationState &state, Type elementType) {
   if (llvm::is_contained(state.operands, Value()))
     return {};
-  Operation *op = Operation::create(state);
-  if (failed(complete(cast<GraphOpInterface>(op), elementType))) {
-    op->erase();
+  OwningOpRef<GraphOpInterface> op =
+      cast<GraphOpInterface>(Operation::create(state));
+  FailureOr<Shape> shape = op->inferShape();
+  if (failed(shape))
     return {};
-  }
-  return builder.insert(op)->getResult(0);
+  Operation *built = *op;
+  built->getResult(0).setType(RankedTensorType::get(*shape, elementType));
+  if (failed(built->getName().verifyInvariants(built)) ||
+      failed(built->getName().verifyRegionInvariants(built)))
+    return {};
+  return builder.insert(op.release())->getResult(0);
 }
 
 /// The element type of a value that may be null.
@@ -135,14 +125,6 @@ Value GraphBuilder::reduce(Combiner combiner, Value input,
   return input;
 }
 
-Value GraphBuilder::softmax(Value input, int64_t axis) {
-  if (!input)
-    return {};
-  int64_t last = getRank(input) - 1;
-  Value rows = moveAxis(input, axis, last);
-  return moveAxis(create<SoftmaxOp>(builder.getF32Type(), rows), last, axis);
-}
-
 Value GraphBuilder::layerNorm(Value input, float epsilon) {
   return create<LayerNormOp>(builder.getF32Type(), input,
                              builder.getF32FloatAttr(epsilon));
@@ -152,19 +134,6 @@ Value GraphBuilder::rmsNorm(Value input, float epsilon, bool divides) {
   return create<RmsNormOp>(builder.getF32Type(), input,
                            builder.getF32FloatAttr(epsilon),
                            divides ? builder.getUnitAttr() : UnitAttr());
-}
-
-Value GraphBuilder::spellOut(RmsNormOp op) {
-  using enum Function;
-  Value x = op.getInput();
-  Value power =
-      reduce(Combiner::Mean, elementwise(Mul, {x, x}), getRank(x) - 1);
-  Value root = elementwise(
-      Sqrt,
-      elementwise(Add, {power, scalar(op.getEpsilon().convertToFloat())}));
-  if (op.getDivide())
-    return elementwise(Div, {x, root});
-  return elementwise(Mul, {x, elementwise(Div, {scalar(1), root})});
 }
 
 Value GraphBuilder::reshape(Value input, ArrayRef<Size> sizes) {

@@ -39,11 +39,18 @@ public:
   Value pool(Combiner combiner, Value input, const Window &window);
   /// Over any axes, which stay with size 1.
   Value reduce(Combiner combiner, Value input, llvm::ArrayRef<int64_t> axes);
-  Value softmax(Value input, int64_t axis);
+  /// An op that works along the last axis, applied along `axis`.
+  template <typename RowOp>
+  Value alongAxis(Value input, int64_t axis) {
+    int64_t last = input ? getRank(input) - 1 : axis;
+    Value rows = moveAxis(input, axis, last);
+    return moveAxis(create<RowOp>(builder.getF32Type(), rows), last, axis);
+  }
+  Value softmax(Value input, int64_t axis) {
+    return alongAxis<SoftmaxOp>(input, axis);
+  }
   Value layerNorm(Value input, float epsilon);
   Value rmsNorm(Value input, float epsilon, bool divides);
-  /// The same bytes as `op`, from reductions and elementwise ops.
-  Value spellOut(RmsNormOp op);
 
   Value reshape(Value input, llvm::ArrayRef<Size> sizes);
   Value reshape(Value input, llvm::ArrayRef<int64_t> sizes);
@@ -77,7 +84,15 @@ public:
 
 private:
   template <typename Op, typename... Arguments>
-  Value create(mlir::Type elementType, Arguments &&...arguments);
+  Value create(mlir::Type elementType, Arguments &&...arguments) {
+    mlir::OperationState state(location, Op::getOperationName());
+    Op::build(builder, state,
+              mlir::TypeRange(mlir::UnrankedTensorType::get(elementType)),
+              std::forward<Arguments>(arguments)...);
+    return complete(state, elementType);
+  }
+  /// Gives the op its result type, verifies it, and inserts it.
+  Value complete(mlir::OperationState &state, mlir::Type elementType);
 
   mlir::OpBuilder &builder;
   mlir::Location location;
@@ -87,6 +102,9 @@ private:
 /// Until `refineShapes` runs, a `tensor.cast` makes up the difference.
 void replaceKeepingType(mlir::RewriterBase &rewriter, mlir::Operation *op,
                         mlir::Value replacement);
+
+/// Replaces the op with its spelling in simpler ones.
+void decompose(mlir::RewriterBase &rewriter, DecomposableOpInterface op);
 
 /// A copy of `op` that reads `operands` in place of its first ones, and gives a
 /// result of `type`.

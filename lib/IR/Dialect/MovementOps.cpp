@@ -7,20 +7,24 @@ using namespace mlir;
 
 namespace qopt {
 
-/// The op's list of sizes, with what is known of its `index` operands.
 template <typename Op>
-static FailureOr<Shape> getKnownSizes(Op op) {
-  Shape sizes(op.getStaticSizes());
-  if (llvm::count(sizes, anySize) != std::ssize(op.getSizes()))
+static LogicalResult checkList(Op op) {
+  if (llvm::count(op.getStaticSizes(), anySize) != std::ssize(op.getSizes()))
     return op.emitOpError("needs one operand for each symbolic size");
-  auto operand = op.getSizes().begin();
-  for (int64_t &size : sizes)
-    if (size == anySize)
-      size = getConstantIntValue(*operand++).value_or(anySize);
-  return sizes;
+  return success();
 }
 
-static bool isNegative(int64_t size) { return size < 0 && size != anySize; }
+static bool requireNotNegative(SizeRule &rule, ArrayRef<Extent> sizes) {
+  return llvm::all_of(sizes, [&](const Extent &size) {
+    return rule.require(Extent(-1).isLess(size), "a size would be negative");
+  });
+}
+
+static std::string formatList(ArrayRef<Extent> list) {
+  return formatShape(llvm::map_to_vector(list, [](const Extent &size) {
+    return size.getConstant().value_or(anySize);
+  }));
+}
 
 /// Moving elements would part them from the scales of their channels.
 static LogicalResult checkOneScale(Operation *op) {
@@ -44,41 +48,40 @@ static OpFoldResult foldIfSameStaticType(Value input, RankedTensorType type) {
   return {};
 }
 
-FailureOr<Shape> ReshapeOp::inferShape() {
-  FailureOr<Shape> shape = getKnownSizes(*this);
-  if (failed(shape) || failed(checkOneScale(*this)))
+LogicalResult ReshapeOp::inferSizes(SizeRule &rule,
+                                    SmallVectorImpl<Extent> &shape) {
+  if (failed(checkList(*this)) || failed(checkOneScale(*this)))
     return failure();
-  int64_t *remainder = llvm::find(*shape, -1);
-  bool hasRemainder = remainder != shape->end();
-  if (hasRemainder)
-    *remainder = 1;
-  if (llvm::any_of(*shape, isNegative))
+  Extents list = rule.getList(*this);
+  shape.assign(list);
+  size_t remainder = llvm::find(list, -1) - list.begin();
+  if (remainder < shape.size())
+    shape[remainder] = 1;
+  if (!requireNotNegative(rule, shape))
     return emitOpError("(C1) may have one size of -1, and no other below 0");
 
-  int64_t count = multiplySizes(getShape(getInput()));
-  int64_t given = multiplySizes(*shape);
-  if (count == anySize || given == anySize) {
-    if (hasRemainder)
-      *remainder = anySize;
-    return shape;
-  }
-  if (hasRemainder && given != 0) {
-    *remainder = count / given;
-  } else if (hasRemainder) {
+  Extent count = multiply(rule.getExtents(getInput()));
+  if (remainder < shape.size()) {
     // While the op is being built, its type has no rank yet.
     auto type = dyn_cast<RankedTensorType>((*this)->getResult(0).getType());
-    size_t axis = remainder - shape->begin();
-    if (!type || type.getRank() != std::ssize(*shape) ||
-        type.isDynamicDim(axis))
+    bool isStated = type && type.getRank() == std::ssize(shape) &&
+                    !type.isDynamicDim(remainder);
+    Extent given = multiply(shape);
+    if (!isStated &&
+        !rule.require(Extent(0).isLess(given),
+                      "its size of -1 could be anything, since another is 0") &&
+        count.isStatic())
       return emitOpError("(C3) cannot tell what -1 stands for in ")
-             << formatShape(*getKnownSizes(*this));
-    *remainder = type.getDimSize(axis);
+             << formatList(list);
+    bool isKnown = count.isStatic() && given.isStatic() && given != 0;
+    shape[remainder] =
+        isStated && !isKnown ? type.getDimSize(remainder) : count / given;
   }
-  if (multiplySizes(*shape) != count)
+  if (!rule.require(multiply(shape).equals(count),
+                    "the number of elements would change"))
     return emitOpError("(C2) cannot reshape ")
-           << formatShape(getShape(getInput())) << " to "
-           << formatShape(*getKnownSizes(*this));
-  return shape;
+           << formatShape(getShape(getInput())) << " to " << formatList(list);
+  return success();
 }
 
 OpFoldResult ReshapeOp::fold(FoldAdaptor) {
@@ -91,32 +94,36 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor) {
   return getResult();
 }
 
-FailureOr<Shape> BroadcastOp::inferShape() {
-  FailureOr<Shape> shape = getKnownSizes(*this);
-  if (failed(shape) || failed(checkOneScale(*this)))
+LogicalResult BroadcastOp::inferSizes(SizeRule &rule,
+                                      SmallVectorImpl<Extent> &shape) {
+  if (failed(checkList(*this)) || failed(checkOneScale(*this)))
     return failure();
-  if (llvm::any_of(*shape, isNegative) ||
-      !broadcastsTo(getShape(getInput()), *shape))
+  shape = rule.getList(*this);
+  if (!requireNotNegative(rule, shape) ||
+      !rule.requireBroadcast(rule.getExtents(getInput()), shape))
     return emitOpError("(C1) cannot broadcast ")
-           << formatShape(getShape(getInput())) << " to "
-           << formatShape(*shape);
-  return shape;
+           << formatShape(getShape(getInput())) << " to " << formatList(shape);
+  return success();
 }
 
 OpFoldResult BroadcastOp::fold(FoldAdaptor) {
   return foldIfSameStaticType(getInput(), getType());
 }
 
-FailureOr<Shape> TransposeOp::inferShape() {
-  ArrayRef<int64_t> shape = getShape(getInput());
-  if (getPermutation().size() != shape.size() ||
+LogicalResult TransposeOp::inferSizes(SizeRule &rule,
+                                      SmallVectorImpl<Extent> &shape) {
+  Extents input = rule.getExtents(getInput());
+  if (getPermutation().size() != input.size() ||
       !std::is_permutation(getPermutation().begin(), getPermutation().end(),
-                           llvm::seq(std::ssize(shape)).begin()))
+                           llvm::seq(std::ssize(input)).begin()))
     return emitOpError("(C1) needs a permutation of ")
-           << shape.size() << " axes";
-  if (failed(checkOneScale(*this)))
-    return failure();
-  return applyPermutation(shape, getPermutation());
+           << input.size() << " axes";
+  shape = applyPermutation(ArrayRef(input), getPermutation());
+  return checkOneScale(*this);
+}
+
+std::optional<int64_t> TransposeOp::mapAxis(unsigned, int64_t axis) {
+  return llvm::find(getPermutation(), axis) - getPermutation().begin();
 }
 
 OpFoldResult TransposeOp::fold(FoldAdaptor) {
@@ -131,83 +138,103 @@ OpFoldResult TransposeOp::fold(FoldAdaptor) {
   return getResult();
 }
 
-FailureOr<Shape> PadOp::inferShape() {
-  Shape shape(getShape(getInput()));
+LogicalResult PadOp::inferSizes(SizeRule &rule,
+                                SmallVectorImpl<Extent> &shape) {
+  shape = rule.getExtents(getInput());
   ArrayRef<int64_t> padding = getPadding();
   if (padding.size() != 2 * shape.size() ||
       !llvm::all_of(padding, llvm::isUInt<32>))
     return emitOpError("(C1) needs ")
            << 2 * shape.size() << " amounts, none negative";
-  if (failed(checkOneScale(*this)))
-    return failure();
   for (auto [axis, size] : llvm::enumerate(shape))
-    if (size != anySize)
-      size += padding[axis] + padding[shape.size() + axis];
-  return shape;
+    size = size + (padding[axis] + padding[shape.size() + axis]);
+  return checkOneScale(*this);
+}
+
+std::optional<int64_t> PadOp::mapAxis(unsigned, int64_t axis) {
+  return keepAxisIf(
+      getPadding()[axis] + getPadding()[getType().getRank() + axis] == 0, axis);
 }
 
 OpFoldResult PadOp::fold(FoldAdaptor) {
   return foldIfSameStaticType(getInput(), getType());
 }
 
-FailureOr<Shape> SliceOp::inferShape() {
-  FailureOr<Shape> sizes = getKnownSizes(*this);
-  if (failed(sizes) || failed(checkAxis(*this, getAxis())))
+LogicalResult SliceOp::inferSizes(SizeRule &rule,
+                                  SmallVectorImpl<Extent> &shape) {
+  if (failed(checkList(*this)) || failed(checkAxis(*this, getAxis())))
     return failure();
-  if (sizes->size() != 2 || isNegative(sizes->back()) ||
+  Extents list = rule.getList(*this);
+  if (list.size() != 2 || !requireNotNegative(rule, list.back()) ||
       !llvm::isInt<32>(getStep()))
     return emitOpError("(C1) needs a first index, a count and a 32-bit step");
-  Shape shape(getShape(getInput()));
-  int64_t first = sizes->front();
-  int64_t count = sizes->back();
-  int64_t size = std::exchange(shape[getAxis()], count);
-  if (first == anySize || size == anySize || count <= 0)
-    return shape;
-  auto isInside = [&](int64_t index) { return 0 <= index && index < size; };
-  int64_t distance = multiplySizes({count - 1, std::abs(getStep())});
-  if (!isInside(first) || count > size || distance > size ||
-      !isInside(first + (count - 1) * getStep()))
+  shape = rule.getExtents(getInput());
+  const Extent &first = list[0], &count = list[1];
+  Extent size = std::exchange(shape[getAxis()], count);
+  auto isInside = [&](const Extent &index) {
+    return Extent(-1).isLess(index) * index.isLess(size);
+  };
+  Extent last = first + (count - 1) * getStep();
+  if (!rule.require(count.equals(0) +
+                        isInside(first) * isInside(last) * count.isAtMost(size),
+                    "it would take indices outside its input") &&
+      size.isStatic())
     return emitOpError("(C2) cannot take ")
-           << count << " indices from " << first << " along an axis of "
-           << size;
-  return shape;
+           << formatList(count) << " indices from " << formatList(first)
+           << " along an axis of " << formatList(size);
+  return success();
 }
 
-FailureOr<Shape> GatherOp::inferShape() {
+std::optional<int64_t> SliceOp::mapAxis(unsigned, int64_t axis) {
+  return keepAxisIf(std::cmp_not_equal(axis, getAxis()), axis);
+}
+
+LogicalResult GatherOp::inferSizes(SizeRule &rule,
+                                   SmallVectorImpl<Extent> &shape) {
   if (failed(checkAxis(*this, getAxis())))
     return failure();
-  ArrayRef<int64_t> input = getShape(getInput());
-  Shape shape(input.take_front(getAxis()));
-  llvm::append_range(shape, getShape(getIndices()));
-  llvm::append_range(shape, input.drop_front(getAxis() + 1));
-  return shape;
+  shape = rule.getExtents(getInput());
+  Extents indices = rule.getExtents(getIndices());
+  shape.insert(shape.erase(shape.begin() + getAxis()), indices.begin(),
+               indices.end());
+  return success();
 }
 
-FailureOr<Shape> ConcatOp::inferShape() {
+std::optional<int64_t> GatherOp::mapAxis(unsigned operand, int64_t axis) {
+  if (operand == 1)
+    return getAxis() + axis;
+  if (std::cmp_greater(axis, getAxis()))
+    return alignAxis(*this, operand, axis);
+  return keepAxisIf(std::cmp_less(axis, getAxis()), axis);
+}
+
+LogicalResult ConcatOp::inferSizes(SizeRule &rule,
+                                   SmallVectorImpl<Extent> &shape) {
   if (getInputs().empty())
     return emitOpError("(C1) needs an input");
   if (failed(checkAxis(*this, getAxis())))
     return failure();
-  Shape shape(getShape(getInputs().front()));
+  shape = rule.getExtents(getInputs().front());
   for (Value input : getInputs().drop_front()) {
-    ArrayRef<int64_t> other = getShape(input);
+    Extents other = rule.getExtents(input);
     bool agrees = other.size() == shape.size();
     for (size_t axis = 0; agrees && axis < shape.size(); ++axis) {
-      int64_t &size = shape[axis];
       if (axis == getAxis())
-        size = size == anySize || other[axis] == anySize ? anySize
-                                                         : size + other[axis];
-      else if (size == anySize)
-        size = other[axis];
+        shape[axis] = shape[axis] + other[axis];
       else
-        agrees = mayEqual(size, other[axis]);
+        agrees = rule.unify(shape[axis], other[axis],
+                            "its inputs differ on another axis");
     }
     if (!agrees)
       return emitOpError("(C1) cannot join ")
              << formatShape(getShape(getInputs().front())) << " and "
-             << formatShape(other) << " along axis " << getAxis();
+             << formatShape(getShape(input)) << " along axis " << getAxis();
   }
-  return shape;
+  return success();
+}
+
+std::optional<int64_t> ConcatOp::mapAxis(unsigned, int64_t axis) {
+  return keepAxisIf(std::cmp_not_equal(axis, getAxis()), axis);
 }
 
 OpFoldResult ConcatOp::fold(FoldAdaptor) {
@@ -216,13 +243,15 @@ OpFoldResult ConcatOp::fold(FoldAdaptor) {
   return {};
 }
 
-FailureOr<Shape> IotaOp::inferShape() {
-  FailureOr<Shape> sizes = getKnownSizes(*this);
-  if (failed(sizes))
+LogicalResult IotaOp::inferSizes(SizeRule &rule,
+                                 SmallVectorImpl<Extent> &shape) {
+  if (failed(checkList(*this)))
     return failure();
-  if (sizes->size() != 2 || isNegative(sizes->back()))
+  Extents list = rule.getList(*this);
+  if (list.size() != 2 || !requireNotNegative(rule, list.back()))
     return emitOpError("(C1) needs a first integer and a count of 0 or more");
-  return Shape{sizes->back()};
+  shape.push_back(list.back());
+  return success();
 }
 
 } // namespace qopt

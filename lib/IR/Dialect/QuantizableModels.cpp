@@ -49,13 +49,6 @@ StringRef ReduceOp::getQuantKind() {
 }
 Role ReduceOp::getQuantRole() { return getCombinerRole(getCombiner()); }
 
-StringRef SoftmaxOp::getQuantKind() { return "softmax"; }
-Role SoftmaxOp::getQuantRole() { return Role::Precise; }
-StringRef LayerNormOp::getQuantKind() { return "layer_norm"; }
-Role LayerNormOp::getQuantRole() { return Role::Precise; }
-StringRef RmsNormOp::getQuantKind() { return "rms_norm"; }
-Role RmsNormOp::getQuantRole() { return Role::Precise; }
-
 StringRef ElementwiseOp::getQuantKind() {
   return stringifyFunction(getFunction());
 }

@@ -55,15 +55,6 @@ LogicalResult FakeQuantOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyObserver(*this, symbols);
 }
 
-FailureOr<Shape> ObserveOp::inferShape() { return Shape(getShape(getInput())); }
-FailureOr<Shape> BitcastOp::inferShape() { return Shape(getShape(getInput())); }
-FailureOr<Shape> QuantizeOp::inferShape() {
-  return Shape(getShape(getInput()));
-}
-FailureOr<Shape> DequantizeOp::inferShape() {
-  return Shape(getShape(getInput()));
-}
-
 static LogicalResult verifyScaleCount(Operation *op, Value codes) {
   Quantization quantization = Quantization::of(codes);
   std::optional<int64_t> axis = quantization.axis;

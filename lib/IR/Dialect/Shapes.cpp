@@ -18,21 +18,6 @@ int64_t multiplySizes(ArrayRef<int64_t> sizes) {
   return product;
 }
 
-std::optional<Shape> broadcastShapes(ArrayRef<int64_t> lhs,
-                                     ArrayRef<int64_t> rhs) {
-  size_t rank = std::max(lhs.size(), rhs.size());
-  Shape result = extendRank(lhs, rank);
-  for (auto [size, other] : llvm::zip(result, extendRank(rhs, rank))) {
-    if (other == 1)
-      continue;
-    if (size == 1 || size == anySize)
-      size = other;
-    else if (!mayEqual(size, other))
-      return std::nullopt;
-  }
-  return result;
-}
-
 bool broadcastsTo(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
   return from.size() <= to.size() &&
          llvm::equal(from, to.take_back(from.size()),
@@ -41,18 +26,14 @@ bool broadcastsTo(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
                      });
 }
 
-FailureOr<Shape> broadcastOperands(Operation *op, ValueRange values,
-                                   StringRef constraint) {
-  Shape shape;
-  for (Value value : values) {
-    std::optional<Shape> merged = broadcastShapes(shape, getShape(value));
-    if (!merged)
-      return op->emitOpError(constraint)
-             << " cannot broadcast " << formatShape(shape) << " with "
-             << formatShape(getShape(value));
-    shape = std::move(*merged);
-  }
-  return shape;
+std::optional<int64_t> mapAxis(OpOperand &operand, int64_t axis) {
+  Operation *op = operand.getOwner();
+  unsigned number = operand.getOperandNumber();
+  if (auto fused = dyn_cast<TailOpInterface>(op);
+      fused && number + fused.getTailOperands().size() >= op->getNumOperands())
+    return alignAxis(op, number, axis);
+  auto map = dyn_cast<AxisMapOpInterface>(op);
+  return map ? map.mapAxis(number, axis) : std::nullopt;
 }
 
 Shape extendRank(ArrayRef<int64_t> shape, size_t rank) {

@@ -3,7 +3,7 @@
 #ifndef QOPT_IR_DIALECT_SHAPES_H
 #define QOPT_IR_DIALECT_SHAPES_H
 
-#include "IR/Dialect/Types.h"
+#include "IR/Dialect/SizeRule.h"
 
 namespace qopt {
 
@@ -15,18 +15,20 @@ inline bool mayEqual(int64_t lhs, int64_t rhs) {
 /// The product of `sizes`, which is symbolic if one of them is.
 int64_t multiplySizes(llvm::ArrayRef<int64_t> sizes);
 
-/// The shape that both broadcast to, as in NumPy.
-std::optional<Shape> broadcastShapes(llvm::ArrayRef<int64_t> lhs,
-                                     llvm::ArrayRef<int64_t> rhs);
-
 /// Whether `from` may be repeated to fill `to`.
 bool broadcastsTo(llvm::ArrayRef<int64_t> from, llvm::ArrayRef<int64_t> to);
 
-/// The shape that tensors `values` broadcast to, or an error on `op` that
-/// starts with `constraint`.
-mlir::FailureOr<Shape> broadcastOperands(mlir::Operation *op,
-                                         mlir::ValueRange values,
-                                         llvm::StringRef constraint);
+/// The result's axis that an operand's axis broadcasts to.
+inline int64_t alignAxis(mlir::Operation *op, unsigned operand, int64_t axis) {
+  return axis + getRank(op->getResult(0)) - getRank(op->getOperand(operand));
+}
+
+inline std::optional<int64_t> keepAxisIf(bool isUntouched, int64_t axis) {
+  return isUntouched ? std::optional(axis) : std::nullopt;
+}
+
+/// `AxisMapOpInterface`, for any op and for the operands of epilogues too.
+std::optional<int64_t> mapAxis(mlir::OpOperand &operand, int64_t axis);
 
 /// `shape` with ones in front, up to `rank`.
 Shape extendRank(llvm::ArrayRef<int64_t> shape, size_t rank);
@@ -43,7 +45,8 @@ struct WindowAxis {
   /// The extent of the window, gaps included.
   int64_t getSpan() const { return (size - 1) * dilation + 1; }
   /// The extent of the input, gaps and padding included.
-  int64_t getPaddedSize(int64_t inputSize) const {
+  template <typename Size>
+  Size getPaddedSize(const Size &inputSize) const {
     return (inputSize - 1) * inputDilation + 1 + before + after;
   }
 };

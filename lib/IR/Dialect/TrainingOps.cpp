@@ -4,26 +4,27 @@ using namespace mlir;
 
 namespace qopt {
 
-FailureOr<Shape> FakeQuantOp::inferShape() {
-  return Shape(getShape(getInput()));
-}
-
-FailureOr<Shape> SnapOp::inferShape() {
-  ArrayRef<int64_t> shape = getShape(getInput());
+LogicalResult SnapOp::inferSizes(SizeRule &rule,
+                                 SmallVectorImpl<Extent> &shape) {
+  shape = rule.getExtents(getInput());
   for (Value operand : getOperands())
-    if (!broadcastsTo(getShape(operand), shape))
+    if (!rule.requireBroadcast(rule.getExtents(operand), shape))
       return emitOpError("(C1) cannot broadcast ")
-             << formatShape(getShape(operand)) << " to " << formatShape(shape);
-  return Shape(shape);
+             << formatShape(getShape(operand)) << " to "
+             << formatShape(getShape(getInput()));
+  return success();
 }
 
-FailureOr<Shape> AllReduceOp::inferShape() {
+LogicalResult AllReduceOp::inferSizes(SizeRule &rule,
+                                      SmallVectorImpl<Extent> &shape) {
   if (getCombiner() != Combiner::Min && getCombiner() != Combiner::Max)
     return emitOpError("(C1) needs min or max");
-  return Shape(getShape(getInput()));
+  shape = rule.getExtents(getInput());
+  return success();
 }
 
-FailureOr<Shape> GatherGradOp::inferShape() {
+LogicalResult GatherGradOp::inferSizes(SizeRule &rule,
+                                       SmallVectorImpl<Extent> &shape) {
   ArrayRef<int64_t> gradient = getShape(getGradient());
   ArrayRef<int64_t> indices = getShape(getIndices());
   if (getAxis() > gradient.size() ||
@@ -32,10 +33,10 @@ FailureOr<Shape> GatherGradOp::inferShape() {
     return emitOpError("(C1) does not find ")
            << formatShape(indices) << " at axis " << getAxis() << " of "
            << formatShape(gradient);
-  Shape shape(gradient.take_front(getAxis()));
-  shape.push_back(getSize());
-  llvm::append_range(shape, gradient.drop_front(getAxis() + indices.size()));
-  return shape;
+  shape = rule.getExtents(getGradient());
+  Extent *first = shape.begin() + getAxis();
+  shape.insert(shape.erase(first, first + indices.size()), getSize());
+  return success();
 }
 
 } // namespace qopt

@@ -32,11 +32,15 @@ static llvm::Expected<Tensor> evaluateOp(Operation *op, const Frame &frame) {
   return TypeSwitch<Operation *, llvm::Expected<Tensor>>(op)
       .Case<ReshapeOp, BitcastOp, ObserveOp, AllReduceOp>(
           [&](auto) { return reference::evaluateCopy(op, frame); })
-      .Case<ElementwiseOp, MapOp, ConvOp, MatMulOp, PoolOp, ReduceOp, SoftmaxOp,
-            LayerNormOp, RmsNormOp, QuantizeOp, DequantizeOp, BroadcastOp,
-            TransposeOp, PadOp, SliceOp, ConcatOp, IotaOp, GatherOp, SnapOp,
-            ConvWeightGradOp, PoolGradOp, GatherGradOp>(
-          [&](auto concrete) { return reference::evaluate(concrete, frame); })
+      .Case<
+#define GET_OP_LIST
+#include "qopt/Dialect/Ops.cpp.inc"
+          >([&](auto concrete) -> llvm::Expected<Tensor> {
+        if constexpr (requires { reference::evaluate(concrete, frame); })
+          return reference::evaluate(concrete, frame);
+        else
+          return makeError("it has no evaluator");
+      })
       .Default([](auto) { return makeError("it is no qopt op"); });
 }
 

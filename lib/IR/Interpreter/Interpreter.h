@@ -1,5 +1,5 @@
-// The oracle: docs/arithmetic.md as plain scalar loops. It shares no code with
-// the kernel generator. It also folds constants.
+// The oracle: docs/reference/arithmetic.md as plain scalar loops. It shares no
+// code with the kernel generator. It also folds constants.
 
 #ifndef QOPT_IR_INTERPRETER_INTERPRETER_H
 #define QOPT_IR_INTERPRETER_INTERPRETER_H

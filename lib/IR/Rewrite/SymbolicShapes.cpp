@@ -3,6 +3,7 @@
 #include "IR/Dialect/AxisNames.h"
 #include "IR/Dialect/GraphBuilder.h"
 
+#include "IR/Analysis/SizeAnalysis.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
 
@@ -97,6 +98,37 @@ LogicalResult refineShapes(func::FuncOp function) {
   function.setType(rewriter.getFunctionType(
       body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
   return success();
+}
+
+FailureOr<bool> resolveSizes(func::FuncOp function) {
+  auto measuresResult = [](Operation &op) {
+    auto dim = dyn_cast<tensor::DimOp>(op);
+    return dim && dim.getSource().getDefiningOp<SizeOpInterface>();
+  };
+  if (!function.getBody().hasOneBlock() ||
+      llvm::none_of(function.front(), measuresResult))
+    return false;
+  SizeAnalysis sizes(function);
+  SizeReifier reifier(sizes.table);
+  SmallVector<std::pair<Value, Value>> replacements;
+  for (Operation &op : function.front()) {
+    if (failed(sizes.visit(&op)))
+      return failure();
+    Value size = op.getNumResults() == 1 ? op.getResult(0) : Value();
+    if (!size || !size.getType().isIndex() || !sizes.isKnown(size))
+      continue;
+    OpBuilder builder(&op);
+    if (measuresResult(op))
+      replacements.emplace_back(
+          size, reifier.reify(builder, op.getLoc(), sizes.getExtent(size)));
+    else
+      reifier.define(sizes.getExtent(size), size);
+  }
+  for (auto [size, formula] : replacements) {
+    size.replaceAllUsesWith(formula);
+    size.getDefiningOp()->erase();
+  }
+  return !replacements.empty();
 }
 
 LogicalResult specializeShapes(func::FuncOp function, ArrayRef<Shape> inputs) {

@@ -19,6 +19,11 @@ void detachEpilogue(TailOpInterface op);
 /// Folds the arithmetic on sizes, and infers each op's shape anew.
 mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
 
+/// Computes the size of each op's result from the sizes of the inputs, so that
+/// asking for one never keeps a tensor from being fused away. Says whether
+/// there was any.
+mlir::FailureOr<bool> resolveSizes(mlir::func::FuncOp function);
+
 /// Gives the arguments these shapes, and refines the rest to match.
 mlir::LogicalResult specializeShapes(mlir::func::FuncOp function,
                                      llvm::ArrayRef<Shape> inputs);

@@ -61,10 +61,8 @@ void ShapeTracker::notifyOperationInserted(Operation *op,
       constants[result] = steps;
     return;
   }
-  for (auto [axis, size] : llvm::enumerate(getShape(result)))
-    if (size == anySize)
-      if (Size inferred = inferSize(op, axis))
-        symbolicSizes[{result, axis}] = inferred;
+  if (!getTensorType(result).hasStaticShape())
+    inferSizes(op);
   if (isList(result))
     if (std::optional<Sizes> elements = inferElements(op))
       lists[result] = std::move(*elements);
@@ -100,68 +98,48 @@ Sizes ShapeTracker::getSizes(Value tensor) {
   });
 }
 
-Size ShapeTracker::inferBroadcastSize(ValueRange operands,
-                                      int64_t axisFromEnd) {
-  Size size = math.number(1);
-  for (Value operand : operands)
-    if (int64_t axis = getRank(operand) + axisFromEnd; axis >= 0)
-      size = math.broadcast(size, findSize(operand, axis));
-  return size;
+Size ShapeTracker::build(const SizeTable &table, runtime::Size size) {
+  using enum runtime::Formula::Kind;
+  auto [kind, first, second] = table[size];
+  if (kind == Number)
+    return math.number(first);
+  if (kind == Input) {
+    Value unknown = table.getUnknownValue(first);
+    return unknown.getType().isIndex() ? unknown : findSize(unknown, second);
+  }
+  Size lhs = build(table, static_cast<runtime::Size>(first));
+  Size rhs = build(table, static_cast<runtime::Size>(second));
+  if (!lhs || !rhs)
+    return {};
+  switch (kind) {
+  case Add:
+    return math.add(lhs, rhs);
+  case Multiply:
+    return math.mul(lhs, rhs);
+  case Max:
+    return math.broadcast(lhs, rhs);
+  default:
+    return {};
+  }
 }
 
-Size ShapeTracker::inferSize(Operation *op, int64_t axis) {
-  int64_t fromEnd = axis - getRank(op->getResult(0));
-  auto ofInput = [&](int64_t at) { return findSize(op->getOperand(0), at); };
-  return llvm::TypeSwitch<Operation *, Size>(op)
-      .Case<SoftmaxOp, LayerNormOp, RmsNormOp, ReduceOp, QuantizeOp,
-            DequantizeOp, BitcastOp>([&](auto) { return ofInput(axis); })
-      .Case<ConvOp, PoolOp>(
-          [&](auto) { return axis == 0 ? ofInput(0) : Size(); })
-      .Case([&](ElementwiseOp elementwise) {
-        return inferBroadcastSize(elementwise.getInputs(), fromEnd);
-      })
-      .Case([&](MatMulOp) {
-        ValueRange factors = op->getOperands().take_front(2);
-        if (fromEnd >= -2)
-          factors = factors.slice(fromEnd + 2, 1);
-        return inferBroadcastSize(factors, fromEnd);
-      })
-      .Case([&](ReshapeOp reshape) {
-        // Any other size may turn out to be the -1 that takes what remains.
-        Size size = getSizeOperands(reshape)[axis];
-        return math.isNonNegative(size) ? size : Size();
-      })
-      .Case([&](BroadcastOp wide) { return getSizeOperands(wide)[axis]; })
-      .Case([&](IotaOp iota) { return getSizeOperands(iota)[1]; })
-      .Case([&](TransposeOp transpose) {
-        return ofInput(transpose.getPermutation()[axis]);
-      })
-      .Case([&](PadOp pad) {
-        int64_t added =
-            pad.getPadding()[axis] + pad.getPadding().end()[fromEnd];
-        return math.add(ofInput(axis), math.number(added));
-      })
-      .Case([&](SliceOp slice) {
-        return std::cmp_equal(axis, slice.getAxis()) ? getSizeOperands(slice)[1]
-                                                     : ofInput(axis);
-      })
-      .Case([&](GatherOp gather) {
-        auto first = static_cast<int64_t>(gather.getAxis());
-        int64_t count = getRank(gather.getIndices());
-        if (axis < first)
-          return ofInput(axis);
-        return axis < first + count
-                   ? findSize(gather.getIndices(), axis - first)
-                   : ofInput(axis - count + 1);
-      })
-      .Case([&](ConcatOp concat) {
-        Size size = ofInput(axis);
-        if (std::cmp_equal(axis, concat.getAxis()))
-          for (Value input : concat.getInputs().drop_front())
-            size = math.add(size, findSize(input, axis));
-        return size;
-      })
-      .Default(Size());
+void ShapeTracker::inferSizes(Operation *op) {
+  SizeRule rule;
+  Extents shape;
+  Value result = op->getResult(0);
+  if (failed(cast<SizeOpInterface>(op).inferSizes(rule, shape)))
+    return;
+  for (auto [axis, size, extent] : llvm::enumerate(getShape(result), shape)) {
+    Size built = size == anySize
+                     ? build(rule.table, rule.table.getNumber(extent))
+                     : Size();
+    // Any other size of a reshape may turn out to be the -1 that takes the
+    // rest.
+    if (!built || (isa<ReshapeOp>(op) && !math.isNonNegative(built)))
+      continue;
+    math.assumeNonNegative(built);
+    symbolicSizes[{result, axis}] = built;
+  }
 }
 
 //===----------------------------------------------------------------------===//

@@ -3,6 +3,7 @@
 #ifndef QOPT_IMPORT_ONNX_SHAPETRACKER_H
 #define QOPT_IMPORT_ONNX_SHAPETRACKER_H
 
+#include "IR/Dialect/Extent.h"
 #include "Import/Onnx/SizeBuilder.h"
 
 namespace qopt::onnx_import {
@@ -41,10 +42,9 @@ private:
                                mlir::OpBuilder::InsertPoint) override;
 
   Size findSize(mlir::Value tensor, int64_t axis);
-  /// The size of a symbolic axis of the result, or null if it is a new symbol.
-  Size inferSize(mlir::Operation *op, int64_t axis);
-  Size inferBroadcastSize(mlir::ValueRange operands, int64_t axisFromEnd);
-
+  /// Null for a quotient, which is simpler as a new symbol.
+  Size build(const SizeTable &table, runtime::Size size);
+  void inferSizes(mlir::Operation *op);
   std::optional<Sizes> inferElements(mlir::Operation *op);
   Size applyFunction(ElementwiseOp op, llvm::ArrayRef<Size> operands);
 

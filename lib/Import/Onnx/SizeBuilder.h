@@ -29,6 +29,9 @@ public:
   Size measure(mlir::Value tensor, int64_t axis);
 
   bool isNonNegative(Size size) const;
+  void assumeNonNegative(Size size) {
+    nonNegative.insert(size.getOpaqueValue());
+  }
 
   Size add(Size lhs, Size rhs);
   Size sub(Size lhs, Size rhs);

@@ -10,7 +10,6 @@ qopt_add_library(Prepare MLIR
     Recognize.cpp
     Simplify.cpp
     SiteMarkers.cpp
-    Sizes.cpp
     WrittenAnnotations.cpp
     WrittenSites.cpp
   LINKS QoptLinalg QoptRewrite QoptTosa)

@@ -28,10 +28,6 @@ void populatePaddingPatterns(mlir::RewritePatternSet &patterns);
 /// Finds means, softmax and norms that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 
-/// Rewrites the size of an op's result in terms of the sizes of its operands,
-/// so that asking for a size never keeps a tensor from being fused away.
-void populateSizePatterns(mlir::RewritePatternSet &patterns);
-
 /// Picks one spelling where exporters have several.
 void populateSimplificationPatterns(mlir::RewritePatternSet &patterns);
 

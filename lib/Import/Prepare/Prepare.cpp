@@ -27,6 +27,23 @@ namespace {
 enum class Phase { Recognize, Move, CleanUp, Settle };
 } // namespace
 
+/// A pattern may ask for the size of a result, which holds other patterns back
+/// until it is resolved.
+static LogicalResult rewriteWithSizes(func::FuncOp function,
+                                      const FrozenRewritePatternSet &patterns,
+                                      WrittenAnnotations *written) {
+  if (failed(refineShapes(function)))
+    return failure();
+  FailureOr<bool> changed = resolveSizes(function);
+  do {
+    if (failed(changed) ||
+        failed(rewriteToFixpoint(function, patterns, written)))
+      return failure();
+    changed = resolveSizes(function);
+  } while (failed(changed) || *changed);
+  return success();
+}
+
 static LogicalResult prepareFunction(func::FuncOp function,
                                      WrittenAnnotations *written) {
   if (failed(replaceWithEquivalents(function)) ||
@@ -44,7 +61,6 @@ static LogicalResult prepareFunction(func::FuncOp function,
     populateConstantPatterns(patterns);
     populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
-    populateSizePatterns(patterns);
     populateSimplificationPatterns(patterns);
     if (phase >= Phase::Move)
       populateLayoutPatterns(patterns);
@@ -52,8 +68,7 @@ static LogicalResult prepareFunction(func::FuncOp function,
       populateLayoutCleanupPatterns(patterns);
     if (written)
       populateMarkerPatterns(patterns, phase == Phase::Settle);
-    if (failed(refineShapes(function)) ||
-        failed(rewriteToFixpoint(function, std::move(patterns), written)))
+    if (failed(rewriteWithSizes(function, std::move(patterns), written)))
       return failure();
   }
   return refineShapes(function);

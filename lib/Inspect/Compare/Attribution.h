@@ -1,5 +1,5 @@
-// Which layers a quantized model's error comes from. docs/accuracy.md gives the
-// method.
+// Which layers a quantized model's error comes from. docs/guides/accuracy.md
+// gives the method.
 
 #ifndef QOPT_INSPECT_COMPARE_ATTRIBUTION_H
 #define QOPT_INSPECT_COMPARE_ATTRIBUTION_H

@@ -5,12 +5,12 @@
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Entry.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "Import/Prepare/Prepare.h"
 #include "Inspect/Explain/Contractions.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/Interfaces/CallInterfaces.h"
-#include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -44,7 +44,7 @@ FailureOr<bool> convertObservers(ModuleOp module) {
   }
   PassManager passes(module.getContext());
   passes.addPass(createConvertPass());
-  if (failed(passes.run(module)))
+  if (failed(runPasses(passes, module)))
     return failure();
   return hasScales;
 }

@@ -1,4 +1,5 @@
-// Decides which sites get a spec. docs/patterns.md gives the rules in words.
+// Decides which sites get a spec. docs/reference/patterns.md gives the rules in
+// words.
 
 #ifndef QOPT_QUANTIZE_ANNOTATE_ANNOTATOR_H
 #define QOPT_QUANTIZE_ANNOTATE_ANNOTATOR_H

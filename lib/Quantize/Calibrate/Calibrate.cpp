@@ -1,7 +1,7 @@
 #include "Quantize/Calibrate/Calibrate.h"
 
 #include "Base/Support/OutputFile.h"
-#include "Compile/Emit/Codegen.h"
+#include "Compile/Lower/Lower.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Diagnostics.h"

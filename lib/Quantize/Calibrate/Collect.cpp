@@ -117,10 +117,10 @@ private:
     if (!engine)
       return failure();
     RunHooks hooks;
-    hooks.observe = [&](ObserveOp op, ArrayRef<float> values) {
-      taps.observe(op.getObserver(), values, getShape(op),
-                   &engine->getThreadPool());
-      profiler.observe(op.getObserver(), values, getShape(op),
+    hooks.observe = [&](ObserveOp op, ArrayRef<float> values,
+                        ArrayRef<int64_t> shape) {
+      taps.observe(op.getObserver(), values, shape, &engine->getThreadPool());
+      profiler.observe(op.getObserver(), values, shape,
                        engine->getThreadPool());
     };
     return options.samples ? runSamples(*engine, hooks)

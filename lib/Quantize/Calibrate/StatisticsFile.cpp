@@ -1,4 +1,4 @@
-// docs/calibration.md describes the format.
+// docs/reference/calibration.md describes the format.
 
 #include "Base/Numerics/HistogramKey.h"
 #include "Base/Support/Error.h"

@@ -77,7 +77,8 @@ std::vector<Observation> findObservations(ModuleOp module) {
       // Statistics that were saved for its spelled form describe it too.
       OpBuilder builder(module.getContext());
       builder.setInsertionPointToEnd(&spelled.emplaceBlock());
-      Value result = GraphBuilder(builder, norm.getLoc()).spellOut(norm);
+      GraphBuilder graph(builder, norm.getLoc());
+      Value result = norm.decompose(graph);
       llvm::for_each(spelled.back(), visit);
       hashes[norm] = hashes.lookup(result);
     }

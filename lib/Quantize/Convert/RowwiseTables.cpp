@@ -1,4 +1,4 @@
-// docs/formats.md shows the graph that this builds.
+// docs/reference/formats.md shows the graph that this builds.
 
 #include "Quantize/Convert/RowwiseTables.h"
 

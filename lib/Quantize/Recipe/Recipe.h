@@ -1,4 +1,5 @@
-// A user's choices of how to quantize. docs/recipe.md describes the file.
+// A user's choices of how to quantize. docs/guides/recipe.md describes the
+// file.
 
 #ifndef QOPT_QUANTIZE_RECIPE_RECIPE_H
 #define QOPT_QUANTIZE_RECIPE_RECIPE_H

@@ -1,4 +1,4 @@
-// The keys of a recipe, as docs/recipe.md lists them.
+// The keys of a recipe, as docs/guides/recipe.md lists them.
 
 #include "Base/Support/InputFile.h"
 #include "IR/Analysis/PatternTable.h"

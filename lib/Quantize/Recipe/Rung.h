@@ -1,4 +1,5 @@
-// The ladder of precisions for an op's inputs. docs/repair.md describes it.
+// The ladder of precisions for an op's inputs. docs/guides/repair.md describes
+// it.
 
 #ifndef QOPT_QUANTIZE_RECIPE_RUNG_H
 #define QOPT_QUANTIZE_RECIPE_RUNG_H

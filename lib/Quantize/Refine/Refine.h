@@ -1,6 +1,6 @@
 // The passes that make a calibrated model more accurate, and the statistics
-// that calibration leaves in the IR for them. docs/refinements.md has the
-// methods.
+// that calibration leaves in the IR for them. docs/reference/calibration.md has
+// the methods.
 
 #ifndef QOPT_QUANTIZE_REFINE_REFINE_H
 #define QOPT_QUANTIZE_REFINE_REFINE_H

@@ -41,16 +41,12 @@ public:
     return TypeSwitch<Operation *, Value>(op)
         .Case<ReshapeOp, ObserveOp>([&](auto) { return op->getOperand(0); })
         .Case<ElementwiseOp, SnapOp>([&](auto) { return buildBroadcasting(0); })
-        .Case<ConvOp, PoolOp>([&](auto) {
-          return areShared(op->getOperands().drop_front()) ? cloneAsItIs()
-                                                           : buildOneByOne();
-        })
-        .Case<SoftmaxOp, LayerNormOp, RmsNormOp>(
-            [&](auto rows) { return cloneStacked(stack(rows.getInput())); })
         .Case<MatMulOp, ReduceOp, BroadcastOp, TransposeOp, PadOp, SliceOp,
               GatherOp, ConcatOp>(
             [&](auto concrete) { return build(concrete); })
-        .Default([&](auto) { return buildOneByOne(); });
+        .Default([&](auto) {
+          return keepsFirstAxis() ? cloneAsItIs() : buildOneByOne();
+        });
   }
 
   Value combine(AllReduceOp reduce) {
@@ -71,6 +67,11 @@ private:
   bool areShared(ValueRange values) const {
     return llvm::none_of(values,
                          [&](Value value) { return samples.contains(value); });
+  }
+
+  bool keepsFirstAxis() const {
+    return areShared(op->getOperands().drop_front()) &&
+           mapAxis(op->getOpOperand(0), 0) == 0;
   }
 
   /// With a first axis for the samples, and at least `rank` after it.

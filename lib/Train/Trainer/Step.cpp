@@ -4,12 +4,12 @@
 #include "IR/Dialect/GraphBuilder.h"
 #include "IR/Dialect/Ports.h"
 #include "IR/Rewrite/Rewriting.h"
+#include "IR/Rewrite/RunPasses.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 #include "Train/Trainer/Batch.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Pass/PassManager.h"
 
 #include <cmath>
 
@@ -162,7 +162,7 @@ static Value buildDistillation(GraphBuilder &graph, func::FuncOp function) {
 static LogicalResult runPass(ModuleOp module, std::unique_ptr<Pass> pass) {
   PassManager passes(module.getContext());
   passes.addPass(std::move(pass));
-  return passes.run(module);
+  return runPasses(passes, module);
 }
 
 OwningOpRef<ModuleOp> buildStep(ModuleOp model, const StepOptions &options) {

@@ -129,7 +129,9 @@ func.func @an_epilogue_may_read_a_scalar(%x: tensor<1x4x8xf32>, %shift: tensor<f
 
 // -----
 
-// expected-error @+1 {{cannot generate a kernel for input 0, whose shape ?x8 is not static}}
+// CHECK-LABEL: func @symbolic
+// CHECK: %[[ROWS:.+]] = tensor.dim %arg0
+// CHECK: qopt.launch @kernels::@rows_0(%arg0) tasks 0 + %[[ROWS]] {{.*}} shape[%[[ROWS]]]
 func.func @symbolic(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %y = qopt.softmax %x : tensor<?x8xf32>
   return %y : tensor<?x8xf32>

@@ -13,11 +13,10 @@ def refuses(library, data, saying):
 
 
 @h.case
-def batch_runs_row_by_row():
+def batches_of_any_size():
     x = h.normal(7, 4, 4, 2)
     model = h.quantize(TINY.replace("1x4x4x2", "?x4x4x2"), x)
     library = lib.compile_model(model, "batch")
-    assert ".rows_0.conv" in lib.call("llvm-nm", library)
     expected = h.run(model, x, "--reference")
     h.assert_same(h.run(library, x), expected)
     # Unlike `qopt run`, this hands the library the whole batch.
@@ -30,7 +29,6 @@ def batch_runs_row_by_row():
 def images_of_any_size():
     model = h.quantize(TINY.replace("1x4x4x2", "?x?x?x2"), h.normal(2, 4, 4, 2))
     library = lib.compile_model(model, "images")
-    assert ".rows_0.conv" in lib.call("llvm-nm", library), "the convolution is not a tuned one"
     for shape in [(1, 1, 1), (2, 16, 16), (3, 29, 31), (0, 4, 4)]:
         x = h.normal(*shape, 2)
         assert lib.run_here(library, x) == lib.pack(h.run(model, x, "--reference")), shape
@@ -114,7 +112,7 @@ def a_remainder_beside_zero_needs_a_stated_size():
     h.assert_same(h.run(stated, x), expected)
     refuses(lib.compile_model(unstated, "unstated"), x, ["-1 could be anything"])
     by_rows = unstated.replace("?x?x4", "?x2x4")
-    refuses(lib.compile_model(by_rows, "rows"), x, ["-1 could be anything"])
+    assert lib.run_here(lib.compile_model(by_rows, "rows"), x) == lib.pack(expected)
     refuses(h.model_file(unstated), x, ["cannot tell what -1 stands for"])
 
 

@@ -1,5 +1,5 @@
 #include "qopt/Codec.h"
-#include "Base/Numerics/Golden.h"
+#include "Numerics/Golden.h"
 
 #include <gtest/gtest.h>
 

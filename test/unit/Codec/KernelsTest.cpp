@@ -1,7 +1,7 @@
 // The bytes of each format, on each Highway target.
 
 #include "Base/Codec/Kernels.h"
-#include "Base/Numerics/Golden.h"
+#include "Numerics/Golden.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringExtras.h"

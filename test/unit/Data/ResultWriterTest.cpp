@@ -1,6 +1,6 @@
 #include "Base/Data/ResultWriter.h"
 #include "Base/Data/ArrayFile.h"
-#include "Base/Data/DataTest.h"
+#include "Data/DataTest.h"
 
 #include <csignal>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
-#include "Base/Data/DataTest.h"
 #include "Base/Data/NpyHeader.h"
 #include "Base/Data/ZipWriter.h"
+#include "Data/DataTest.h"
 
 #include "llvm/ADT/StringExtras.h"
 

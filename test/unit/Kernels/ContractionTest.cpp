@@ -208,6 +208,9 @@ TEST_P(ContractionTest, Wide3x3ConvAroundItsAccumulatorLimit) {
               std::to_string(channels));
   }
   expectCompiledEqualsInterpreted();
+  EXPECT_EQ(selectForms("x86-avx2"),
+            (llvm::SmallVector<KernelForm>{KernelForm::Winograd,
+                                           KernelForm::Direct}));
 }
 
 TEST_P(ContractionTest, SmallInputsWithRareOutliers) {

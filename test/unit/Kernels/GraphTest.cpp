@@ -2,6 +2,7 @@
 
 #include "Common/Emulation.h"
 #include "Compile/Library/Compile.h"
+#include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Codes.h"
 #include "qopt/Pipelines.h"
 #include "qopt/Pipelines/ModelFile.h"
@@ -37,9 +38,13 @@ static std::vector<std::string> findRunner(const Target &target) {
 }
 
 std::vector<TargetCase> getTargetCases() {
-  std::vector<TargetCase> cases = {
-      {llvm::cantFail(findTarget("host")), Symbolic}};
-  for (const Target &target : getTargets()) {
+  std::vector<TargetCase> cases;
+  SmallVector<DotKind> symbolic;
+  for (const Target &target : llvm::reverse(getTargets())) {
+    if (runsHere(target) && !llvm::is_contained(symbolic, target.dot)) {
+      symbolic.push_back(target.dot);
+      cases.push_back({target, Symbolic});
+    }
     cases.push_back({target, Real});
     if (findRunner(target).empty())
       cases.push_back({emulate(target), Emulated});
@@ -180,6 +185,21 @@ void GraphTest::forgetSizes() {
   for (auto op : function.getOps<GraphOpInterface>())
     if (Value result = op->getResult(0); !needsStaticShape(result))
       result.setType(getTensorType(result).clone(*op.inferShape()));
+}
+
+SmallVector<KernelForm> GraphTest::selectForms(StringRef target) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  PassManager passes(&context);
+  passes.addPass(createFusePass({target.str()}));
+  passes.addPass(createLegalizePass());
+  passes.addPass(createSelectKernelsPass());
+  EXPECT_TRUE(succeeded(passes.run(*copy)));
+  SmallVector<KernelForm> forms;
+  copy->walk([&](Operation *op) {
+    if (auto kernel = op->getAttrOfType<KernelAttr>(attr::kernel))
+      forms.push_back(kernel.getForm());
+  });
+  return forms;
 }
 
 void GraphTest::expectCompiledEqualsInterpreted() {

@@ -50,6 +50,9 @@ protected:
   void expectCompiledEqualsInterpreted(mlir::ModuleOp model,
                                        llvm::ArrayRef<Tensor> arguments);
 
+  /// After that, the form that each op gets on `target`.
+  llvm::SmallVector<KernelForm> selectForms(llvm::StringRef target);
+
   mlir::MLIRContext context;
   mlir::OpBuilder builder;
   GraphBuilder graph;

@@ -1,6 +1,6 @@
 // qopt as another compiler uses it: through calls, with no command line.
 
-#include "Compile/Emit/Codegen.h"
+#include "Compile/Pipeline/FusedModel.h"
 #include "IR/Dialect/Entry.h"
 #include "qopt/Analysis/FusionPatterns.h"
 #include "qopt/Pipelines.h"
@@ -90,11 +90,9 @@ TEST_F(LibraryTest, AnyMachineCompilesForEachTarget) {
   for (const Target &target : getTargets()) {
     OwningOpRef<ModuleOp> module = parseModel();
     ASSERT_TRUE(succeeded(quantizeAndFuse(*module, target.name)));
-    codegen::WeightCache cache;
-    FailureOr<ModuleOp> kernels =
-        codegen::generateKernels(*findEntry(*module), target, cache);
-    ASSERT_TRUE(succeeded(kernels));
-    auto files = codegen::compileToObjects(*kernels, target);
+    ModuleOp kernels = runBackEnd(*module, {});
+    ASSERT_TRUE(kernels);
+    auto files = codegen::compileToObjects(kernels, target);
     ASSERT_TRUE(succeeded(files));
     objects.insert(files->front()->getBuffer());
   }

@@ -1,6 +1,6 @@
 #include "qopt/Numerics/Calibration.h"
 
-#include "Base/Numerics/Golden.h"
+#include "Numerics/Golden.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "Base/Numerics/Golden.h"
+#include "Numerics/Golden.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

@@ -1,6 +1,6 @@
 // Statistics, ranges and parameters together, against PyTorch's observers.
 
-#include "Base/Numerics/Golden.h"
+#include "Numerics/Golden.h"
 #include "qopt/Numerics/Calibration.h"
 
 #include <gtest/gtest.h>

@@ -2,6 +2,7 @@
 // code must give the interpreter's bytes, and each stage must keep the meaning.
 
 #include "Compile/Jit/Engine.h"
+#include "Compile/Legalize/Legalize.h"
 #include "RandomModels/RandomModelTest.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"

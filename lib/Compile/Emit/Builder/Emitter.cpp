@@ -20,38 +20,38 @@ Index Index::operator+(const Index &other) const {
   Index sum = variable ? *this : other;
   if (variable && other.variable)
     sum.variable = emitter->emit<arith::AddIOp>(variable, other.variable);
-  sum.constant = constant + other.constant;
+  sum.fixed = fixed + other.fixed;
   return sum;
 }
 
-Index Index::operator*(int64_t factor) const {
+Index Index::operator*(const Extent &factor) const {
   if (!variable || factor == 0)
-    return constant * factor;
+    return fixed * factor;
   if (factor == 1)
     return *this;
   return Index(*emitter, variable).apply<arith::MulIOp>(factor) +
-         constant * factor;
+         fixed * factor;
 }
 
-Index Index::operator/(int64_t divisor) const {
+Index Index::operator/(const Extent &divisor) const {
   if (divisor == 1)
     return *this;
-  return variable ? apply<arith::DivUIOp>(divisor) : constant / divisor;
+  return variable ? apply<arith::DivUIOp>(divisor) : fixed / divisor;
 }
 
-Index Index::operator%(int64_t divisor) const {
+Index Index::operator%(const Extent &divisor) const {
   return variable && divisor != 1 ? apply<arith::RemUIOp>(divisor)
-                                  : constant % divisor;
+                                  : fixed % divisor;
 }
 
 Index Index::min(const Index &other) const {
   return variable || other.variable ? apply<arith::MinSIOp>(other)
-                                    : std::min(constant, other.constant);
+                                    : fixed.min(other.fixed);
 }
 
 Index Index::max(const Index &other) const {
   return variable || other.variable ? apply<arith::MaxSIOp>(other)
-                                    : std::max(constant, other.constant);
+                                    : fixed.max(other.fixed);
 }
 
 Type Emitter::getScalarType(ElementType type) {
@@ -65,11 +65,16 @@ VectorType Emitter::getVectorType(int64_t width, ElementType type) {
 }
 
 Value Emitter::materialize(const Index &index) {
-  if (index.variable && index.constant == 0)
-    return index.variable;
-  Value constant = splatInteger(getI64Type(), index.constant);
-  return index.variable ? emit<arith::AddIOp>(index.variable, constant)
-                        : constant;
+  int64_t offset = index.fixed.getOffset();
+  Value sum = index.variable;
+  auto add = [&](Value term) {
+    sum = sum ? emit<arith::AddIOp>(sum, term) : term;
+  };
+  if (!index.fixed.isStatic())
+    add(loadSize(index.fixed - offset));
+  if (!sum || offset != 0)
+    add(splatInteger(getI64Type(), offset));
+  return sum;
 }
 
 /// A bool takes a byte in memory.
@@ -79,17 +84,18 @@ static ElementType inMemory(ElementType type) {
 
 Pointer Emitter::materialize(const Pointer &pointer) {
   const Index &offset = pointer.offset;
-  if (!offset.variable)
+  if (!offset.variable && offset.fixed.isStatic())
     return pointer;
-  Type step = getIntegerType(8 * getByteWidth(pointer.type) * pointer.unit);
-  Value base = emit<LLVM::GEPOp>(pointer.base.getType(), step, pointer.base,
-                                 ValueRange(offset.variable));
-  return {base, pointer.type, offset.constant, pointer.unit};
+  int64_t constant = offset.fixed.getOffset();
+  Type element = getIntegerType(8 * getByteWidth(pointer.type) * pointer.unit);
+  Value base = emit<LLVM::GEPOp>(pointer.base.getType(), element, pointer.base,
+                                 ValueRange(materialize(offset + -constant)));
+  return {base, pointer.type, constant, pointer.unit};
 }
 
 Value Emitter::getAddress(const Pointer &pointer) {
   Pointer settled = materialize(pointer);
-  if (settled.offset.constant == 0)
+  if (settled.offset.fixed == 0)
     return settled.base;
   settled.offset = Index(*this, materialize(settled.offset));
   return materialize(settled).base;
@@ -100,7 +106,7 @@ Value Emitter::isLess(const Index &lhs, const Index &rhs) {
   return emit<arith::CmpIOp>(arith::CmpIPredicate::slt, left, materialize(rhs));
 }
 
-Value Emitter::isWithin(const Index &index, int64_t size) {
+Value Emitter::isWithin(const Index &index, const Extent &size) {
   Value value = materialize(index);
   return emit<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
                              materialize(size));
@@ -118,10 +124,10 @@ Pointer Emitter::reinterpret(const Pointer &pointer, ElementType type) {
 }
 
 SmallVector<Index> Emitter::delinearize(Index position,
-                                        ArrayRef<int64_t> shape) {
+                                        ArrayRef<Extent> shape) {
   SmallVector<Index> indices(shape.size());
   for (size_t axis = shape.size(); axis-- > 0;) {
-    bool isOutermost = countElements(shape.take_front(axis)) == 1;
+    bool isOutermost = multiply(shape.take_front(axis)) == 1;
     if (shape[axis] != 1)
       indices[axis] = isOutermost ? position : position % shape[axis];
     if (!isOutermost)
@@ -169,6 +175,62 @@ Value Emitter::loadStrided(const Pointer &pointer, int64_t width,
                                       elements);
 }
 
+Value Emitter::maskFirst(const Index &count, int64_t width) {
+  VectorType type = getVectorType(width, ElementType::I32);
+  Value lanes = emit<arith::ConstantOp>(
+      getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(width))));
+  return emit<arith::CmpIOp>(arith::CmpIPredicate::slt, lanes,
+                             splatIndex(type, count));
+}
+
+Value Emitter::loadAlong(const Extent &length, const Pointer &pointer,
+                         int64_t width, const Extent &stride) {
+  if (stride == 0)
+    return loadBroadcast(pointer, width);
+  VectorType type = getVectorType(width, inMemory(pointer.type));
+  auto loadSome = [&] {
+    Value lanes = emit<arith::ConstantOp>(getZeroAttr(type));
+    if (stride == 1) {
+      Value address = getAddress(pointer);
+      lanes = emit<LLVM::MaskedLoadOp>(type, address, maskFirst(length, width),
+                                       lanes, /*alignment=*/1);
+    } else {
+      lanes = loop(0, length.min(width), lanes,
+                   [&](const Index &lane, const Values &loaded) {
+                     Value element = emit<LLVM::LoadOp>(
+                         type.getElementType(),
+                         getAddress(pointer + lane * stride), /*alignment=*/1);
+                     return Values{emit<LLVM::InsertElementOp>(
+                         loaded[0], element, materialize(lane))};
+                   })[0];
+    }
+    return Values{fromMemory(lanes, pointer.type)};
+  };
+  // A symbolic stride is mostly that of an operand which might have broadcast.
+  int64_t usual = stride.getConstant().value_or(1);
+  return choose(
+      Extent(width).isAtMost(length) * stride.equals(usual),
+      [&] { return Values{loadStrided(pointer, width, usual)}; }, loadSome)[0];
+}
+
+void Emitter::storeAlong(const Extent &length, Value vector,
+                         const Pointer &pointer) {
+  int64_t width = getWidth(vector);
+  auto storeAll = [&] {
+    store(vector, pointer);
+    return Values();
+  };
+  choose(Extent(width).isAtMost(length), storeAll, [&] {
+    if (pointer.type == ElementType::Bool)
+      vector =
+          emit<arith::ExtUIOp>(getVectorType(width, ElementType::U8), vector);
+    Value address = getAddress(pointer);
+    LLVM::MaskedStoreOp::create(*this, vector, address,
+                                maskFirst(length, width), /*alignment=*/1);
+    return Values();
+  });
+}
+
 Index Emitter::loadIndex(const Pointer &pointer) {
   Value loaded = loadScalar(pointer);
   if (pointer.type == ElementType::U8 || pointer.type == ElementType::U16)
@@ -208,6 +270,19 @@ Value Emitter::splatInteger(Type type, int64_t value) {
   Type element = getElementTypeOrSelf(type);
   APInt bits = APInt(64, value).trunc(element.getIntOrFloatBitWidth());
   return createSplat(*this, type, getIntegerAttr(element, bits));
+}
+
+Value Emitter::splatIndex(VectorType type, const Index &index) {
+  Type element = type.getElementType();
+  if (!index.variable && index.fixed.isStatic())
+    return element.isF32() ? splat(type, index.fixed.getStatic())
+                           : splatInteger(type, index.fixed.getStatic());
+  Value scalar = materialize(index);
+  if (element.isF32())
+    scalar = emit<arith::SIToFPOp>(element, scalar);
+  else if (!element.isInteger(64))
+    scalar = emit<arith::TruncIOp>(element, scalar);
+  return emit<vector::BroadcastOp>(type, scalar);
 }
 
 Value Emitter::bitcast(Value vector, Type element) {
@@ -272,9 +347,10 @@ Value Emitter::callIntrinsic(StringRef name, Type result, ValueRange operands) {
 
 Values Emitter::loop(const Index &begin, const Index &end, ValueRange initial,
                      function_ref<Values(Index, Values)> body) {
-  if (!begin.variable && !end.variable && end.constant <= begin.constant + 1)
-    return end.constant > begin.constant ? body(begin, initial)
-                                         : Values(initial);
+  if (!begin.variable && !end.variable &&
+      end.fixed.isAtMost(begin.fixed + 1) == 1)
+    return begin.fixed.isLess(end.fixed) == 1 ? body(begin, initial)
+                                              : Values(initial);
   Value first = materialize(begin);
   Value limit = materialize(end);
   auto op = scf::ForOp::create(*this, first, limit, materialize(1), initial,
@@ -330,6 +406,13 @@ Values Emitter::choose(Value condition, function_ref<Values()> ifTrue,
   return scf::IfOp::create(*this, condition, yieldFrom(ifTrue),
                            yieldFrom(ifFalse))
       .getResults();
+}
+
+Values Emitter::choose(const Extent &condition, function_ref<Values()> ifTrue,
+                       function_ref<Values()> ifFalse) {
+  if (condition.isStatic())
+    return condition == 0 ? ifFalse() : ifTrue();
+  return choose(isLess(0, condition), ifTrue, ifFalse);
 }
 
 void Emitter::branch(Value condition, function_ref<void()> ifTrue,

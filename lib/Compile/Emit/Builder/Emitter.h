@@ -4,7 +4,7 @@
 #ifndef QOPT_COMPILE_EMIT_BUILDER_EMITTER_H
 #define QOPT_COMPILE_EMIT_BUILDER_EMITTER_H
 
-#include "qopt/Support/Tensor.h"
+#include "IR/Dialect/Extent.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
@@ -16,19 +16,21 @@ using Values = llvm::SmallVector<Value>;
 
 class Emitter;
 
-/// A 64-bit integer of the generated code. Its constant part is kept apart, so
-/// that it ends up in addressing modes.
+/// A 64-bit integer of the generated code. The part that is fixed before the
+/// kernel runs is kept apart, so that it ends up in addressing modes or in one
+/// of the launch's sizes.
 class Index {
 public:
-  Index(int64_t constant = 0) : constant(constant) {}
+  Index(int64_t constant = 0) : fixed(constant) {}
+  Index(Extent size) : fixed(std::move(size)) {}
   Index(Emitter &emitter, Value variable)
       : emitter(&emitter), variable(variable) {}
 
   Index operator+(const Index &other) const;
-  Index operator*(int64_t factor) const;
+  Index operator*(const Extent &factor) const;
   /// Division is for values that are not negative.
-  Index operator/(int64_t divisor) const;
-  Index operator%(int64_t divisor) const;
+  Index operator/(const Extent &divisor) const;
+  Index operator%(const Extent &divisor) const;
   Index min(const Index &other) const;
   Index max(const Index &other) const;
 
@@ -39,7 +41,7 @@ private:
 
   Emitter *emitter = nullptr;
   Value variable;
-  int64_t constant = 0;
+  Extent fixed;
 };
 
 /// An address of elements in the generated code.
@@ -58,6 +60,7 @@ struct Pointer {
 class Emitter : public mlir::ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  virtual ~Emitter() = default;
 
   template <typename Op, typename... Arguments>
   Value emit(Arguments &&...arguments) {
@@ -74,7 +77,7 @@ public:
   Pointer materialize(const Pointer &pointer);
   Value isLess(const Index &lhs, const Index &rhs);
   /// Whether `index` is in `[0, size)`.
-  Value isWithin(const Index &index, int64_t size);
+  Value isWithin(const Index &index, const Extent &size);
   Pointer select(Value condition, const Pointer &ifTrue,
                  const Pointer &ifFalse);
   /// The same address, seen as elements of another type.
@@ -82,12 +85,19 @@ public:
 
   /// Splits a row-major position in `shape` into one index for each axis.
   llvm::SmallVector<Index> delinearize(Index position,
-                                       llvm::ArrayRef<int64_t> shape);
+                                       llvm::ArrayRef<Extent> shape);
 
   /// Exactly `width` elements are touched, at any alignment.
   Value load(const Pointer &pointer, int64_t width);
   Value loadBroadcast(const Pointer &pointer, int64_t width);
   Value loadStrided(const Pointer &pointer, int64_t width, int64_t stride);
+  /// Along an axis of `length`, which if symbolic may end inside the vector.
+  /// The lanes past it touch no memory, and load zeros unless `stride` is 0.
+  Value loadAlong(const Extent &length, const Pointer &pointer, int64_t width,
+                  const Extent &stride = 1);
+  void storeAlong(const Extent &length, Value vector, const Pointer &pointer);
+  /// Whether each of `width` lanes is among the first `count`.
+  Value maskFirst(const Index &count, int64_t width);
   /// Loads one integer.
   Index loadIndex(const Pointer &pointer);
   void store(Value vector, const Pointer &pointer);
@@ -99,6 +109,8 @@ public:
   /// A vector or scalar of `type`, filled with one value.
   Value splat(mlir::Type type, double value);
   Value splatInteger(mlir::Type type, int64_t value);
+  /// An integer of the generated code, converted, in each lane of `type`.
+  Value splatIndex(mlir::VectorType type, const Index &index);
   /// The same bits as a vector of `element`.
   Value bitcast(Value vector, mlir::Type element);
   Value shuffle(Value vector, llvm::ArrayRef<int64_t> lanes);
@@ -122,12 +134,19 @@ public:
   /// The values of the branch that `condition` takes.
   Values choose(Value condition, llvm::function_ref<Values()> ifTrue,
                 llvm::function_ref<Values()> ifFalse);
+  /// Emits only the side that is taken if `condition` is static.
+  Values choose(const Extent &condition, llvm::function_ref<Values()> ifTrue,
+                llvm::function_ref<Values()> ifFalse);
   void branch(
       Value condition, llvm::function_ref<void()> ifTrue,
       llvm::function_ref<void()> ifFalse = [] {});
 
   /// See `Target::hasPacks`.
   bool hasPacks = false;
+
+protected:
+  /// Only a kernel has symbolic sizes.
+  virtual Value loadSize(const Extent &) { llvm_unreachable("has no sizes"); }
 
 private:
   Value getAddress(const Pointer &pointer);

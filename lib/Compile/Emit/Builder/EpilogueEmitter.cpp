@@ -8,42 +8,8 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-Shape getBroadcastStrides(ArrayRef<int64_t> shape, ArrayRef<int64_t> target) {
-  Shape strides = extendRank(shape, target.size());
-  int64_t stride = 1;
-  for (int64_t &size : llvm::reverse(strides)) {
-    int64_t next = stride * size;
-    size = size == 1 ? 0 : stride;
-    stride = next;
-  }
-  return strides;
-}
-
-void collapseAxes(Shape &shape, MutableArrayRef<Shape> strides) {
-  auto erase = [&](size_t axis) {
-    shape.erase(shape.begin() + axis);
-    for (Shape &array : strides)
-      array.erase(array.begin() + axis);
-  };
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    if (shape[axis] == 1) {
-      erase(axis);
-    } else if (axis + 1 < shape.size() &&
-               llvm::all_of(strides, [&](const Shape &array) {
-                 return array[axis] == array[axis + 1] * shape[axis + 1];
-               })) {
-      shape[axis + 1] *= shape[axis];
-      erase(axis);
-    }
-  }
-  if (!shape.empty())
-    return;
-  shape.push_back(1);
-  for (Shape &array : strides)
-    array.push_back(1);
-}
-
-Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides) {
+Index emitOffset(Emitter &emitter, Index position, Extents shape,
+                 Extents strides) {
   collapseAxes(shape, strides);
   Index offset;
   for (auto [index, stride] :
@@ -96,8 +62,9 @@ Value emitEpilogue(Emitter &emitter, TailOpInterface op,
 
 EpilogueEmitter::EpilogueEmitter(Kernel &kernel, TailOpInterface op,
                                  int64_t firstColumnAxis)
-    : kernel(kernel), op(op), shape(getShape(op->getResult(0))),
-      firstColumnAxis(firstColumnAxis) {
+    : kernel(kernel), op(op), shape(kernel.getResultShape()),
+      firstColumnAxis(firstColumnAxis),
+      columns(multiply(ArrayRef(shape).drop_front(firstColumnAxis))) {
   for (Value operand : op.getTailOperands())
     operands.push_back(kernel.addInput(operand));
   op.getTail().walk([&](ConstantOp constant) {
@@ -114,27 +81,29 @@ EpilogueEmitter::EpilogueEmitter(Kernel &kernel, TailOpInterface op,
 
 Value EpilogueEmitter::loadOperand(size_t number, Index row, Index column,
                                    int64_t width) {
-  Shape strides =
-      getBroadcastStrides(getShape(op.getTailOperands()[number]), shape);
-  auto rowPart = [&](ArrayRef<int64_t> list) {
-    return Shape(list.take_front(firstColumnAxis));
+  Extents strides = getBroadcastStrides(
+      kernel.getExtents(op.getTailOperands()[number]), shape);
+  auto rowPart = [&](ArrayRef<Extent> list) {
+    return Extents(list.take_front(firstColumnAxis));
   };
-  auto columnPart = [&](ArrayRef<int64_t> list) {
-    return Shape(list.drop_front(firstColumnAxis));
+  auto columnPart = [&](ArrayRef<Extent> list) {
+    return Extents(list.drop_front(firstColumnAxis));
   };
   Pointer start = operands[number] +
                   emitOffset(kernel, row, rowPart(shape), rowPart(strides));
-
-  Shape columns = columnPart(shape);
-  Shape steps = columnPart(strides);
-  collapseAxes(columns, steps);
-  if (columns.size() == 1)
-    return kernel.loadStrided(start + column * steps[0], width, steps[0]);
+  Extents sizes = columnPart(shape);
+  strides = columnPart(strides);
+  collapseAxes(sizes, strides);
+  if (sizes.size() == 1)
+    return kernel.loadAlong(columns, start + column * strides[0], width,
+                            strides[0]);
   // The operand is broadcast along only some of the columns' axes.
   Values elements;
   for (int64_t lane : llvm::seq(width))
-    elements.push_back(kernel.load(
-        start + emitOffset(kernel, column + lane, columns, steps), 1));
+    elements.push_back(
+        kernel.load(start + emitOffset(kernel, (column + lane).min(columns - 1),
+                                       sizes, strides),
+                    1));
   return kernel.concat(elements);
 }
 
@@ -148,7 +117,7 @@ void EpilogueEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
       llvm::isPowerOf2_64(width) && width >= target.lanes
           ? std::max<int64_t>(target.registers / 4 * target.lanes / width, 1)
           : 1;
-  int64_t columns = countElements(ArrayRef(shape).drop_front(firstColumnAxis));
+
   while (!rows.empty()) {
     size_t count = llvm::bit_floor(std::min(together, rows.size()));
     ArrayRef<Index> group = rows.take_front(count);
@@ -164,8 +133,8 @@ void EpilogueEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
     Value results =
         emitCanonical(kernel, emitBody(kernel, op, arguments, loaded));
     for (auto [i, row] : llvm::enumerate(group))
-      kernel.store(kernel.slice(results, i * width, width),
-                   kernel.getResult() + row * columns + column);
+      kernel.storeAlong(columns, kernel.slice(results, i * width, width),
+                        kernel.getResult() + row * columns + column);
     rows = rows.drop_front(count);
     accumulators = accumulators.drop_front(count);
   }

@@ -4,19 +4,13 @@
 #define QOPT_COMPILE_EMIT_BUILDER_EPILOGUEEMITTER_H
 
 #include "Compile/Emit/Builder/Kernel.h"
+#include "Compile/Forms/Pieces.h"
 
 namespace qopt::codegen {
 
-/// The strides of a dense array of `shape` when it is broadcast to `target`.
-Shape getBroadcastStrides(llvm::ArrayRef<int64_t> shape,
-                          llvm::ArrayRef<int64_t> target);
-
-/// Drops axes of size 1, and merges neighbours that every array walks through
-/// as one. At least one axis remains.
-void collapseAxes(Shape &shape, llvm::MutableArrayRef<Shape> strides);
-
 /// The offset, under `strides`, of a row-major position in `shape`.
-Index emitOffset(Emitter &emitter, Index position, Shape shape, Shape strides);
+Index emitOffset(Emitter &emitter, Index position, Extents shape,
+                 Extents strides);
 
 /// Computes the epilogue from vectors for its arguments. Without an epilogue,
 /// the one argument is the result.
@@ -42,8 +36,9 @@ private:
 
   Kernel &kernel;
   TailOpInterface op;
-  Shape shape;
+  Extents shape;
   int64_t firstColumnAxis;
+  Extent columns;
   llvm::SmallVector<Pointer> operands;
   /// The epilogue's float constants are data, so that layers which differ only
   /// in their scales share a kernel.

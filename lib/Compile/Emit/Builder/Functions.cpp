@@ -198,6 +198,18 @@ static Value convertToFloat(Emitter &emitter, Value integers) {
       withElement(integers.getType(), emitter.getF32Type()), integers);
 }
 
+Value emitFlip(Emitter &emitter, Value codes) {
+  unsigned bits = getElementType(codes).getIntOrFloatBitWidth();
+  return emitter.emit<arith::XOrIOp>(
+      codes, emitter.splatInteger(codes.getType(), llvm::minIntN(bits)));
+}
+
+Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type) {
+  auto wide = VectorType::get(getWidth(bytes), emitter.getI16Type());
+  return type == ElementType::U8 ? emitter.emit<arith::ExtUIOp>(wide, bytes)
+                                 : emitter.emit<arith::ExtSIOp>(wide, bytes);
+}
+
 Value emitToDoubles(Emitter &emitter, Value integers) {
   return emitter.emit<arith::SIToFPOp>(
       withElement(integers.getType(), emitter.getF64Type()), integers);

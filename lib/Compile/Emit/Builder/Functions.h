@@ -12,7 +12,7 @@ namespace qopt::codegen {
 Value emitElementwise(Emitter &emitter, ElementwiseOp op,
                       llvm::ArrayRef<Value> operands);
 
-/// One step of a sum, a mean, a maximum or a minimum of `type`.
+/// Takes one element into a sum, a mean, a maximum or a minimum of `type`.
 Value emitCombine(Emitter &emitter, Combiner combiner, ElementType type,
                   Value accumulator, Value element);
 
@@ -24,6 +24,12 @@ Value emitSplat(Emitter &emitter, mlir::Type type, const Tensor &tensor);
 
 /// Converts integers of `type` to i32, with their sign if they have one.
 Value emitWiden(Emitter &emitter, Value integers, ElementType type);
+
+/// Flips the top bit of each code, which changes its signedness.
+Value emitFlip(Emitter &emitter, Value codes);
+
+/// Converts bytes of `type` to i16.
+Value emitWidenToHalves(Emitter &emitter, Value bytes, ElementType type);
 
 /// Doubles hold long sums exactly, and convert to floats faster than i64 does.
 Value emitToDoubles(Emitter &emitter, Value integers);

@@ -2,6 +2,7 @@
 
 #include "IR/Dialect/Constants.h"
 
+#include "IR/Dialect/Annotations.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -13,42 +14,73 @@ static constexpr int64_t minParallelCycles = 8000;
 
 enum Slot : int64_t { ResultSlot, StatusSlot, FirstInputSlot };
 
-KernelLibrary::KernelLibrary(ModuleOp parent, const Target &target)
-    : target(target), module(ModuleOp::create(parent.getLoc(), name)) {
-  parent.push_back(module);
+KernelLibrary::KernelLibrary(const Unit &unit)
+    : Unit(unit), module(ModuleOp::create(function.getLoc(), name)),
+      reifier(sizes.table) {
+  function->getParentOfType<ModuleOp>().push_back(module);
 }
 
-SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> function,
+SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> kernel,
                                  StringRef kind) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  function->print(stream,
-                  OpPrintingFlags().printGenericOpForm().assumeVerified());
-  SymbolRefAttr &symbol = symbolsByText[text];
-  if (symbol)
-    return symbol;
-  function->setSymName((kind + "_" + Twine(symbolsByText.size() - 1)).str());
-  symbol =
-      SymbolRefAttr::get(module.getSymNameAttr(),
-                         FlatSymbolRefAttr::get(function->getSymNameAttr()));
-  module.push_back(function.release());
-  return symbol;
+  using Equivalence = OperationEquivalence;
+  llvm::hash_code hash{};
+  kernel->walk([&](Operation *op) {
+    hash = llvm::hash_combine(
+        hash, Equivalence::computeHash(op, Equivalence::ignoreHashValue,
+                                       Equivalence::ignoreHashValue,
+                                       Equivalence::IgnoreLocations));
+  });
+  auto [first, end] = kernelsByHash.equal_range(hash);
+  auto found = std::find_if(first, end, [&](auto &other) {
+    return Equivalence::isRegionEquivalentTo(&kernel->getBody(),
+                                             &other.second.getBody(),
+                                             Equivalence::IgnoreLocations);
+  });
+  if (found == end) {
+    kernel->setSymName((kind + "_" + Twine(kernelsByHash.size())).str());
+    found = kernelsByHash.emplace(hash, *kernel);
+    module.push_back(kernel.release());
+  }
+  return SymbolRefAttr::get(
+      module.getSymNameAttr(),
+      FlatSymbolRefAttr::get(found->second.getSymNameAttr()));
 }
 
-Kernel::Kernel(KernelLibrary &library, Operation *op, RankedTensorType result)
+Value KernelLibrary::reify(const Extent &size) {
+  OpBuilder builder(function.getContext());
+  builder.setInsertionPointToEnd(&prologue);
+  return reifier.reify(builder, function.getLoc(), size);
+}
+
+Kernel::Kernel(KernelLibrary &library, Operation *op, Extents shape,
+               Type element)
     : Emitter(UnknownLoc::get(op->getContext()), op->getContext()),
-      library(library), graph(op), source(op->getLoc()), resultType(result) {
-  hasPacks = library.getTarget().hasPacks;
+      library(library), op(op), shape(std::move(shape)), element(element) {
+  hasPacks = library.target.hasPacks;
   Type pointer = LLVM::LLVMPointerType::get(getContext());
   function = func::FuncOp::create(
       getLoc(), "kernel",
       getFunctionType({pointer, getI64Type(), getI64Type()}, {}));
   setInsertionPointToEnd(function->addEntryBlock());
-  this->result = loadBuffer(ResultSlot, *getStorage(result));
+  result = loadBuffer(ResultSlot, *getStorage(element));
 }
 
+Kernel::Kernel(KernelLibrary &library, Operation *op, Extents shape,
+               ElementType element)
+    : Kernel(library, op, std::move(shape),
+             getMlirType(op->getContext(), element)) {}
+
 Kernel::Kernel(KernelLibrary &library, Operation *op)
-    : Kernel(library, op, getTensorType(op->getResult(0))) {}
+    : Kernel(library, op, library.getExtents(op->getResult(0)),
+             getElementType(op->getResult(0))) {}
+
+Value Kernel::loadSize(const Extent &size) {
+  int64_t number = llvm::find(sizes, size) - sizes.begin();
+  if (number == std::ssize(sizes))
+    sizes.push_back(size);
+  return materialize(
+      loadIndex({function->getArgument(0), ElementType::I64, -1 - number}));
+}
 
 Pointer Kernel::loadBuffer(int64_t slot, ElementType type) {
   InsertionGuard guard(*this);
@@ -66,7 +98,8 @@ Pointer Kernel::addInput(Value tensor) {
 }
 
 Pointer Kernel::addConstant(const Tensor &contents) {
-  return addInput(createConstant(graph, source, contents));
+  OpBuilder graph(op);
+  return addInput(createConstant(graph, op->getLoc(), contents));
 }
 
 Pointer Kernel::addTable(ArrayRef<int32_t> entries) {
@@ -88,23 +121,55 @@ void Kernel::reportFailure() {
         loadBuffer(StatusSlot, ElementType::I32));
 }
 
-void Kernel::addTasks(int64_t count, int64_t cycles,
+void Kernel::addTasks(const Extent &count, const Extent &cycles,
                       function_ref<void(Index)> body) {
-  if (count == 0)
+  Extent added = count * isActive;
+  if (added == 0)
     return;
   Index begin(*this, function->getArgument(1));
   Index end(*this, function->getArgument(2));
-  Index first = (begin + -tasks).max(0);
-  loop(first, (end + -tasks).min(count), body);
-  tasks += count;
-  totalCycles += cycles;
+  Index first = (begin + tasks * -1).max(0);
+  loop(first, (end + tasks * -1).min(added), body);
+  tasks = tasks + added;
+  totalCycles = totalCycles + cycles * isActive;
 }
 
-Value Kernel::finish(StringRef kind, int64_t multiplyAdds) {
+void Kernel::addEither(const Extent &condition, function_ref<void()> ifTrue,
+                       function_ref<void()> ifFalse) {
+  Extent outer = isActive;
+  if ((isActive = outer * condition) != 0)
+    ifTrue();
+  if ((isActive = outer * (Extent(1) - condition)) != 0)
+    ifFalse();
+  isActive = outer;
+}
+
+Value Kernel::finish(StringRef kind, const Extent &multiplyAdds) {
   func::ReturnOp::create(*this);
-  return LaunchOp::create(graph, source, resultType,
-                          library.add(std::move(function), kind), inputs, tasks,
-                          totalCycles < minParallelCycles, multiplyAdds);
+  auto type = RankedTensorType::get(getStaticSizes(shape), element);
+  Extent isSerial = totalCycles.isLess(minParallelCycles);
+  OpBuilder graph(op);
+  auto launch = LaunchOp::create(graph, op->getLoc(), Type(type),
+                                 library.add(std::move(function), kind), inputs,
+                                 tasks.getConstant().value_or(0), isSerial == 1,
+                                 multiplyAdds.getConstant().value_or(0));
+  if (!tasks.isStatic())
+    launch.getMoreTasksMutable().assign(library.reify(tasks));
+  if (!isSerial.isStatic())
+    launch.getSerialIfMutable().assign(library.reify(isSerial));
+  for (const Extent &size : sizes)
+    launch.getSizesMutable().append(library.reify(size));
+  for (auto [size, known] : llvm::zip(shape, type.getShape()))
+    if (known == anySize)
+      launch.getShapeMutable().append(library.reify(size));
+  library.sizes.setExtents(launch, shape);
+  return launch;
+}
+
+Value createPackedWeights(Operation *op) {
+  OpBuilder builder(op);
+  return ConstantOp::create(builder, op->getLoc(),
+                            op->getAttrOfType<TypedAttr>(attr::packed));
 }
 
 } // namespace qopt::codegen

@@ -3,47 +3,55 @@
 #ifndef QOPT_COMPILE_EMIT_BUILDER_KERNEL_H
 #define QOPT_COMPILE_EMIT_BUILDER_KERNEL_H
 
-#include "Base/Target/Target.h"
 #include "Compile/Emit/Builder/Emitter.h"
-#include "qopt/Dialect/Qopt.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/ADT/StringMap.h"
+#include "Compile/Forms/Unit.h"
+#include <map>
 
 namespace qopt::codegen {
 
 /// The module of kernels, in which equal functions stand once.
-class KernelLibrary {
+class KernelLibrary : public Unit {
 public:
   static constexpr llvm::StringLiteral name = "kernels";
 
-  KernelLibrary(mlir::ModuleOp parent, const Target &target);
+  explicit KernelLibrary(const Unit &unit);
 
-  const Target &getTarget() const { return target; }
   mlir::ModuleOp getModule() const { return module; }
-  mlir::SymbolRefAttr add(mlir::OwningOpRef<mlir::func::FuncOp> function,
+  mlir::SymbolRefAttr add(mlir::OwningOpRef<mlir::func::FuncOp> kernel,
                           llvm::StringRef kind);
 
+  /// An `index` value, which is computed in `prologue`.
+  Value reify(const Extent &size);
+
+  /// What is to stand at the start of the function.
+  mlir::Block prologue;
+
 private:
-  const Target &target;
   mlir::ModuleOp module;
-  llvm::StringMap<mlir::SymbolRefAttr> symbolsByText;
+  SizeReifier reifier;
+  std::multimap<size_t, mlir::func::FuncOp> kernelsByHash;
 };
 
 /// Emits the body of a kernel that computes one tensor.
 class Kernel : public Emitter {
 public:
   /// The launch will stand before `op`, at its location.
-  Kernel(KernelLibrary &library, mlir::Operation *op,
-         mlir::RankedTensorType result);
+  Kernel(KernelLibrary &library, mlir::Operation *op, Extents shape,
+         mlir::Type element);
+  Kernel(KernelLibrary &library, mlir::Operation *op, Extents shape,
+         ElementType element);
   /// A kernel for the result of `op`.
   Kernel(KernelLibrary &library, mlir::Operation *op);
 
-  const Target &getTarget() const { return library.getTarget(); }
-  /// Builds ops on tensors, before the launch.
-  mlir::OpBuilder &getGraphBuilder() { return graph; }
+  const Target &getTarget() const { return library.target; }
+  Extents getExtents(Value tensor) const { return library.getExtents(tensor); }
+  /// Refuses inputs for which `condition` is 0.
+  void require(const Extent &condition, llvm::StringRef problem) {
+    library.sizes.requireOf(op, condition, problem);
+  }
 
   Pointer getResult() const { return result; }
+  const Extents &getResultShape() const { return shape; }
   Pointer addInput(Value tensor);
   Pointer addConstant(const Tensor &contents);
   Pointer addTable(llvm::ArrayRef<int32_t> entries);
@@ -54,25 +62,36 @@ public:
 
   /// Adds `count` tasks, which may run in any order and on any thread.
   /// `cycles` is a rough cost of them all.
-  void addTasks(int64_t count, int64_t cycles,
+  void addTasks(const Extent &count, const Extent &cycles,
                 llvm::function_ref<void(Index)> body);
+  /// The tasks of `ifTrue` run where `condition` is 1, and those of `ifFalse`
+  /// where it is 0.
+  void addEither(const Extent &condition, llvm::function_ref<void()> ifTrue,
+                 llvm::function_ref<void()> ifFalse);
 
   /// Creates the launch. `kind` starts the function's name.
-  Value finish(llvm::StringRef kind, int64_t multiplyAdds = 0);
+  Value finish(llvm::StringRef kind, const Extent &multiplyAdds = 0);
 
 private:
+  Value loadSize(const Extent &size) override;
   Pointer loadBuffer(int64_t slot, ElementType type);
 
   KernelLibrary &library;
-  mlir::OpBuilder graph;
-  mlir::Location source;
-  mlir::RankedTensorType resultType;
+  mlir::Operation *op;
+  Extents shape;
+  mlir::Type element;
   mlir::OwningOpRef<mlir::func::FuncOp> function;
   Pointer result;
   Values inputs;
-  int64_t tasks = 0;
-  int64_t totalCycles = 0;
+  Extents sizes;
+  Extent tasks;
+  Extent totalCycles;
+  /// Whether the tasks that are being added run.
+  Extent isActive = 1;
 };
+
+/// The op's `qopt.packed`, as a constant that stands before it.
+Value createPackedWeights(mlir::Operation *op);
 
 } // namespace qopt::codegen
 

@@ -5,7 +5,8 @@
 
 #include "Compile/Emit/Builder/Functions.h"
 #include "Compile/Emit/Builder/Real.h"
-#include "Compile/Emit/Kernels/Magnitude.h"
+#include "Compile/Forms/Channelwise.h"
+#include "Compile/Forms/RowChain.h"
 #include "IR/Dialect/Codes.h"
 #include "IR/Dialect/Shapes.h"
 #include "IR/Interpreter/Scalar.h"
@@ -21,22 +22,30 @@ inline Tensor getZero(Value tensor) {
   return zero;
 }
 
-/// Fixed by docs/arithmetic.md, so that every target adds in the same order.
+/// Fixed by docs/reference/arithmetic.md, so that every target adds in the same
+/// order.
 inline constexpr int64_t partialSums = 16;
+
+/// The larger of floats without a sign, or NaN if either is. Their bits are in
+/// the order of their values, so this takes one integer instruction.
+Value emitLargerMagnitude(Emitter &emitter, Value lhs, Value rhs);
 
 class Combination {
 public:
-  explicit Combination(PoolOp op)
-      : Combination(op.getCombiner(), op.getInput(), op.getWindow()) {}
-  explicit Combination(ReduceOp op)
-      : Combination(op.getCombiner(), op.getInput(),
-                    getShape(op.getInput())
-                        .slice(op.getAxes().front(), op.getAxes().size())) {
-    comparesBits = combiner == Combiner::Max && isMagnitude(input);
-  }
+  /// `op` is a pool or a reduction.
+  explicit Combination(mlir::Operation *op)
+      : combiner(llvm::isa<PoolOp>(op)
+                     ? llvm::cast<PoolOp>(op).getCombiner()
+                     : llvm::cast<ReduceOp>(op).getCombiner()),
+        input(op->getOperand(0)), type(*getStorage(input.getType())),
+        sumsCodes(holdsCodes(input) &&
+                  (combiner == Combiner::Sum || combiner == Combiner::Mean)),
+        accumulatorType(getCombinedType(op)),
+        comparesBits(llvm::isa<ReduceOp>(op) && combiner == Combiner::Max &&
+                     isMagnitude(input)) {}
 
   ElementType getAccumulatorType() const { return accumulatorType; }
-  bool isSumOfCodes() const { return sumsCodes; }
+
   bool needsCount() const { return combiner == Combiner::Mean; }
 
   /// An input element that leaves the result as it is.
@@ -76,41 +85,31 @@ public:
 
   /// `added` elements went into each lane, neutral ones included. A mean
   /// divides by that, or by `count` if it is given.
-  Value finish(Emitter &emitter, Value accumulator, int64_t added,
+  Value finish(Emitter &emitter, Value accumulator, const Extent &added,
                Value count = {}) const {
     if (sumsCodes) {
-      mlir::Type integers = accumulator.getType();
-      int64_t offset = added * Quantization::of(input).params[0].zeroPoint;
+      auto integers = llvm::cast<mlir::VectorType>(accumulator.getType());
+      Extent offset = added * Quantization::of(input).params[0].zeroPoint;
       accumulator = emitter.emit<mlir::arith::SIToFPOp>(
           withElement(integers, emitter.getF32Type()),
           emitter.emit<mlir::arith::SubIOp>(
-              accumulator, emitter.splatInteger(integers, offset)));
+              accumulator, emitter.splatIndex(integers, offset)));
     }
     if (!needsCount())
       return accumulator;
-    Real sum(emitter, accumulator);
-    return count ? sum / Real(emitter, count) : sum / static_cast<float>(added);
+    if (!count)
+      count = emitter.splatIndex(
+          llvm::cast<mlir::VectorType>(accumulator.getType()), added);
+    return Real(emitter, accumulator) / Real(emitter, count);
   }
 
 private:
-  /// `extent` is the shape of what goes into one result.
-  Combination(Combiner combiner, Value input, llvm::ArrayRef<int64_t> extent)
-      : combiner(combiner), input(input), type(*getStorage(input.getType())),
-        sumsCodes(holdsCodes(input) &&
-                  (combiner == Combiner::Sum || combiner == Combiner::Mean)),
-        accumulatorType(sumsCodes ? ElementType::I32 : type) {
-    int64_t count = multiplySizes(extent);
-    if (sumsCodes && holds16BitCodes(input) &&
-        (count == anySize || count > INT32_MAX / UINT16_MAX))
-      accumulatorType = ElementType::I64;
-  }
-
   Combiner combiner;
   Value input;
   ElementType type;
   bool sumsCodes;
   ElementType accumulatorType;
-  bool comparesBits = false;
+  bool comparesBits;
 };
 
 } // namespace qopt::codegen

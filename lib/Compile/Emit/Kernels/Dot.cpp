@@ -6,14 +6,6 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-DotCost getDotCost(std::optional<DotKind> kind) {
-  if (kind == DotKind::SaturatingPairs)
-    return {.cycles = 1, .latency = 2, .spareRegisters = 3};
-  if (kind == DotKind::Widening)
-    return {.cycles = 0.6, .latency = 2, .spareRegisters = 2};
-  return {.cycles = 0.5, .latency = 4.5, .spareRegisters = 1};
-}
-
 /// The products of the even bytes and of the odd ones, each as `multiply` gives
 /// them from lanes of i16, added. `rhs` is signed.
 static Value multiplyBytes(Emitter &emitter, Value lhs, bool isLhsSigned,

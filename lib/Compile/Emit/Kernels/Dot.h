@@ -7,19 +7,6 @@
 
 namespace qopt::codegen {
 
-/// What a k-group costs, for choosing a tile.
-struct DotCost {
-  /// Cycles for one accumulator, at full throughput.
-  double cycles;
-  /// Cycles before an accumulator can be added to again.
-  double latency;
-  /// Besides those for accumulators and weights.
-  int64_t spareRegisters;
-};
-
-/// `kind` is none for floats.
-DotCost getDotCost(std::optional<DotKind> kind);
-
 /// Adds to each lane of `sum` the dot product of the same 32-bit lane of
 /// `input` and `weights`: one float each, two i16, or four bytes.
 Value emitDot(Emitter &emitter, const Target &target,

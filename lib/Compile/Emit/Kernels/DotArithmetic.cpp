@@ -1,6 +1,7 @@
 #include "Compile/Emit/Kernels/DotArithmetic.h"
 
 #include "Compile/Emit/Kernels/Dot.h"
+#include "Compile/Emit/Kernels/Factors.h"
 
 using namespace mlir;
 
@@ -20,13 +21,17 @@ Values DotArithmetic::start(const Tile &tile) {
                  tile.columnTile;
   tileWeights = kernel.materialize(weights + number * layout.getTileWords());
   rowTile = tile.rowTile;
+  rowTiles =
+      tile.rows < layout.tile.rows
+          ? 1
+          : llvm::divideCeil(contraction.problem.getTypicalRows(), tile.rows);
   Type type = kernel.getVectorType(lanes, weights.type);
   Values row(perRow,
              layout.dot ? kernel.splatInteger(type, 0) : kernel.splat(type, 0));
   if (layout.getHeaderWords() > 0)
     llvm::copy(loadFactors(tileWeights), row.begin());
   Values sums;
-  for (int64_t left = layout.tile.rows; left > 0; --left)
+  for (int64_t left = tile.rows; left > 0; --left)
     llvm::append_range(sums, row);
   return sums;
 }
@@ -47,19 +52,23 @@ Values DotArithmetic::addTap(const Tile &tile, Index tap,
   return addRest(locate(tile, tap, pixels), 0, std::move(sums));
 }
 
-Values DotArithmetic::addRest(const Run &run, int64_t first, Values sums) {
-  int64_t whole = layout.countWholeKGroups();
+Values DotArithmetic::addRest(const Run &run, const Extent &first,
+                              Values sums) {
+  Extent whole = layout.countWholeKGroups();
   sums = addKGroups(run, first, whole - first, std::move(sums));
-  if (whole < layout.countKGroups()) {
+  auto addLast = [&] {
+    Values added = sums;
     KGroup last = layout.getKGroup(whole);
     addKGroup(run.inputs, last.offset, last,
-              run.weights + whole * layout.paddedWidth, sums);
-  }
-  return sums;
+              run.weights + whole * layout.paddedWidth, added);
+    return added;
+  };
+  return kernel.choose(whole.isLess(layout.countKGroups()), addLast,
+                       [&] { return sums; });
 }
 
-Values DotArithmetic::addKGroups(const Run &run, Index first, int64_t count,
-                                 Values sums) {
+Values DotArithmetic::addKGroups(const Run &run, Index first,
+                                 const Extent &count, Values sums) {
   int64_t size = layout.getKGroupSize();
   auto addUnrolled = [&](Index number, int64_t kGroups, Values sums) {
     Index offset = number * size;
@@ -72,11 +81,18 @@ Values DotArithmetic::addKGroups(const Run &run, Index first, int64_t count,
     return sums;
   };
   constexpr int64_t maxUnrolled = 8;
-  int64_t looped = count <= maxUnrolled ? 0 : count / 2 * 2;
-  sums = kernel.loop(0, looped / 2, sums, [&](Index trip, Values sums) {
+  Extent pairs = count.isAtMost(maxUnrolled) == 1 ? 0 : count / 2;
+  sums = kernel.loop(0, pairs, sums, [&](Index trip, Values sums) {
     return addUnrolled(first + trip * 2, 2, std::move(sums));
   });
-  return addUnrolled(first + looped, count - looped, std::move(sums));
+  Extent rest = count - pairs * 2;
+  return kernel.choose(
+      Extent(0).isLess(rest),
+      [&] {
+        return addUnrolled(first + pairs * 2, rest.getConstant().value_or(1),
+                           sums);
+      },
+      [&] { return sums; });
 }
 
 void DotArithmetic::prefetch(const Pointer &words, int64_t kGroups) {
@@ -84,14 +100,13 @@ void DotArithmetic::prefetch(const Pointer &words, int64_t kGroups) {
   int64_t lines = llvm::divideCeil(kGroups * layout.paddedWidth, lineWords);
   if (!contraction.prefetches || lines == 0)
     return;
-  int64_t share = llvm::divideCeil(
-      lines, llvm::divideCeil(contraction.problem.rows, layout.tile.rows));
+  int64_t share = llvm::divideCeil(lines, rowTiles);
   Index first = rowTile % llvm::divideCeil(lines, share) * share;
   for (int64_t line : llvm::seq(share))
     kernel.prefetch(words + layout.getTileWords() + (first + line) * lineWords);
 }
 
-Value DotArithmetic::finishRow(const Tile &tile, int64_t row, Index,
+Value DotArithmetic::finishRow(const Tile &tile, int64_t row,
                                ArrayRef<Value> sums) {
   ArrayRef<Value> own = sums.slice(row * perRow, perRow);
   int64_t width = layout.tile.width;
@@ -99,15 +114,14 @@ Value DotArithmetic::finishRow(const Tile &tile, int64_t row, Index,
   if (perRow == vectors)
     return result;
   // Each lane of the extra accumulator holds the sum of the row's inputs.
-  if (!zeroPoints)
-    zeroPoints = kernel.addTable(layout.weightZeroPoints);
+
   Shape repeated;
   for (int64_t lane : llvm::seq(width))
     repeated.push_back(lane % lanes);
   Value inputSums = kernel.shuffle(own.back(), repeated);
   return kernel.emit<arith::SubIOp>(
       result, kernel.emit<arith::MulIOp>(
-                  inputSums, kernel.load(*zeroPoints + tile.column, width)));
+                  inputSums, loadZeroPoints(kernel, layout, tile.column)));
 }
 
 Value DotArithmetic::dot(Value sum, Value input, Value factor) {
@@ -116,16 +130,20 @@ Value DotArithmetic::dot(Value sum, Value input, Value factor) {
   return emitDot(kernel, kernel.getTarget(), layout.dot, sum, input, factor);
 }
 
-Value DotArithmetic::loadInput(const Pointer &input) {
+Value DotArithmetic::loadInput(const Pointer &input, const Extent &count) {
   if (!layout.dot)
     return kernel.loadBroadcast(input, lanes);
   Value words;
-  if (layout.run >= layout.getKGroupSize()) {
+  if (count.isLess(layout.getKGroupSize()) == 0) {
     words = kernel.loadBroadcast(kernel.reinterpret(input, ElementType::I32),
                                  lanes);
   } else {
-    Value bytes = kernel.bitcast(kernel.load(input, layout.run * input.unit),
-                                 kernel.getI8Type());
+    Extent elements = count * input.unit;
+    Value bytes =
+        kernel.bitcast(kernel.loadAlong(elements, input,
+                                        elements.getConstant().value_or(
+                                            4 / getByteWidth(input.type))),
+                       kernel.getI8Type());
     Value zeros =
         kernel.splatInteger(kernel.getVectorType(4, ElementType::I8), 0);
     words = kernel.shuffle(
@@ -147,17 +165,19 @@ Values DotArithmetic::loadFactors(const Pointer &words) {
 }
 
 void DotArithmetic::addKGroup(ArrayRef<Pointer> inputs, Index offset,
-                              KGroup kGroup, const Pointer &words,
+                              const KGroup &kGroup, const Pointer &words,
                               Values &sums) {
   Values factors = loadFactors(words);
   if (layout.needsInputSums()) {
-    int64_t ones = 0;
-    for (int64_t i = kGroup.first; i < kGroup.end; ++i)
-      ones |= int64_t{1} << 8 * i;
-    factors.push_back(kernel.splatInteger(factors[0].getType(), ones));
+    Extent ones;
+    for (int64_t i = kGroup.first; i < layout.getKGroupSize(); ++i)
+      ones = ones + Extent(i).isLess(kGroup.end) * (1 << 8 * i);
+    factors.push_back(
+        kernel.splatIndex(cast<VectorType>(factors[0].getType()), ones));
   }
   for (auto [row, input] : llvm::enumerate(inputs)) {
-    Value broadcast = loadInput(input + offset);
+    Value broadcast =
+        loadInput(input + offset, layout.isSplit() ? 4 : kGroup.end);
     for (auto [sum, factor] :
          llvm::zip(llvm::drop_begin(sums, row * perRow), factors))
       sum = dot(sum, broadcast, factor);

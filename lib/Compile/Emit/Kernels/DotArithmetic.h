@@ -4,23 +4,10 @@
 #ifndef QOPT_COMPILE_EMIT_KERNELS_DOTARITHMETIC_H
 #define QOPT_COMPILE_EMIT_KERNELS_DOTARITHMETIC_H
 
-#include "Compile/Emit/Kernels/Packing.h"
+#include "Compile/Emit/Kernels/TileLoop.h"
+#include "Compile/Forms/Contraction.h"
 
 namespace qopt::codegen {
-
-/// A convolution or a matmul.
-struct Contraction {
-  TiledProblem problem;
-  WeightLayout layout;
-  /// The packed weights of each batch, as `TiledProblem::batchStrides`.
-  Shape weightBatchStrides;
-  /// How far apart the inputs of two groups are.
-  int64_t groupStride = 0;
-  /// The weights as `layout` describes them.
-  Value weights;
-  /// Whether each tile of weights fetches the next one into the cache.
-  bool prefetches = false;
-};
 
 class DotArithmetic : public TileArithmetic {
 public:
@@ -29,7 +16,7 @@ public:
   Values start(const Tile &tile) override;
   Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
                 Values sums) override;
-  Value finishRow(const Tile &tile, int64_t row, Index pixel,
+  Value finishRow(const Tile &tile, int64_t row,
                   llvm::ArrayRef<Value> sums) override;
 
 protected:
@@ -41,12 +28,13 @@ protected:
 
   Run locate(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels);
   /// Adds `count` whole k-groups, from the one numbered `first`.
-  Values addKGroups(const Run &run, Index first, int64_t count, Values sums);
+  Values addKGroups(const Run &run, Index first, const Extent &count,
+                    Values sums);
   /// Adds the k-group numbered `first`, and all of the run that follows it.
-  Values addRest(const Run &run, int64_t first, Values sums);
+  Values addRest(const Run &run, const Extent &first, Values sums);
   Value dot(Value sum, Value input, Value factor);
-  /// One word of input, in every lane.
-  Value loadInput(const Pointer &input);
+  /// One word of input, in every lane. Only `count` elements of it are read.
+  Value loadInput(const Pointer &input, const Extent &count = 4);
   Values loadFactors(const Pointer &words);
   /// The row tiles share out the fetching of these k-groups of the next tile.
   void prefetch(const Pointer &words, int64_t kGroups);
@@ -58,15 +46,16 @@ protected:
   int64_t vectors;
 
 private:
-  void addKGroup(llvm::ArrayRef<Pointer> inputs, Index offset, KGroup kGroup,
-                 const Pointer &words, Values &sums);
+  void addKGroup(llvm::ArrayRef<Pointer> inputs, Index offset,
+                 const KGroup &kGroup, const Pointer &words, Values &sums);
 
   /// One more than `vectors` if the weights have a zero point.
   int64_t perRow;
   Pointer weights;
-  std::optional<Pointer> zeroPoints;
+
   Pointer tileWeights;
   Index rowTile;
+  int64_t rowTiles = 1;
 };
 
 } // namespace qopt::codegen

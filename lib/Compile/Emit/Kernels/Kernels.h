@@ -1,36 +1,27 @@
-// The kernel generators. Each takes an op in the form that `legalize` leaves,
-// and returns the launch that computes its result.
+// The kernel generators. Each takes a legalized op, and returns the launch that
+// computes its result.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_KERNELS_H
 #define QOPT_COMPILE_EMIT_KERNELS_KERNELS_H
 
 #include "Compile/Emit/Builder/Kernel.h"
-#include "Compile/Emit/WeightCache.h"
+#include "Compile/Forms/RowChain.h"
+#include "Compile/Forms/TiledProblem.h"
 
 namespace qopt::codegen {
 
-Value generateContraction(KernelLibrary &library, WeightCache &cache,
-                          ConvOp op);
-Value generateContraction(KernelLibrary &library, WeightCache &cache,
-                          MatMulOp op);
+/// One for each `KernelForm`.
+Value generateDirect(KernelLibrary &library, mlir::Operation *op,
+                     TileShape tile);
+Value generateWinograd(KernelLibrary &library, ConvOp op, TileShape tile);
+Value generateSparse(KernelLibrary &library, ConvOp op);
+Value generateChannelwise(KernelLibrary &library, mlir::Operation *op,
+                          TileShape tile);
+Value generateInterleaved(KernelLibrary &library, ConvOp op, TileShape tile);
+/// Launches the search, and leaves `op` to combine what that finds.
+void splitMagnitudeSearch(KernelLibrary &library, ReduceOp op);
 
-/// Null unless Winograd's algorithm is faster for `op`, and stays exact.
-Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op);
-
-/// Whether `op` is on floats, many of which are zeros that it can skip. Looks
-/// at the op that computes the input, so ask before that becomes a launch.
-bool suitsSparseConv(ConvOp op, const Target &target);
-Value generateSparseConv(KernelLibrary &library, WeightCache &cache, ConvOp op);
-
-/// Whether each output channel of `op` reads one input channel of its own.
-bool isDepthwise(ConvOp op);
-Value generateDepthwise(KernelLibrary &library, ConvOp op);
-/// The fast form, for codes in two dimensions. Null where it does not apply.
-Value generateInterleavedDepthwise(KernelLibrary &library, ConvOp op);
-
-Value generate(KernelLibrary &library, PoolOp op);
-/// For a reduction that leaves the last axis alone.
-Value generateColumnReduction(KernelLibrary &library, ReduceOp op);
+Value generate(KernelLibrary &library, const RowChain &chain);
 
 Value generate(KernelLibrary &library, MapOp op);
 Value generate(KernelLibrary &library, BroadcastOp op);
@@ -39,6 +30,15 @@ Value generate(KernelLibrary &library, SliceOp op);
 Value generate(KernelLibrary &library, PadOp op);
 Value generate(KernelLibrary &library, ConcatOp op);
 Value generate(KernelLibrary &library, GatherOp op);
+Value generate(KernelLibrary &library, IotaOp op);
+
+Value generate(KernelLibrary &library, SnapOp op);
+/// A copy, marked so that whoever runs it combines it with the other ranks'.
+Value generate(KernelLibrary &library, AllReduceOp op);
+/// These need static shapes.
+Value generate(KernelLibrary &library, ConvWeightGradOp op);
+Value generate(KernelLibrary &library, PoolGradOp op);
+Value generate(KernelLibrary &library, GatherGradOp op);
 
 } // namespace qopt::codegen
 

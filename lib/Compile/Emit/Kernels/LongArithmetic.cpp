@@ -7,6 +7,12 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
+/// How many pairs of products with any i16 are sure to fit 32 bits, if no
+/// weight is larger than `largestWeight`.
+static int64_t countBlockKGroups(int64_t largestWeight) {
+  return INT32_MAX / (2 * largestWeight * -INT16_MIN);
+}
+
 static Value splatDouble(Emitter &emitter, int64_t width, double value) {
   return emitter.emit<arith::ConstantOp>(DenseElementsAttr::get(
       VectorType::get(width, emitter.getF64Type()), value));
@@ -25,15 +31,14 @@ LongArithmetic::LongArithmetic(Kernel &kernel, const Contraction &contraction,
   Quantization weight = Quantization::of(op->getOperand(1));
   blockKGroups =
       countBlockKGroups(layout.has16BitWeights ? 256 : weight.getMaxCentered());
-  if (layout.has16BitWeights ||
-      !fitsAccumulator(layout.getDepth(), input, weight))
+  if (layout.has16BitWeights || !layout.run.isStatic() ||
+      !fitsAccumulator(layout.getDepth().getStatic(), input, weight))
     totals = kernel.addScratch(ElementType::I64,
                                layout.tile.rows * layout.paddedWidth);
 }
 
 bool LongArithmetic::countsTaps() const {
-  int64_t blockTaps =
-      blockKGroups / std::max<int64_t>(layout.countKGroups(), 1);
+  int64_t blockTaps = blockKGroups / layout.countKGroups().getTypical();
   return totals && 1 < blockTaps && blockTaps < layout.taps;
 }
 
@@ -72,19 +77,20 @@ Values LongArithmetic::addTap(const Tile &tile, Index tap,
     factor = kernel.emit<arith::SelectOp>(kernel.isLess(tap, 1), high, low);
   }
   // Blocks of one length, and of an even one, since the k-groups go in twos.
-  int64_t kGroups = std::max<int64_t>(layout.countKGroups(), 1);
-  int64_t length = llvm::alignTo(
-      llvm::divideCeil(kGroups,
-                       llvm::divideCeil(kGroups, blockKGroups / 2 * 2)),
-      2);
-  int64_t leading = (kGroups - 1) / length;
+  Extent kGroups = layout.countKGroups().max(1);
+  int64_t longest = blockKGroups / 2 * 2;
+  int64_t length = llvm::alignTo(kGroups.divideCeil(kGroups.divideCeil(longest))
+                                     .getConstant()
+                                     .value_or(longest),
+                                 2);
+  Extent leading = (kGroups - 1) / length;
   sums = kernel.loop(0, leading, sums, [&](Index block, Values sums) {
     return endBlock(addKGroups(run, block * length, length, std::move(sums)),
                     factor);
   });
   sums = addRest(run, leading * length, std::move(sums));
-  bool goesOn =
-      !factor && (layout.taps == 1 || layout.taps * kGroups <= blockKGroups);
+  bool goesOn = !factor && (layout.taps == 1 ||
+                            layout.taps * kGroups.getStatic() <= blockKGroups);
   return goesOn ? sums : endBlock(std::move(sums), factor);
 }
 
@@ -96,7 +102,7 @@ Values LongArithmetic::addCountedTap(const Run &run, Values sums) {
     return values;
   };
   return kernel.choose(
-      kernel.isLess(count, blockKGroups / layout.countKGroups()),
+      kernel.isLess(count, blockKGroups / layout.countKGroups().getStatic()),
       [&] { return withCount(sums, count); },
       [&] { return withCount(endBlock(sums), 0); });
 }
@@ -118,10 +124,10 @@ Values LongArithmetic::endBlock(Values sums, Value factor) {
   return sums;
 }
 
-Value LongArithmetic::finishRow(const Tile &tile, int64_t row, Index pixel,
+Value LongArithmetic::finishRow(const Tile &tile, int64_t row,
                                 ArrayRef<Value> sums) {
   if (!totals)
-    return DotArithmetic::finishRow(tile, row, pixel, sums);
+    return DotArithmetic::finishRow(tile, row, sums);
   Values rounded;
   for (int64_t number : llvm::seq(row * vectors, (row + 1) * vectors))
     rounded.push_back(emitRoundedSum(kernel, addToTotal(number, sums[number])));

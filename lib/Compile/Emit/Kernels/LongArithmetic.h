@@ -9,12 +9,6 @@
 
 namespace qopt::codegen {
 
-/// How many pairs of products with any i16 are sure to fit 32 bits, if no
-/// weight is larger than `largestWeight`.
-inline int64_t countBlockKGroups(int64_t largestWeight) {
-  return INT32_MAX / (2 * largestWeight * -INT16_MIN);
-}
-
 /// What the input's zero point adds to a sum whose centered weights add up to
 /// `weightSums`, in doubles.
 Value emitZeroPointTerm(Emitter &emitter, Value weightSums, int32_t zeroPoint);
@@ -28,7 +22,7 @@ public:
   Values start(const Tile &tile) override;
   Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
                 Values sums) override;
-  Value finishRow(const Tile &tile, int64_t row, Index pixel,
+  Value finishRow(const Tile &tile, int64_t row,
                   llvm::ArrayRef<Value> sums) override;
 
 private:

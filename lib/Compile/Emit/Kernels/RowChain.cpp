@@ -1,61 +1,50 @@
-#include "Compile/Emit/Kernels/RowChain.h"
+// The kernel of a chain computes one row at a time, and keeps it on the stack.
 
 #include "Compile/Emit/Builder/EpilogueEmitter.h"
 #include "Compile/Emit/Kernels/Combination.h"
+#include "Compile/Emit/Kernels/Kernels.h"
 #include "Compile/Emit/Kernels/StridedLoop.h"
-#include "IR/Dialect/Shapes.h"
 
 using namespace mlir;
 
 namespace qopt::codegen {
+
 namespace {
 
-/// These bound the rows that a chain keeps on the stack.
-constexpr size_t maxOps = 12;
-constexpr int64_t maxLength = 4096;
-
-bool reducesRows(Operation *op) {
-  auto reduce = dyn_cast<ReduceOp>(op);
-  return reduce && reduce.getAxes().back() == getRank(reduce) - 1;
-}
-
-/// The shape that `op` walks over.
-ArrayRef<int64_t> getDomain(Operation *op) {
-  return getShape(isa<ReduceOp>(op) ? op->getOperand(0) : op->getResult(0));
-}
-
-bool canJoin(Operation *op) {
-  auto reduce = dyn_cast<ReduceOp>(op);
-  return (reduce ? reducesRows(op) && reduce.getAxes().size() == 1
-                 : isa<MapOp>(op)) &&
-         !getDomain(op).empty() && getDomain(op).back() <= maxLength &&
-         getByteWidth(*getStorage(op->getResult(0).getType())) <= 4;
-}
+/// `width` lanes from `offset`, of which `length` or more lie in the row.
+struct Span {
+  Index offset;
+  int64_t width = 1;
+  Extent length = 1;
+};
 
 class ChainEmitter {
 public:
-  ChainEmitter(Kernel &kernel, const RowChain &chain, int64_t rowAxes,
-               Index row)
-      : kernel(kernel), chain(chain), rowAxes(rowAxes), row(row) {}
+  ChainEmitter(Kernel &kernel, const Unit &unit, const RowChain &chain,
+               int64_t rowAxes, Index row)
+      : kernel(kernel), unit(unit), chain(chain), rowAxes(rowAxes),
+        rank(getRank(chain.back()->getResult(0))), row(std::move(row)) {}
 
   void emit() {
     for (Operation *op : chain) {
       Value tensor = op->getResult(0);
       bool isLast = op == chain.back();
-      int64_t length = getLength(tensor);
+      Extent length = getLength(tensor);
       if (length == 1) {
         auto reduce = dyn_cast<ReduceOp>(op);
-        Value value = reduce ? emitReduction(reduce) : compute(op, {}, 0, 1);
+        Value value = reduce ? emitReduction(reduce) : compute(op, {}, {});
         scalars[tensor] = value;
         if (isLast)
           kernel.store(value, kernel.getResult() + row);
       } else if (isLast || !tensor.hasOneUse()) {
         Pointer target =
             isLast ? kernel.materialize(kernel.getResult() + row * length)
-                   : kernel.addScratch(*getStorage(tensor.getType()), length);
+                   : kernel.addScratch(*getStorage(tensor.getType()),
+                                       length.getStatic());
         locateOperands(op);
-        emitVectorLoop(kernel, length, [&](Index offset, int64_t width) {
-          kernel.store(compute(op, {}, offset, width), target + offset);
+        emitVectorLoop(kernel, length, [&](const Index &offset, int64_t width) {
+          kernel.storeAlong(length, compute(op, {}, {offset, width, length}),
+                            target + offset);
         });
         rows[tensor] = target;
       }
@@ -63,9 +52,9 @@ public:
   }
 
 private:
-  int64_t getLength(Value tensor) const {
-    Shape shape = extendRank(getShape(tensor), getDomain(chain.back()).size());
-    return countElements(ArrayRef(shape).drop_front(rowAxes));
+  Extent getLength(Value tensor) const {
+    Extents shape = unit.getExtents(tensor);
+    return multiply(ArrayRef(shape).take_back(rank - rowAxes));
   }
 
   bool isInlined(Value tensor) const {
@@ -79,13 +68,12 @@ private:
       if (isInlined(tensor)) {
         locateOperands(tensor.getDefiningOp());
       } else if (!rows.contains(tensor) && !scalars.contains(tensor)) {
-        ArrayRef<int64_t> domain = getDomain(op);
-        Shape strides = getBroadcastStrides(getShape(tensor), domain);
+        Extents domain = getDomain(unit, op);
+        Extents strides = getBroadcastStrides(unit.getExtents(tensor), domain);
+        domain.truncate(rowAxes);
         strides.truncate(rowAxes);
         Pointer start = kernel.materialize(
-            kernel.addInput(tensor) +
-            emitOffset(kernel, row, Shape(domain.take_front(rowAxes)),
-                       strides));
+            kernel.addInput(tensor) + emitOffset(kernel, row, domain, strides));
         if (getLength(tensor) == 1)
           scalars[tensor] = kernel.load(start, 1);
         else
@@ -94,20 +82,25 @@ private:
     }
   }
 
-  Value read(Value tensor, Index offset, int64_t width) {
+  /// `isWhole` is 0 if the tensor's row turns out to be one element that
+  /// broadcasts.
+  Value read(Value tensor, const Span &span, const Extent &isWhole = 1) {
     if (isInlined(tensor))
-      return compute(tensor.getDefiningOp(), {}, offset, width);
+      return compute(tensor.getDefiningOp(), {}, span);
     if (Value scalar = scalars.lookup(tensor))
-      return kernel.shuffle(scalar, Shape(width, 0));
-    return kernel.load(rows.at(tensor) + offset, width);
+      return kernel.shuffle(scalar, Shape(span.width, 0));
+    return kernel.loadAlong(span.length,
+                            rows.at(tensor) + span.offset * isWhole, span.width,
+                            isWhole);
   }
 
   /// The epilogue of `op`, after `arguments` for its accumulator if it has one.
-  Value compute(Operation *op, Values arguments, Index offset, int64_t width) {
+  Value compute(Operation *op, Values arguments, const Span &span) {
     locateOperands(op);
     auto epilogue = cast<TailOpInterface>(op);
     for (Value tensor : epilogue.getTailOperands())
-      arguments.push_back(read(tensor, offset, width));
+      arguments.push_back(read(
+          tensor, span, getLength(tensor).equals(getLength(op->getResult(0)))));
     // Which NaN it is can matter only in the result.
     return op == chain.back()
                ? emitEpilogue(kernel, epilogue, arguments)
@@ -117,35 +110,48 @@ private:
   Value emitReduction(ReduceOp op) {
     locateOperands(op);
     Value input = op.getInput();
-    int64_t length = getLength(input);
+    Extent length = getLength(input);
+    Extent whole = length / partialSums, rest = length % partialSums;
     Combination combination(op);
-    Value partial = kernel.loop(
-        0, length / partialSums, combination.start(kernel, partialSums),
-        [&](Index step, Values sums) {
+    Values partial = kernel.loop(
+        0, whole, combination.start(kernel, partialSums),
+        [&](const Index &vector, Values sums) {
           return Values{combination.add(
-              kernel, sums[0], read(input, step * partialSums, partialSums))};
-        })[0];
-    if (int64_t rest = length % partialSums) {
+              kernel, sums[0],
+              read(input, {vector * partialSums, partialSums, partialSums}))};
+        });
+    auto addRest = [&] {
       Tensor element = combination.getNeutralElement();
       Value neutral = emitSplat(
           kernel, kernel.getVectorType(partialSums, element.getType()),
           element);
-      partial = combination.add(
-          kernel, partial,
-          kernel.extend(read(input, length - rest, rest), neutral));
-    }
-    partial = combination.foldLanes(kernel, partial);
+      Value last = kernel.extend(
+          read(input, {whole * partialSums,
+                       rest.getConstant().value_or(partialSums), rest}),
+          neutral);
+      if (!rest.isStatic())
+        last = kernel.emit<arith::SelectOp>(kernel.maskFirst(rest, partialSums),
+                                            last, neutral);
+      return Values{combination.add(kernel, partial[0], last)};
+    };
+    partial =
+        kernel.choose(Extent(0).isLess(rest), addRest, [&] { return partial; });
+    Value sum = combination.foldLanes(kernel, partial[0]);
     Value count =
-        kernel.splat(kernel.getVectorType(1, ElementType::F32), length);
-    Value total = combination.finish(kernel, partial,
-                                     llvm::alignTo(length, partialSums), count);
-    return compute(op, {total}, 0, 1);
+        kernel.splatIndex(kernel.getVectorType(1, ElementType::F32), length);
+    return compute(
+        op,
+        {combination.finish(
+            kernel, sum, length.divideCeil(partialSums) * partialSums, count)},
+        {});
   }
 
   Kernel &kernel;
+  const Unit &unit;
   const RowChain &chain;
-  /// The leading axes that tell rows apart.
+  /// The leading axes that tell rows apart, and all axes.
   int64_t rowAxes;
+  int64_t rank;
   Index row;
   /// For each tensor, where this row is; or its value, if it has one element.
   DenseMap<Value, Pointer> rows;
@@ -154,39 +160,19 @@ private:
 
 } // namespace
 
-RowChain findRowChain(Operation *last) {
-  RowChain chain = {last};
-  bool grows = canJoin(last);
-  for (size_t i = 0; grows && i < chain.size(); ++i)
-    for (Value operand : chain[i]->getOperands()) {
-      Operation *producer = operand.getDefiningOp();
-      auto isMember = [&](Operation *op) {
-        return llvm::is_contained(chain, op);
-      };
-      if (producer && chain.size() < maxOps && !isMember(producer) &&
-          canJoin(producer) &&
-          getDomain(producer).drop_back() == getDomain(last).drop_back() &&
-          llvm::all_of(operand.getUsers(), isMember))
-        chain.push_back(producer);
-    }
-  llvm::sort(chain, [](Operation *lhs, Operation *rhs) {
-    return lhs->isBeforeInBlock(rhs);
-  });
-  return llvm::any_of(chain, reducesRows) ? chain : RowChain();
-}
-
 Value generate(KernelLibrary &library, const RowChain &chain) {
   Operation *last = chain.back();
-  ArrayRef<int64_t> domain = getDomain(last);
+  Extents domain = getDomain(library, last);
   auto reduce = dyn_cast<ReduceOp>(last);
   int64_t rowAxes = reduce ? reduce.getAxes().front() : std::ssize(domain) - 1;
-  int64_t rows = countElements(domain.take_front(rowAxes));
-  int64_t cycles = 0;
+  Extent rows = multiply(ArrayRef(domain).take_front(rowAxes));
+  Extent cycles;
   for (Operation *op : chain)
-    cycles += countElements(getDomain(op)) / 4 + 20 * rows;
+    cycles = cycles + multiply(getDomain(library, op)) / 4 + rows * 20;
+
   Kernel kernel(library, last);
-  kernel.addTasks(rows, cycles, [&](Index row) {
-    ChainEmitter(kernel, chain, rowAxes, row).emit();
+  kernel.addTasks(rows, cycles, [&](const Index &row) {
+    ChainEmitter(kernel, library, chain, rowAxes, row).emit();
   });
   return kernel.finish(chain.size() == 1 ? reduce.getQuantKind() : "rows");
 }

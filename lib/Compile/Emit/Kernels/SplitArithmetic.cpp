@@ -1,6 +1,7 @@
 #include "Compile/Emit/Kernels/SplitArithmetic.h"
 
 #include "Compile/Emit/Kernels/Dot.h"
+#include "IR/Dialect/Constants.h"
 
 using namespace mlir;
 
@@ -8,9 +9,56 @@ namespace qopt::codegen {
 
 static constexpr int64_t blockKGroups = SplitLayout::blockKGroups;
 
+/// The largest norms of an input that keep each block's sum within 16 bits, as
+/// `[tile][tap][block]`.
+static Tensor computeNormLimits(const WeightLayout &layout,
+                                const SplitLayout &split, Value packed) {
+  constexpr int64_t maxSquare = int64_t{INT16_MAX} * INT16_MAX;
+  Tensor storage;
+  const char *tiles = viewConstant(packed, storage).data();
+  char flip = static_cast<char>(layout.hasUnsignedWeights() ? 0x80 : 0);
+  int64_t kGroupBytes = 4 * layout.paddedWidth;
+  Tensor limits(ElementType::I32,
+                {layout.countTiles().getStatic(), layout.taps, split.blocks});
+  // Of the positive weights and of the negative ones, for each byte of a
+  // k-group.
+  std::vector<int32_t> positive(kGroupBytes), negative(kGroupBytes);
+  for (auto [i, limit] : llvm::enumerate(limits.getValues<int32_t>())) {
+    int64_t tap = i / split.blocks;
+    const char *bytes =
+        tiles + i % split.blocks * SplitLayout::blockKGroups * kGroupBytes +
+        4 * (tap / layout.taps * layout.getTileWords().getStatic() +
+             layout.getHeaderWords() +
+             tap % layout.taps * layout.getTapWords().getStatic());
+    llvm::fill(positive, 0);
+    llvm::fill(negative, 0);
+    for (int64_t left = SplitLayout::blockKGroups; left > 0; --left)
+      for (int64_t at : llvm::seq(kGroupBytes)) {
+        auto weight = static_cast<int8_t>(*bytes++ ^ flip);
+        positive[at] += weight > 0 ? weight * weight : 0;
+        negative[at] += weight < 0 ? weight * weight : 0;
+      }
+    std::array<uint16_t, 2> halves;
+    for (auto [half, result] : llvm::enumerate(halves)) {
+      int32_t largest = 1;
+      for (int64_t at = 2 * half; at < 4 * layout.tile.width; at += 4) {
+        int32_t up = positive[at] + positive[at + 1];
+        int32_t down = negative[at] + negative[at + 1];
+        // With unsigned inputs, weights of the other sign only cancel.
+        largest =
+            std::max(largest, split.isSigned ? up + down : std::max(up, down));
+      }
+      result = std::min<int64_t>(maxSquare / largest / SplitLayout::normUnit,
+                                 UINT16_MAX);
+    }
+    limit = llvm::bit_cast<int32_t>(halves);
+  }
+  return limits;
+}
+
 SplitArithmetic::SplitArithmetic(Kernel &kernel, const Contraction &contraction,
-                                 Value packed, const SplitLayout &split)
-    : DotArithmetic(kernel, contraction, packed), split(split) {
+                                 Value packed)
+    : DotArithmetic(kernel, contraction, packed), split(*contraction.split) {
   if (split.blocks == 0)
     return;
   normLimits = kernel.addConstant(computeNormLimits(layout, split, packed));
@@ -108,7 +156,7 @@ Value SplitArithmetic::loadHalfSums(const Pointer &input, Index block) {
 void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
   const Target &target = kernel.getTarget();
   auto pairType = VectorType::get(2 * lanes, kernel.getI16Type());
-  Values sums(layout.tile.rows * vectors);
+  Values sums(run.inputs.size() * vectors);
   // The sums may wrap on the way: only their final value is known to fit.
   if (split.isSigned)
     for (auto [row, input] : llvm::enumerate(run.inputs)) {

@@ -1,17 +1,15 @@
-// The arithmetic of a contraction whose input was split; see SplitInput.h.
+// The arithmetic of a contraction whose input was split; see SplitLayout.h.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_SPLITARITHMETIC_H
 #define QOPT_COMPILE_EMIT_KERNELS_SPLITARITHMETIC_H
 
 #include "Compile/Emit/Kernels/DotArithmetic.h"
-#include "Compile/Emit/Kernels/SplitInput.h"
 
 namespace qopt::codegen {
 
 class SplitArithmetic : public DotArithmetic {
 public:
-  SplitArithmetic(Kernel &kernel, const Contraction &contraction, Value packed,
-                  const SplitLayout &split);
+  SplitArithmetic(Kernel &kernel, const Contraction &contraction, Value packed);
 
   Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
                 Values sums) override;

@@ -1,54 +1,12 @@
-#include "Compile/Emit/Kernels/SplitInput.h"
+// The kernel that splits an input; see SplitLayout.h.
+
+#include "Compile/Emit/Kernels/Factors.h"
 
 #include "Compile/Emit/Kernels/Dot.h"
-#include "IR/Dialect/Constants.h"
-
-#include <cstring>
 
 using namespace mlir;
 
 namespace qopt::codegen {
-
-SplitLayout::SplitLayout(const WeightLayout &weights, int64_t runs)
-    : runs(runs), run(weights.run), kGroups(weights.countKGroups()),
-      isSigned(weights.hasSignedInputs) {
-  constexpr int64_t minBlocks = 4;
-  constexpr int64_t minUses = 48;
-  if (run / blockBytes >= minBlocks &&
-      weights.columns * weights.taps >= minUses)
-    blocks = run / blockBytes;
-}
-
-Tensor SplitLayout::getPadding(int32_t zeroPoint) const {
-  Tensor record(ElementType::U8, getRecordBytes());
-  char *bytes = record.getBytes().data();
-  auto write = [&](int64_t at, auto value) {
-    std::memcpy(bytes + at, &value, sizeof value);
-  };
-  std::fill_n(bytes, run, static_cast<char>(zeroPoint));
-  if (isSigned)
-    write(locateCorrection(),
-          static_cast<int32_t>((blocks * blockBytes - run) * zeroPoint *
-                               unsignedWeightOffset));
-  int64_t halfSum = blockBytes / 2 * zeroPoint;
-  for (int64_t half : llvm::seq(2 * blocks)) {
-    write(locateNorms() + 2 * half,
-          static_cast<uint16_t>(halfSum * zeroPoint / normUnit));
-    if (isSigned)
-      write(locateSums() + 2 * half, static_cast<int16_t>(halfSum));
-  }
-  return record;
-}
-
-std::optional<bool> chooseSplitSign(const Quantization &input) {
-  constexpr int32_t nearZero = 40;
-  int32_t asUnsigned = getZeroPointAs(input, /*asSigned=*/false);
-  if (asUnsigned <= nearZero)
-    return false;
-  if (std::abs(asUnsigned - 128) <= nearZero)
-    return true;
-  return std::nullopt;
-}
 
 namespace {
 
@@ -203,9 +161,7 @@ Value generateSplittingKernel(KernelLibrary &library, Operation *user,
                               Value input, const SplitLayout &split,
                               bool flips) {
   int64_t recordBytes = split.getRecordBytes();
-  Kernel kernel(library, user,
-                RankedTensorType::get({2, split.runs, recordBytes},
-                                      Builder(user).getI8Type()));
+  Kernel kernel(library, user, {2, split.runs, recordBytes}, ElementType::I8);
   Pointer source = kernel.addInput(input);
   kernel.addTasks(split.runs, split.runs * split.run / 4, [&](Index run) {
     Pointer from = kernel.materialize(source + run * split.run);
@@ -213,51 +169,6 @@ Value generateSplittingKernel(KernelLibrary &library, Operation *user,
     RunSplitter(kernel, split, flips, from, to).emit();
   });
   return kernel.finish("split");
-}
-
-Tensor computeNormLimits(const WeightLayout &layout, const SplitLayout &split,
-                         Value packed) {
-  constexpr int64_t maxSquare = int64_t{INT16_MAX} * INT16_MAX;
-  Tensor storage;
-  const char *tiles = viewConstant(packed, storage).data();
-  char flip = static_cast<char>(layout.hasUnsignedWeights() ? 0x80 : 0);
-  int64_t kGroupBytes = 4 * layout.paddedWidth;
-  Tensor limits(ElementType::I32,
-                {layout.countTiles(), layout.taps, split.blocks});
-  // Of the positive weights and of the negative ones, for each byte of a
-  // k-group.
-  std::vector<int32_t> positive(kGroupBytes), negative(kGroupBytes);
-  for (auto [i, limit] : llvm::enumerate(limits.getValues<int32_t>())) {
-    int64_t tap = i / split.blocks;
-    const char *bytes =
-        tiles + i % split.blocks * SplitLayout::blockKGroups * kGroupBytes +
-        4 * (tap / layout.taps * layout.getTileWords() +
-             layout.getHeaderWords() +
-             tap % layout.taps * layout.getTapWords());
-    llvm::fill(positive, 0);
-    llvm::fill(negative, 0);
-    for (int64_t left = SplitLayout::blockKGroups; left > 0; --left)
-      for (int64_t at : llvm::seq(kGroupBytes)) {
-        auto weight = static_cast<int8_t>(*bytes++ ^ flip);
-        positive[at] += weight > 0 ? weight * weight : 0;
-        negative[at] += weight < 0 ? weight * weight : 0;
-      }
-    std::array<uint16_t, 2> halves;
-    for (auto [half, result] : llvm::enumerate(halves)) {
-      int32_t largest = 1;
-      for (int64_t at = 2 * half; at < 4 * layout.tile.width; at += 4) {
-        int32_t up = positive[at] + positive[at + 1];
-        int32_t down = negative[at] + negative[at + 1];
-        // With unsigned inputs, weights of the other sign only cancel.
-        largest =
-            std::max(largest, split.isSigned ? up + down : std::max(up, down));
-      }
-      result = std::min<int64_t>(maxSquare / largest / SplitLayout::normUnit,
-                                 UINT16_MAX);
-    }
-    limit = llvm::bit_cast<int32_t>(halves);
-  }
-  return limits;
 }
 
 } // namespace qopt::codegen

@@ -13,29 +13,17 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-static StridedView viewResult(Kernel &kernel, Value result) {
-  return {kernel.getResult(),
-          getBroadcastStrides(getShape(result), getShape(result))};
-}
-
-/// `tensor`, broadcast to `shape`.
-static StridedView viewInput(Kernel &kernel, Value tensor,
-                             ArrayRef<int64_t> shape) {
-  return {kernel.addInput(tensor),
-          getBroadcastStrides(getShape(tensor), shape)};
-}
-
 static StridedView viewInput(Kernel &kernel, Value tensor) {
-  return viewInput(kernel, tensor, getShape(tensor));
+  return viewInput(kernel, tensor, kernel.getExtents(tensor));
 }
 
 Value generate(KernelLibrary &library, MapOp op) {
   Kernel kernel(library, op);
-  SmallVector<StridedView> sources;
+  std::vector<StridedView> sources;
   for (Value operand : op.getTailOperands())
-    sources.push_back(viewInput(kernel, operand, getShape(op)));
+    sources.push_back(viewInput(kernel, operand, kernel.getResultShape()));
   emitStridedLoop(
-      kernel, Shape(getShape(op)), viewResult(kernel, op), sources,
+      kernel, kernel.getResultShape(), viewResult(kernel), sources,
       [&](ArrayRef<Value> vectors, int64_t) {
         return emitEpilogue(kernel, op, vectors);
       },
@@ -45,8 +33,8 @@ Value generate(KernelLibrary &library, MapOp op) {
 
 Value generate(KernelLibrary &library, BroadcastOp op) {
   Kernel kernel(library, op);
-  emitStridedCopy(kernel, Shape(getShape(op)), viewResult(kernel, op),
-                  viewInput(kernel, op.getInput(), getShape(op)));
+  emitStridedCopy(kernel, kernel.getResultShape(), viewResult(kernel),
+                  viewInput(kernel, op.getInput(), kernel.getResultShape()));
   return kernel.finish("broadcast");
 }
 
@@ -54,37 +42,37 @@ Value generate(KernelLibrary &library, TransposeOp op) {
   Kernel kernel(library, op);
   StridedView source = viewInput(kernel, op.getInput());
   applyPermutationToVector(source.strides, op.getPermutation());
-  emitStridedCopy(kernel, Shape(getShape(op)), viewResult(kernel, op), source);
+  emitStridedCopy(kernel, kernel.getResultShape(), viewResult(kernel), source);
   return kernel.finish("transpose");
 }
 
 Value generate(KernelLibrary &library, SliceOp op) {
   Kernel kernel(library, op);
   StridedView source = viewInput(kernel, op.getInput());
-  int64_t &stride = source.strides[op.getAxis()];
-  OpFoldResult first =
-      getMixedValues(op.getStaticSizes(), op.getSizes(), kernel)[0];
-  source.start = source.start + *getConstantIntValue(first) * stride;
-  stride *= op.getStep();
-  emitStridedCopy(kernel, Shape(getShape(op)), viewResult(kernel, op), source);
+  Extent &stride = source.strides[op.getAxis()];
+  source.start = source.start + library.sizes.getList(op)[0] * stride;
+  stride = stride * op.getStep();
+  emitStridedCopy(kernel, kernel.getResultShape(), viewResult(kernel), source);
   return kernel.finish("slice");
 }
 
 Value generate(KernelLibrary &library, ConcatOp op) {
   Kernel kernel(library, op);
-  StridedView target = viewResult(kernel, op);
+  StridedView target = viewResult(kernel);
   for (Value input : op.getInputs()) {
-    emitStridedCopy(kernel, Shape(getShape(input)), target,
+    emitStridedCopy(kernel, kernel.getExtents(input), target,
                     viewInput(kernel, input));
-    target.start = target.start +
-                   getShape(input)[op.getAxis()] * target.strides[op.getAxis()];
+    target.start = target.start + kernel.getExtents(input)[op.getAxis()] *
+                                      target.strides[op.getAxis()];
   }
   return kernel.finish("concat");
 }
 
-/// Folds the padding of an empty tensor.
-Tensor foldFiller(Kernel &kernel, PadOp op) {
-  GraphBuilder graph(kernel.getGraphBuilder(), op.getLoc());
+/// The element that `op` pads with, from folding the padding of an empty
+/// tensor.
+static Tensor foldFiller(PadOp op) {
+  OpBuilder builder(op);
+  GraphBuilder graph(builder, op.getLoc());
   Value empty = graph.constant(Tensor(*getStorage(op.getType()), 0),
                                getElementType(op.getResult()));
   return *evaluateConstant(
@@ -93,20 +81,20 @@ Tensor foldFiller(Kernel &kernel, PadOp op) {
 
 Value generate(KernelLibrary &library, PadOp op) {
   Kernel kernel(library, op);
-  Tensor filler = foldFiller(kernel, op);
+  Tensor filler = foldFiller(op);
   auto fill = [&](ArrayRef<Value>, int64_t width) {
     return emitSplat(kernel, kernel.getVectorType(width, filler.getType()),
                      filler);
   };
   // Each axis in turn peels a slab off both ends, until the input's place is
   // left.
-  StridedView target = viewResult(kernel, op);
-  Shape shape(getShape(op));
-  for (auto [axis, size] : llvm::enumerate(getShape(op.getInput()))) {
+  StridedView target = viewResult(kernel);
+  Extents shape = kernel.getResultShape();
+  for (auto [axis, size] : llvm::enumerate(kernel.getExtents(op.getInput()))) {
     int64_t before = op.getPadding()[axis];
     shape[axis] = before;
     emitStridedLoop(kernel, shape, target, {}, fill);
-    target.start = target.start + before * target.strides[axis];
+    target.start = target.start + target.strides[axis] * before;
     shape[axis] = op.getPadding()[shape.size() + axis];
     emitStridedLoop(
         kernel, shape,
@@ -121,16 +109,16 @@ Value generate(KernelLibrary &library, GatherOp op) {
   Kernel kernel(library, op);
   Pointer table = kernel.addInput(op.getInput());
   Pointer indices = kernel.addInput(op.getIndices());
-  ArrayRef<int64_t> shape = getShape(op.getInput());
-  int64_t size = shape[op.getAxis()];
-  int64_t length = countElements(shape.drop_front(op.getAxis() + 1));
-  Shape tasks = {countElements(shape.take_front(op.getAxis())),
-                 countElements(getShape(op.getIndices()))};
-  int64_t count = countElements(tasks);
-  kernel.addTasks(count, count * (4 + length / 8), [&](Index task) {
+  Extents shape = kernel.getExtents(op.getInput());
+  Extent size = shape[op.getAxis()];
+  Extent length = multiply(ArrayRef(shape).drop_front(op.getAxis() + 1));
+  Extents tasks = {multiply(ArrayRef(shape).take_front(op.getAxis())),
+                   library.countElements(op.getIndices())};
+  Extent count = multiply(tasks);
+  kernel.addTasks(count, count * (length / 8 + 4), [&](Index task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     Index index = kernel.loadIndex(indices + at[1]);
-    Value notTooLow = kernel.isLess(-size - 1, index);
+    Value notTooLow = kernel.isLess(size * -1 - 1, index);
     Value isValid =
         kernel.emit<arith::AndIOp>(notTooLow, kernel.isLess(index, size));
     kernel.branch(
@@ -141,12 +129,24 @@ Value generate(KernelLibrary &library, GatherOp op) {
               kernel.select(kernel.isLess(index, 0), row + size * length, row);
           Pointer to = kernel.materialize(kernel.getResult() + task * length);
           emitVectorLoop(kernel, length, [&](Index offset, int64_t width) {
-            kernel.store(kernel.load(from + offset, width), to + offset);
+            kernel.storeAlong(length,
+                              kernel.loadAlong(length, from + offset, width),
+                              to + offset);
           });
         },
         [&] { kernel.reportFailure(); });
   });
   return kernel.finish("gather");
+}
+
+Value generate(KernelLibrary &library, IotaOp op) {
+  Kernel kernel(library, op);
+  Extents list = library.sizes.getList(op);
+  kernel.addTasks(list[1], list[1], [&](const Index &number) {
+    kernel.store(kernel.materialize(number + list[0]),
+                 kernel.getResult() + number);
+  });
+  return kernel.finish("iota");
 }
 
 } // namespace qopt::codegen

@@ -1,4 +1,4 @@
-// Loops over arrays that are walked with constant strides.
+// Loops over arrays that are walked with fixed strides.
 
 #ifndef QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H
 #define QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H
@@ -9,8 +9,13 @@ namespace qopt::codegen {
 
 struct StridedView {
   Pointer start;
-  Shape strides;
+  Extents strides;
 };
+
+/// `tensor`, broadcast to `shape`.
+StridedView viewInput(Kernel &kernel, Value tensor,
+                      llvm::ArrayRef<Extent> shape);
+StridedView viewResult(Kernel &kernel);
 
 /// Gives `width` elements of the target from as many of each source.
 using VectorFunction =
@@ -18,21 +23,18 @@ using VectorFunction =
 
 /// Adds the tasks that fill the part of `target` that has this shape.
 /// `cost` is roughly the number of operations in `function`.
-void emitStridedLoop(Kernel &kernel, Shape shape, const StridedView &target,
+void emitStridedLoop(Kernel &kernel, Extents shape, const StridedView &target,
                      llvm::ArrayRef<StridedView> sources,
                      VectorFunction function, int64_t cost = 1);
 
 /// The same for a plain copy, which transposes in blocks where it must.
-void emitStridedCopy(Kernel &kernel, Shape shape, StridedView target,
+void emitStridedCopy(Kernel &kernel, Extents shape, StridedView target,
                      StridedView source);
 
 /// Calls `body(offset, width)` for vectors that cover `[0, length)`. The last
-/// one may overlap the one before.
-void emitVectorLoop(Kernel &kernel, int64_t length,
+/// one may overlap the one before, or if it is the only one, pass the end.
+void emitVectorLoop(Kernel &kernel, const Extent &length,
                     llvm::function_ref<void(Index, int64_t)> body);
-
-/// The element that `op` pads with.
-Tensor foldFiller(Kernel &kernel, PadOp op);
 
 } // namespace qopt::codegen
 

@@ -1,12 +1,11 @@
 // Fake quantization, and the gradients that scatter their elements.
 
-#include "Compile/Emit/Kernels/Training.h"
-
-#include "Compile/Emit/AllReduce.h"
 #include "Compile/Emit/Builder/Functions.h"
 #include "Compile/Emit/Builder/Real.h"
+#include "Compile/Emit/Kernels/Kernels.h"
 #include "Compile/Emit/Kernels/StridedLoop.h"
 #include "Compile/Emit/Kernels/TileLoop.h"
+#include "Compile/Forms/AllReduce.h"
 
 using namespace mlir;
 
@@ -14,11 +13,10 @@ namespace qopt::codegen {
 
 Value generate(KernelLibrary &library, SnapOp op) {
   Kernel kernel(library, op);
-  Shape shape(getShape(op));
-  SmallVector<StridedView> sources;
+  const Extents &shape = kernel.getResultShape();
+  std::vector<StridedView> sources;
   for (Value operand : op->getOperands())
-    sources.push_back({kernel.addInput(operand),
-                       getBroadcastStrides(getShape(operand), shape)});
+    sources.push_back(viewInput(kernel, operand, shape));
   auto toCode = [codes = op.getCodes()](Real code) {
     float min = codes.getMin();
     float max = codes.getMax();
@@ -28,7 +26,7 @@ Value generate(KernelLibrary &library, SnapOp op) {
     // What is the same in all lanes is computed in one.
     auto prepare = [&](unsigned number, function_ref<Real(Real)> function) {
       ArrayRef<int64_t> own = getShape(op->getOperand(number));
-      if (!own.empty() && own.back() > 1)
+      if (!own.empty() && own.back() != 1)
         return function(Real(kernel, vectors[number]));
       Value one = function(Real(kernel, kernel.slice(vectors[number], 0, 1)));
       return Real(kernel, kernel.shuffle(one, Shape(width, 0)));
@@ -43,15 +41,14 @@ Value generate(KernelLibrary &library, SnapOp op) {
     Real rounded = (code - zeroPoint) * Real(kernel, vectors[1]);
     return emitCanonical(kernel, x.replacedWhere(vectors[3], rounded));
   };
-  emitStridedLoop(kernel, shape,
-                  {kernel.getResult(), getBroadcastStrides(shape, shape)},
-                  sources, snap, /*cost=*/10);
+  emitStridedLoop(kernel, shape, viewResult(kernel), sources, snap,
+                  /*cost=*/10);
   return kernel.finish("snap");
 }
 
 Value generate(KernelLibrary &library, AllReduceOp op) {
   Kernel kernel(library, op);
-  emitStridedCopy(kernel, {op.getType().getNumElements()},
+  emitStridedCopy(kernel, {library.countElements(op)},
                   {kernel.getResult(), {1}},
                   {kernel.addInput(op.getInput()), {1}});
   Value launch = kernel.finish("all_reduce");

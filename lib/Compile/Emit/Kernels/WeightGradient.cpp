@@ -7,8 +7,9 @@
 
 #include "Compile/Emit/Builder/Functions.h"
 #include "Compile/Emit/Kernels/Dot.h"
+#include "Compile/Emit/Kernels/Kernels.h"
 #include "Compile/Emit/Kernels/TileLoop.h"
-#include "Compile/Emit/Kernels/Training.h"
+#include "Compile/Forms/Contraction.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -70,9 +71,9 @@ TileShape chooseTile(int64_t rows, int64_t columns, const Target &target) {
          (height + 1) * vectors + cost.spareRegisters <= target.registers;
          ++vectors) {
       TileShape shape{height, std::min(vectors * target.lanes, columns)};
-      double step = std::max(height * vectors * cost.cycles, cost.latency) + 1;
+      double pixel = std::max(height * vectors * cost.cycles, cost.latency) + 1;
       double cycles = llvm::divideCeil(rows, height) *
-                      shape.cutColumns(columns).count * step;
+                      shape.cutColumns(columns).count.getStatic() * pixel;
       if (cycles < fewest) {
         fewest = cycles;
         best = shape;
@@ -91,10 +92,10 @@ public:
         outputs(getShape(op).front()), inputs(getShape(op).back()),
         isDepthwise(inputs == 1 && std::cmp_equal(outputs, op.getGroups())),
         groups(isDepthwise ? 1 : op.getGroups()), columns(outputs / groups),
-        shape(chooseTile(inputs, columns, library.getTarget())),
+        shape(chooseTile(inputs, columns, library.target)),
         tilesPerTap(llvm::divideCeil(inputs, shape.rows)),
         chunks(map.countPixels(), pixelsPerChunk),
-        columnTiles(shape.cutColumns(columns).count,
+        columnTiles(shape.cutColumns(columns).count.getStatic(),
                     llvm::divideCeil(columnsPerTask, shape.width)),
         rowTiles(splitRowTiles()) {}
 
@@ -108,8 +109,8 @@ public:
         kernel.addScratch(ElementType::F32, rowTiles.most * shape.rows * width);
     int64_t multiplyAdds = op.getType().getNumElements() * map.countPixels() *
                            getShape(op.getInput()).front();
-    Shape order = {groups, columnTiles.parts, rowTiles.parts};
-    kernel.addTasks(countElements(order), multiplyAdds / 16, [&](Index task) {
+    Extents order = {groups, columnTiles.parts, rowTiles.parts};
+    kernel.addTasks(multiply(order), multiplyAdds / 16, [&](Index task) {
       SmallVector<Index> at = kernel.delinearize(task, order);
       group = at[0];
       columnBlock = at[1];

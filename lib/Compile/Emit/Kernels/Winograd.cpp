@@ -4,16 +4,17 @@
 // Transformed weights are eight times as large, so they are not stored: each
 // task makes its own, a chunk at a time.
 
+#include "Compile/Emit/Kernels/Winograd.h"
+#include "Compile/Emit/Builder/Functions.h"
 #include "Compile/Emit/Kernels/Dot.h"
 #include "Compile/Emit/Kernels/Kernels.h"
-#include "Compile/Emit/Kernels/WinogradPlan.h"
 
 using namespace mlir;
 
 namespace qopt::codegen {
 namespace {
 
-constexpr int64_t taps = 9;
+constexpr int64_t taps = WinogradPlan::taps;
 constexpr int64_t side = WinogradPlan::inputSide;
 constexpr int64_t points = WinogradPlan::points;
 constexpr int64_t tileVectors = WinogradPlan::tileVectors;
@@ -38,47 +39,13 @@ Line transformProducts(const Line &m) {
           (outerDifference + m[5] * 3) * 8 - innerDifference};
 }
 
-/// As bytes in `[column tile][step][vector][tap][lane][2]`, where a step is a
-/// pair of channels. The channels that the last piece repeats get zeros.
-Value packFilters(WeightCache &cache, ConvOp op, const WinogradPlan &plan) {
-  Pieces tiles = plan.tile.cutColumns(plan.output.back());
-  int64_t lanes = plan.channels.width / 2;
-  int64_t steps = plan.channels.count * lanes;
-
-  auto type =
-      RankedTensorType::get({tiles.count, steps, tileVectors, taps, lanes, 2},
-                            Builder(op).getI8Type());
-  int64_t repeated = 2 * steps - plan.channels.length;
-  int64_t lastPiece = 2 * steps - plan.channels.width;
-  return packOnce(cache, op, op.getWeight(), {}, type, [&](char *bytes) {
-    std::vector<int16_t> source = readCenteredWeights(op.getWeight());
-    for (int64_t slot : llvm::seq(tiles.count * plan.tile.width)) {
-      int64_t tile = slot / plan.tile.width;
-      int64_t column = slot % plan.tile.width;
-      int64_t output = tiles.getStart(tile) + column;
-      for (int64_t tap : llvm::seq(taps)) {
-        char *first = bytes + 2 * (tile * steps * taps * plan.tile.width +
-                                   (column / lanes * taps + tap) * lanes +
-                                   column % lanes);
-        const int16_t *filter =
-            &source[(output * taps + tap) * plan.channels.length];
-        for (int64_t channel : llvm::seq(plan.channels.length)) {
-          int64_t at = channel < lastPiece ? channel : channel + repeated;
-          first[at / 2 * (2 * taps * plan.tile.width) + at % 2] =
-              static_cast<char>(filter[channel]);
-        }
-      }
-    }
-  });
-}
-
 class ProductKernel {
 public:
   ProductKernel(Kernel &kernel, ConvOp op, const WinogradPlan &plan,
                 Value transformed, Value packed)
       : kernel(kernel), plan(plan), lanes(kernel.getTarget().lanes),
-        width(plan.tile.width), steps(plan.getChunkSteps()),
-        weightPointWords(steps * width + WinogradPlan::lineWords),
+        width(plan.tile.width), kGroups(plan.getChunkKGroups()),
+        weightPointWords(kGroups * width + WinogradPlan::lineWords),
         inputs(kernel.addInput(transformed)), filters(kernel.addInput(packed)),
         weights(kernel.addScratch(ElementType::I32, points * weightPointWords)),
         sums(kernel.addScratch(ElementType::I32,
@@ -87,37 +54,41 @@ public:
 
   void emit(Index block, Index columnTile) {
     int64_t chunks = plan.countChunks();
+    Index count = plan.countPatches() % plan.blockPatches == 0
+                      ? plan.blockPatches
+                      : (block * -plan.blockPatches + plan.countPatches())
+                            .min(plan.blockPatches);
     auto addChunk = [&](Index chunk, bool isFirst) {
       Pointer source = kernel.materialize(
           filters + (columnTile * chunks + chunk) * getChunkBytes());
-      kernel.loop(0, steps * tileVectors,
+      kernel.loop(0, kGroups * tileVectors,
                   [&](Index vector) { transformFilters(source, vector); });
       Pointer patches = kernel.materialize(
           inputs + (block * chunks + chunk) * (points * plan.getPointWords()));
       kernel.loop(0, points, [&](Index point) {
         prefetchShare(source + getChunkBytes(), point);
-        kernel.loop(0, plan.blockPatches / plan.tile.rows, [&](Index rowTile) {
+        kernel.loop(0, count / plan.tile.rows, [&](Index rowTile) {
           multiply(patches, point, rowTile * plan.tile.rows, isFirst);
         });
       });
     };
     // With one chunk the sums need not be cleared.
     if (chunks > 1)
-      kernel.loop(0, plan.blockPatches * points, [&](Index number) {
+      kernel.loop(0, count * points, [&](Index number) {
         kernel.store(getZeros(width), sums + number * width);
       });
     kernel.loop(0, chunks, [&](Index chunk) { addChunk(chunk, chunks == 1); });
     Index column =
         plan.tile.cutColumns(plan.output.back()).getStart(columnTile);
-    kernel.loop(0, plan.blockPatches, [&](Index patch) {
+    kernel.loop(0, count, [&](Index patch) {
       storePatch(kernel.materialize(sums + patch * (points * width)),
-                 plan.locate(kernel, block * plan.blockPatches + patch),
+                 locatePatch(kernel, plan, block * plan.blockPatches + patch),
                  column);
     });
   }
 
 private:
-  int64_t getChunkBytes() const { return steps * taps * width * 2; }
+  int64_t getChunkBytes() const { return kGroups * taps * width * 2; }
 
   Value getZeros(int64_t count) {
     return kernel.splatInteger(kernel.getVectorType(count, ElementType::I32),
@@ -158,7 +129,7 @@ private:
                 bool isFirst) {
     constexpr int64_t unroll = 4;
     Pointer rows = kernel.materialize(patches + point * plan.getPointWords() +
-                                      firstPatch * steps);
+                                      firstPatch * kGroups);
     Pointer factors = kernel.materialize(weights + point * weightPointWords);
     Pointer own =
         kernel.materialize(sums + (firstPatch * points + point) * width);
@@ -170,16 +141,16 @@ private:
     for (int64_t number : llvm::seq(plan.tile.rows * tileVectors))
       tile.push_back(isFirst ? getZeros(lanes)
                              : kernel.load(locateSum(number), lanes));
-    tile = kernel.loop(0, steps / unroll, tile, [&](Index trip, Values tile) {
+    tile = kernel.loop(0, kGroups / unroll, tile, [&](Index trip, Values tile) {
       Pointer input = kernel.materialize(rows + trip * unroll);
       Pointer words = kernel.materialize(factors + trip * (unroll * width));
-      for (int64_t step : llvm::seq(unroll))
+      for (int64_t kGroup : llvm::seq(unroll))
         for (auto [number, sum] : llvm::enumerate(tile)) {
           // Loads that repeat are merged.
           Value pair = kernel.loadBroadcast(
-              input + (number / tileVectors * steps + step), lanes);
+              input + (number / tileVectors * kGroups + kGroup), lanes);
           Value factor = kernel.load(
-              words + (step * width + number % tileVectors * lanes), lanes);
+              words + (kGroup * width + number % tileVectors * lanes), lanes);
           sum = emitDot(kernel, kernel.getTarget(), DotKind::Widening, sum,
                         pair, factor);
         }
@@ -196,8 +167,7 @@ private:
     return transformProducts(line);
   }
 
-  void storePatch(const Pointer &own, const WinogradPlan::Corner &corner,
-                  Index column) {
+  void storePatch(const Pointer &own, const Corner &corner, Index column) {
     constexpr int64_t inverseOfNine = 0x38E38E39;
     kernel.loop(0, side, [&](Index x) {
       Pointer first = kernel.materialize(own + x * width);
@@ -205,7 +175,7 @@ private:
       for (auto [y, vector] : llvm::enumerate(line))
         kernel.store(vector, first + y * side * width);
     });
-    kernel.loop(0, WinogradPlan::outputSide, [&](Index y) {
+    kernel.loop(0, plan.output[1].min(WinogradPlan::outputSide), [&](Index y) {
       Index pixel =
           (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
           corner.x;
@@ -217,8 +187,16 @@ private:
         accumulators.push_back(kernel.emit<arith::ShRSIOp>(
             scaled, kernel.splatInteger(scaled.getType(), 6)));
       }
-      epilogue.store(accumulators, {pixel, pixel + 1, pixel + 2, pixel + 3},
-                     column);
+      // An image that is narrower than a patch stores its last pixel again.
+      SmallVector<Index> pixels = {pixel};
+      for (int64_t x : llvm::seq<int64_t>(1, WinogradPlan::outputSide)) {
+        pixels.push_back(pixel + (plan.output[2] - 1).min(x));
+        accumulators[x] = kernel.choose(
+            Extent(x).isLess(plan.output[2]),
+            [&] { return Values{accumulators[x]}; },
+            [&] { return Values{accumulators[x - 1]}; })[0];
+      }
+      epilogue.store(accumulators, pixels, column);
     });
   }
 
@@ -226,11 +204,11 @@ private:
   const WinogradPlan &plan;
   int64_t lanes;
   int64_t width;
-  int64_t steps;
+  int64_t kGroups;
   int64_t weightPointWords;
   Pointer inputs;
   Pointer filters;
-  /// One chunk, transformed, as `[point][step][column]`.
+  /// One chunk, transformed, as `[point][kGroup][column]`.
   Pointer weights;
   /// As `[patch][point][column]`.
   Pointer sums;
@@ -239,22 +217,21 @@ private:
 
 } // namespace
 
-Value generateWinograd(KernelLibrary &library, WeightCache &cache, ConvOp op) {
-  std::optional<WinogradPlan> plan =
-      WinogradPlan::make(op, library.getTarget());
-  if (!plan)
-    return {};
-  Value transformed = generateInputTransform(library, op, *plan);
-  Value packed = packFilters(cache, op, *plan);
+Value generateWinograd(KernelLibrary &library, ConvOp op, TileShape tile) {
+  WinogradPlan plan(library, op, tile.rows);
+  Value transformed = generateInputTransform(library, op, plan);
   Kernel kernel(library, op);
-  ProductKernel products(kernel, op, *plan, transformed, packed);
-  Shape tasks = {plan->blocks, plan->tile.cutColumns(getShape(op)[3]).count};
-  kernel.addTasks(countElements(tasks), plan->cycles, [&](Index task) {
+  ProductKernel products(kernel, op, plan, transformed,
+                         createPackedWeights(op));
+  Extents tasks = {plan.blocks, tile.cutColumns(plan.output[3]).count};
+  Extent cycles = plan.blocks * (plan.estimateCycles(library.target) /
+                                 plan.blocks.getTypical());
+  kernel.addTasks(multiply(tasks), cycles, [&](Index task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     products.emit(at[0], at[1]);
   });
   return kernel.finish("winograd",
-                       op.getType().getNumElements() * op.getReductionDepth());
+                       library.countElements(op) * op.getReductionDepth());
 }
 
 } // namespace qopt::codegen

@@ -1,7 +1,8 @@
 // The kernel that transforms each 6x6 patch of a convolution's input.
 
 #include "Compile/Emit/Kernels/Combination.h"
-#include "Compile/Emit/Kernels/WinogradPlan.h"
+#include "Compile/Emit/Kernels/TileLoop.h"
+#include "Compile/Emit/Kernels/Winograd.h"
 
 using namespace mlir;
 
@@ -31,20 +32,20 @@ public:
       : kernel(kernel), op(op), plan(plan), lanes(plan.channels.width / 2),
         input(kernel.addInput(op.getInput())),
         padding(kernel.addConstant(
-            repeat(getZero(op.getInput()), plan.channels.length))),
-        halfway(kernel.addScratch(ElementType::I32, WinogradPlan::points *
-                                                        plan.channels.count *
-                                                        lanes)) {}
+            repeat(getZero(op.getInput()), plan.channels.length.getStatic()))),
+        halfway(kernel.addScratch(
+            ElementType::I32,
+            WinogradPlan::points * plan.channels.count.getStatic() * lanes)) {}
 
   void emit(Index patch) {
-    WinogradPlan::Corner corner = plan.locate(kernel, patch);
+    Corner corner = locatePatch(kernel, plan, patch);
     kernel.loop(0, side, [&](Index x) { transformColumn(corner, x); });
     int64_t chunkWords = WinogradPlan::points * plan.getPointWords();
     SmallVector<Index> at =
         kernel.delinearize(patch, {plan.blocks, plan.blockPatches});
     Pointer target = kernel.materialize(
         kernel.getResult() + at[0] * (plan.countChunks() * chunkWords) +
-        at[1] * plan.getChunkSteps());
+        at[1] * plan.getChunkKGroups());
     kernel.loop(0, side, [&](Index y) {
       kernel.loop(0, plan.channels.count, [&](Index piece) {
         transformRow(y, piece,
@@ -62,8 +63,8 @@ private:
                               ((piece * side + y) * side + x) * lanes);
   }
 
-  void transformColumn(const WinogradPlan::Corner &corner, Index column) {
-    ArrayRef<int64_t> shape = getShape(op.getInput());
+  void transformColumn(const Corner &corner, Index column) {
+    Extents shape = kernel.getExtents(op.getInput());
     Index x = corner.x + column + -op.getPadding()[1];
     Value isInside = kernel.isWithin(x, shape[2]);
     SmallVector<Pointer> pixels;
@@ -71,10 +72,11 @@ private:
       Index y = corner.y + (row - op.getPadding()[0]);
       Value hits =
           kernel.emit<arith::AndIOp>(isInside, kernel.isWithin(y, shape[1]));
-      pixels.push_back(kernel.select(
-          hits,
-          input + ((corner.image * shape[1] + y) * shape[2] + x) * shape[3],
-          padding));
+      pixels.push_back(
+          kernel.select(hits,
+                        input + ((corner.image * shape[1] + y) * shape[2] + x) *
+                                    plan.channels.length,
+                        padding));
     }
     int64_t zeroPoint = Quantization::of(op.getInput()).params[0].zeroPoint;
     kernel.loop(0, plan.channels.count, [&](Index piece) {
@@ -123,15 +125,23 @@ private:
 
 } // namespace
 
+Corner locatePatch(Emitter &emitter, const WinogradPlan &plan,
+                   const Index &patch) {
+  SmallVector<Index> at =
+      emitter.delinearize(patch.min(multiply(plan.grid) - 1), plan.grid);
+  return {at[0],
+          Pieces(plan.output[1], WinogradPlan::outputSide).getStart(at[1]),
+          Pieces(plan.output[2], WinogradPlan::outputSide).getStart(at[2])};
+}
+
 Value generateInputTransform(KernelLibrary &library, ConvOp op,
                              const WinogradPlan &plan) {
-  Kernel kernel(
-      library, op,
-      RankedTensorType::get({plan.blocks, plan.countChunks(),
-                             WinogradPlan::points, plan.getPointWords()},
-                            Builder(op).getI32Type()));
+  Kernel kernel(library, op,
+                {plan.blocks, plan.countChunks(), WinogradPlan::points,
+                 plan.getPointWords()},
+                ElementType::I32);
   InputTransform transform(kernel, op, plan);
-  int64_t patches = plan.blocks * plan.blockPatches;
+  Extent patches = plan.countPatches();
   kernel.addTasks(patches, patches * plan.channels.count * 100,
                   [&](Index patch) { transform.emit(patch); });
   return kernel.finish("winograd_input");

@@ -1,0 +1,140 @@
+#include "Compile/Emit/Emit.h"
+
+#include "Compile/Emit/Kernels/Kernels.h"
+#include "Compile/Forms/Choice.h"
+#include "IR/Rewrite/Rewriting.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+namespace {
+
+/// An op that becomes a launch, and the chain that ends in it, if any.
+struct KernelRoot {
+  Operation *op;
+  RowChain chain;
+};
+
+} // namespace
+
+static SmallVector<KernelRoot> findKernelRoots(const Unit &unit, Block &body) {
+  SmallVector<KernelRoot> roots;
+  DenseSet<Operation *> chained;
+  for (Operation &op : llvm::reverse(body)) {
+    if (!isa<GraphOpInterface>(op) ||
+        isa<ReshapeOp, BitcastOp, ObserveOp>(op) || chained.contains(&op))
+      continue;
+    Attribute number = op.getAttr(attr::chain);
+    roots.push_back({&op, findRowChain(unit, &op, [&](Operation *other) {
+                       return number && other->getAttr(attr::chain) == number;
+                     })});
+    chained.insert_range(roots.back().chain);
+  }
+  std::ranges::reverse(roots);
+  return roots;
+}
+
+static FailureOr<Value> generateTiled(KernelLibrary &library, Operation *op) {
+  FailureOr<Choice> choice = getChoice(library, op);
+  if (failed(choice))
+    return failure();
+  auto packed = op->getAttrOfType<TypedAttr>(attr::packed);
+  if (Type type = getPackedType(library, op, *choice);
+      type && (!packed || packed.getType() != type))
+    return emitError(op->getLoc(), describe(op))
+           << " has no weights for its kernel; run --qopt-pack-weights first";
+  switch (choice->form) {
+  case KernelForm::Winograd:
+    return generateWinograd(library, cast<ConvOp>(op), choice->tile);
+  case KernelForm::Sparse:
+    return generateSparse(library, cast<ConvOp>(op));
+  case KernelForm::Interleaved:
+    return generateInterleaved(library, cast<ConvOp>(op), choice->tile);
+  case KernelForm::Channelwise:
+    return generateChannelwise(library, op, choice->tile);
+  default:
+    return generateDirect(library, op, choice->tile);
+  }
+}
+
+static FailureOr<Value> generateKernel(KernelLibrary &library,
+                                       const KernelRoot &root) {
+  Operation *op = root.op;
+  if (!root.chain.empty())
+    return generate(library, root.chain);
+  if (isTiled(op))
+    return generateTiled(library, op);
+  auto isStatic = [](Type type) {
+    return cast<ShapedType>(type).hasStaticShape();
+  };
+  Value launch =
+      TypeSwitch<Operation *, Value>(op)
+          .Case<MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
+                GatherOp, IotaOp, SnapOp, AllReduceOp>(
+              [&](auto concrete) { return generate(library, concrete); })
+          .Case<ConvWeightGradOp, PoolGradOp, GatherGradOp>([&](auto concrete) {
+            return llvm::all_of(op->getOperandTypes(), isStatic)
+                       ? generate(library, concrete)
+                       : Value();
+          })
+          .Default(Value());
+  if (!launch)
+    return emitError(op->getLoc(), "there is no kernel for ")
+           << describe(op) << " with a result of "
+           << op->getResult(0).getType();
+  return launch;
+}
+
+/// The ops that made demands of the inputs' shapes are gone, so assertions say
+/// them.
+static LogicalResult assertRequirements(KernelLibrary &library) {
+  ImplicitLocOpBuilder builder(library.function.getLoc(),
+                               library.function.getContext());
+  builder.setInsertionPointToEnd(&library.prologue);
+  for (const auto &[condition, message] : library.sizes.getRequirements()) {
+    if (condition == 0)
+      return emitError(builder.getLoc(), message);
+    Value value = library.reify(condition);
+    Value holds = arith::CmpIOp::create(builder, arith::CmpIPredicate::ne,
+                                        value, library.reify(0));
+    cf::AssertOp::create(builder, holds, message);
+  }
+  return success();
+}
+
+static LogicalResult replaceWithLaunches(KernelLibrary &library, Block &body) {
+  for (auto reduce : body.getOps<ReduceOp>()) {
+    if (!reducesRows(reduce) || !reduce->hasAttr(attr::kernel))
+      continue;
+    if (failed(getChoice(library, reduce)))
+      return failure();
+    splitMagnitudeSearch(library, reduce);
+  }
+  for (const KernelRoot &root : findKernelRoots(library, body)) {
+    FailureOr<Value> launch = generateKernel(library, root);
+    if (failed(launch))
+      return failure();
+    root.op->getResult(0).replaceAllUsesWith(*launch);
+    root.op->erase();
+  }
+  return assertRequirements(library);
+}
+
+LogicalResult emitKernels(Unit &unit) {
+  Block &body = unit.function.front();
+  KernelLibrary library(unit);
+  LogicalResult result = replaceWithLaunches(library, body);
+  body.getOperations().splice(body.begin(), library.prologue.getOperations());
+  eraseDeadOps(body);
+  // Ops that read one tensor may each have asked for the same copy of it.
+  IRRewriter rewriter(unit.function.getContext());
+  DominanceInfo dominance(unit.function);
+  eliminateCommonSubExpressions(rewriter, dominance, unit.function);
+  return result;
+}
+
+} // namespace qopt::codegen

@@ -1,0 +1,15 @@
+// Writes a kernel for each op, as `scf` and `vector` ops.
+
+#ifndef QOPT_COMPILE_EMIT_EMIT_H
+#define QOPT_COMPILE_EMIT_EMIT_H
+
+#include "Compile/Forms/Unit.h"
+
+namespace qopt::codegen {
+
+/// Does the work of `--qopt-emit-kernels`.
+mlir::LogicalResult emitKernels(Unit &unit);
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_EMIT_EMIT_H

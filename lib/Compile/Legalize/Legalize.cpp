@@ -1,0 +1,161 @@
+#include "Compile/Legalize/Legalize.h"
+
+#include "Compile/Fuse/EpilogueBuilder.h"
+#include "Compile/Legalize/Maps.h"
+#include "IR/Analysis/Dataflow.h"
+#include "IR/Dialect/GraphBuilder.h"
+#include "IR/Interpreter/Interpreter.h"
+#include "IR/Rewrite/Rewriting.h"
+#include "IR/Rewrite/SymbolicShapes.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace qopt::codegen {
+
+/// Sizes become formulas, and need no kernel.
+static bool computesSize(Operation *op) {
+  bool readsData =
+      !isa<tensor::DimOp>(op) &&
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+  return !readsData && op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+         op->getResult(0).getType().isIntOrIndex() && isMemoryEffectFree(op);
+}
+
+LogicalResult checkSupported(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("cannot run a function that is not one block");
+  bool isSupported = true;
+  for (Operation &op : function.front().without_terminator()) {
+    if (isa<GraphOpInterface>(op) || computesSize(&op) ||
+        (op.getNumResults() == 1 && isConstant(op.getResult(0))))
+      continue;
+    isSupported = false;
+    InFlightDiagnostic error = emitError(op.getLoc(), "unsupported op '")
+                               << op.getName() << "'";
+    if (StringRef name = getSourceName(&op); !name.empty())
+      error << " at '" << name << "'";
+    if (op.getNumOperands() > 0)
+      error << ", from " << op.getOperandTypes();
+    error << " to " << op.getResultTypes();
+  }
+  return success(isSupported);
+}
+
+/// Makes each type as static as the formulas show it to be, and detaches each
+/// epilogue that some inputs would make larger than its op.
+static LogicalResult tightenTypes(func::FuncOp function) {
+  SizeAnalysis sizes(function);
+  Block &body = function.front();
+  for (Operation &op : body.without_terminator()) {
+    if (auto fused = dyn_cast<TailOpInterface>(op);
+        fused && sizes.mayOutgrowAccumulator(fused))
+      detachEpilogue(fused);
+    if (failed(sizes.visit(&op)))
+      return failure();
+    Value result = op.getResult(0);
+    if (auto type = dyn_cast<RankedTensorType>(result.getType()))
+      result.setType(type.clone(getStaticSizes(sizes.getExtents(result))));
+    else if (result.getType().isIntOrIndex() && !sizes.isKnown(result))
+      return emitError(op.getLoc(), "a library cannot compute a size with '")
+             << op.getName() << "'; pin the inputs' shapes with --shape";
+  }
+  function.setType(FunctionType::get(function.getContext(),
+                                     body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+  return resolveSizes(function);
+}
+
+static bool isEmpty(Value tensor) {
+  return getTensorType(tensor).hasStaticShape() &&
+         countElements(getShape(tensor)) == 0;
+}
+
+/// Replaces each tensor that does not depend on the inputs with a constant.
+static void foldConstants(func::FuncOp function) {
+  ConstantValues constants(function);
+  for (Operation &op : function.front().without_terminator()) {
+    Value value = op.getResult(0);
+    if (!isa<TensorType>(value.getType()) || isConstant(value))
+      continue;
+    std::optional<Tensor> contents;
+    if (isEmpty(value))
+      contents.emplace(*getStorage(value.getType()), getShape(value));
+    else if (constants.contains(value) &&
+             llvm::any_of(value.getUsers(), [&](Operation *user) {
+               return user->getNumResults() == 0 ||
+                      !constants.contains(user->getResult(0));
+             }))
+      contents = evaluateConstant(value);
+    if (!contents)
+      continue;
+    OpBuilder builder(&op);
+    value.replaceAllUsesWith(
+        createConstant(builder, op.getLoc(), *contents, getElementType(value)));
+  }
+  eraseDeadOps(function.front());
+}
+
+/// With few channels a tap is too short to fill a dot product. Once the last
+/// spatial axis needs no padding, a whole row of the window is one tap.
+static LogicalResult padNarrowInput(ConvOp op, PatternRewriter &rewriter) {
+  constexpr int64_t maxNarrowChannels = 7;
+  WindowAxis axis = getWindow(op).back();
+  int64_t rank = getRank(op);
+  if (getShape(op.getWeight()).back() > maxNarrowChannels ||
+      op.getGroups() != 1 || axis.size == 1 || axis.dilation != 1 ||
+      axis.inputDilation != 1 || std::min(axis.before, axis.after) < 0 ||
+      axis.before + axis.after == 0)
+    return rewriter.notifyMatchFailure(op, "gains nothing from a padded copy");
+  Shape amounts(2 * rank, 0);
+  Shape padding(op.getPadding());
+  std::swap(amounts[rank - 2], padding[rank - 3]);
+  std::swap(amounts[2 * rank - 2], padding.back());
+  Value padded =
+      GraphBuilder(rewriter, op.getLoc()).pad(op.getInput(), amounts);
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().assign(padded);
+    op.setPadding(padding);
+  });
+  return success();
+}
+
+LogicalResult checkLegalized(func::FuncOp function) {
+  if (failed(checkSupported(function)))
+    return failure();
+  for (auto op : function.getOps<GraphOpInterface>()) {
+    auto conv = dyn_cast<ConvOp>(*op);
+    auto matmul = dyn_cast<MatMulOp>(*op);
+    if (isa<DecomposableOpInterface, ElementwiseOp>(*op) ||
+        isScalarConversion(op) || (conv && conv.getBias()) ||
+        (matmul && matmul.getBias()) || isEmpty(op->getResult(0)))
+      return emitError(op.getLoc(), describe(op))
+             << " has no kernel as it stands; run --qopt-legalize first";
+  }
+  return success();
+}
+
+LogicalResult legalize(func::FuncOp function) {
+  if (failed(checkSupported(function)) || failed(tightenTypes(function)))
+    return failure();
+  moveNamesToLocations(function->getParentOfType<ModuleOp>());
+  foldConstants(function);
+  expand(function);
+  if (failed(tightenTypes(function)))
+    return failure();
+  foldConstants(function);
+  mergeIntoMaps(function.front());
+
+  SizeAnalysis sizes(function);
+  if (failed(sizes.run()))
+    return failure();
+  absorbMaps(function.front(), sizes);
+  RewritePatternSet patterns(function.getContext());
+  patterns.add(padNarrowInput);
+  walkAndApplyPatterns(function, std::move(patterns));
+  return success();
+}
+
+} // namespace qopt::codegen

@@ -1,0 +1,4 @@
+qopt_add_library(BackEnd MLIR
+  SOURCES FusedModel.cpp Passes.cpp
+  LINKS QoptEmit QoptLegalize QoptLower QoptPack QoptPlan QoptSchedule
+    QoptSelect)

@@ -1,0 +1,3 @@
+qopt_add_library(Plan MLIR
+  SOURCES Plan.cpp
+  LINKS QoptAnalysis)

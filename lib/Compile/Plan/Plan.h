@@ -1,0 +1,47 @@
+// What the runtime executes: the launches in order, the life of each buffer,
+// and the formulas for their sizes. Runtime/Layout.cpp then gives each its
+// address.
+
+#ifndef QOPT_COMPILE_PLAN_PLAN_H
+#define QOPT_COMPILE_PLAN_PLAN_H
+
+#include "Runtime/Plan.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace qopt::codegen {
+
+/// Does the work of `--qopt-plan-buffers`.
+void planBuffers(mlir::func::FuncOp function);
+
+/// Owns what a `runtime::Plan` points to.
+struct Plan {
+  /// Reads a function whose buffers are planned. `placeConstant` stores a
+  /// constant, and gives its offset.
+  static mlir::FailureOr<Plan>
+  read(mlir::func::FuncOp function,
+       llvm::function_ref<int64_t(mlir::Value)> placeConstant);
+
+  std::vector<runtime::Formula> formulas;
+  std::vector<runtime::Check> checks;
+  std::vector<runtime::Buffer> buffers;
+  std::vector<int64_t> slots;
+  std::vector<runtime::Size> kernelSizes;
+  std::vector<runtime::Instruction> instructions;
+  std::vector<int64_t> outputs;
+  std::vector<runtime::Size> outputSizes;
+  std::vector<char> text;
+  /// The name of each kernel.
+  std::vector<std::string> kernels;
+
+  /// What an instruction stands for, while the function lives.
+  struct Source {
+    mlir::Operation *op;
+    llvm::SmallVector<runtime::Size> resultShape;
+  };
+  std::vector<Source> sources;
+};
+
+} // namespace qopt::codegen
+
+#endif // QOPT_COMPILE_PLAN_PLAN_H

@@ -1,0 +1,3 @@
+qopt_add_library(Schedule MLIR
+  SOURCES Schedule.cpp
+  LINKS QoptForms)

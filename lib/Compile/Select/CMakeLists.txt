@@ -1,0 +1,3 @@
+qopt_add_library(Select MLIR
+  SOURCES Select.cpp Tiles.cpp
+  LINKS QoptForms)
