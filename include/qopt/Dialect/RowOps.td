@@ -36,6 +36,16 @@ def Qopt_SoftmaxOp : Qopt_RowOp<"softmax"> {
   let arguments = (ins Qopt_FloatTensor:$input);
 }
 
+def Qopt_HardmaxOp : Qopt_RowOp<"hardmax"> {
+  let summary = "Mark the first largest element along the last axis";
+  let description = [{
+    That element becomes 1, and the others 0. A row with a NaN becomes all zeros.
+
+    - (C1) The input has an axis.
+  }];
+  let arguments = (ins Qopt_FloatTensor:$input);
+}
+
 def Qopt_LayerNormOp : Qopt_RowOp<"layer_norm"> {
   let summary = "Bring the last axis to mean 0 and variance 1";
   let description = [{

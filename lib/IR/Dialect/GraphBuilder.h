@@ -41,13 +41,13 @@ public:
   Value reduce(Combiner combiner, Value input, llvm::ArrayRef<int64_t> axes);
   /// An op that works along the last axis, applied along `axis`.
   template <typename RowOp>
-  Value alongAxis(Value input, int64_t axis) {
+  Value onRows(Value input, int64_t axis) {
     int64_t last = input ? getRank(input) - 1 : axis;
     Value rows = moveAxis(input, axis, last);
     return moveAxis(create<RowOp>(builder.getF32Type(), rows), last, axis);
   }
   Value softmax(Value input, int64_t axis) {
-    return alongAxis<SoftmaxOp>(input, axis);
+    return onRows<SoftmaxOp>(input, axis);
   }
   Value layerNorm(Value input, float epsilon);
   Value rmsNorm(Value input, float epsilon, bool divides);

@@ -1,5 +1,6 @@
 // How simpler ops spell each op of RowOps.td.
 
+#include "Base/Support/Limits.h"
 #include "IR/Dialect/GraphBuilder.h"
 
 using namespace mlir;
@@ -40,6 +41,20 @@ Value SoftmaxOp::decompose(GraphBuilder &graph) {
       Exp, graph.elementwise(Sub, {x, combineRows(graph, Combiner::Max, x)}));
   Value factor = reciprocal(graph, combineRows(graph, Combiner::Sum, powers));
   return graph.elementwise(Mul, {powers, factor});
+}
+
+Value HardmaxOp::decompose(GraphBuilder &graph) {
+  Value x = getInput();
+  GraphBuilder::Size length = graph.getSize(x, getRank(x) - 1);
+  Value places = graph.iota(graph.getBuilder().getIndexAttr(0), length);
+  Value isLargest =
+      graph.elementwise(Equal, {x, combineRows(graph, Combiner::Max, x)});
+  Value nowhere = graph.scalar(maxTensorElements, getElementType(places));
+  Value first =
+      combineRows(graph, Combiner::Min,
+                  graph.elementwise(Select, {isLargest, places, nowhere}));
+  return graph.elementwise(Cast, graph.elementwise(Equal, {places, first}),
+                           getElementType(x));
 }
 
 Value LayerNormOp::decompose(GraphBuilder &graph) {

@@ -334,6 +334,15 @@ Tensor evaluate(SoftmaxOp op, const Frame &frame) {
   });
 }
 
+Tensor evaluate(HardmaxOp op, const Frame &frame) {
+  return mapRows(frame[op.getInput()], [](std::vector<Scalar> &row) {
+    auto first =
+        std::ranges::find(row, combineRow(Combiner::Max, row), &Scalar::real);
+    for (auto x = row.begin(); x != row.end(); ++x)
+      x->real = x == first;
+  });
+}
+
 Tensor evaluate(LayerNormOp op, const Frame &frame) {
   float epsilon = op.getEpsilon().convertToFloat();
   return mapRows(frame[op.getInput()], [&](std::vector<Scalar> &row) {

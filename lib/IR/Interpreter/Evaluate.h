@@ -95,6 +95,7 @@ Tensor evaluate(MatMulOp op, const Frame &frame);
 Tensor evaluate(PoolOp op, const Frame &frame);
 Tensor evaluate(ReduceOp op, const Frame &frame);
 Tensor evaluate(SoftmaxOp op, const Frame &frame);
+Tensor evaluate(HardmaxOp op, const Frame &frame);
 Tensor evaluate(LayerNormOp op, const Frame &frame);
 Tensor evaluate(RmsNormOp op, const Frame &frame);
 Tensor evaluate(QuantizeOp op, const Frame &frame);

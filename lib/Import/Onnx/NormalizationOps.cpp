@@ -149,8 +149,9 @@ static Value importLRN(Node &node) {
       x, node.apply(Function::Pow, {base, node.getFloat("beta", 0.75F)}));
 }
 
-static Value buildSoftmax(Node &node, Value x, int64_t axis) {
-  return node.softmax(x, axis);
+template <typename Op>
+static Value buildRowOp(Node &node, Value x, int64_t axis) {
+  return node.onRows<Op>(x, axis);
 }
 
 static Value buildLogSoftmax(Node &node, Value x, int64_t axis) {
@@ -179,13 +180,14 @@ ArrayRef<Operator> getNormalizationOperators() {
        importBatchNormalization,
        "Inference only."},
       {"GroupNormalization", 18, {3}, importGroupNormalization},
+      {"Hardmax", 1, {1}, importSoftmax<buildRowOp<HardmaxOp>>},
       {"InstanceNormalization", 1, {3}, importInstanceNormalization},
       {"LayerNormalization", 1, {2, 3}, importLayerNormalization},
       {"LogSoftmax", 1, {1}, importSoftmax<buildLogSoftmax>},
       {"LpNormalization", 1, {1}, importLpNormalization},
       {"LRN", 1, {1}, importLRN},
       {"RMSNormalization", 23, {2}, importRMSNormalization},
-      {"Softmax", 1, {1}, importSoftmax<buildSoftmax>}};
+      {"Softmax", 1, {1}, importSoftmax<buildRowOp<SoftmaxOp>>}};
   return operators;
 }
 
