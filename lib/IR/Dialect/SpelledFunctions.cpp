@@ -83,9 +83,9 @@ Value spellErfc(GraphBuilder &graph, Value x) {
   Value factor = graph.elementwise(Mul, {t, evaluate(graph, fit, t)});
   factor = graph.elementwise(
       Sub, {factor, graph.elementwise(Mul, {factor, excess})});
-  Value epilogue =
+  Value tail =
       graph.elementwise(Mul, {graph.elementwise(Exp, exponent), factor});
-  return graph.elementwise(Select, {isFar, epilogue, plain});
+  return graph.elementwise(Select, {isFar, tail, plain});
 }
 
 Value spellSoftplus(GraphBuilder &graph, Value x) {
