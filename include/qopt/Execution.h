@@ -20,9 +20,10 @@ struct ExecutableOptions {
   bool reference = false;
 };
 
-/// A float or quantized model, which is compiled whenever it meets new shapes
-/// of inputs. It serves one thread at a time, reports errors as diagnostics of
-/// the module's context, and must not outlive that context.
+/// A float or quantized model. It is compiled for the first shapes of inputs
+/// that it meets and, if others follow, once more for any size. It serves one
+/// thread at a time, reports errors as diagnostics of the module's context,
+/// and must not outlive that context.
 class Executable {
 public:
   /// Works on a copy of `module`.

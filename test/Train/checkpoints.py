@@ -102,7 +102,7 @@ def a_checkpoint_resumes_with_the_defaults_of_its_version():
             assert f"step {steps} of {steps}" in done.stderr, done.stderr
         assert t.load("state.npz")["qopt_checkpoint_version"] == version
         trained = Path("out.mlir").read_text()
-        assert ("/balance" in trained) == (version == 2) and "qopt.defaults" not in trained
+        assert ("/smooth" in trained) == (version == 2) and "qopt.defaults" not in trained
 
 
 h.main()

@@ -95,6 +95,10 @@ static void foldConstants(func::FuncOp function) {
     value.replaceAllUsesWith(
         createConstant(builder, op.getLoc(), *contents, getElementType(value)));
   }
+  // An observer is never dead, but an empty tensor gives it nothing to see.
+  for (auto op : llvm::make_early_inc_range(function.getOps<ObserveOp>()))
+    if (isEmpty(op))
+      op.erase();
   eraseDeadOps(function.front());
 }
 
