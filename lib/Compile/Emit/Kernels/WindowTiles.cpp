@@ -63,6 +63,7 @@ private:
 
 /// A tile is a run of pixels, which may span lines. Its coordinates are the
 /// lanes of vectors, and it lists its taps on the stack before it adds them.
+/// Tiles further along the same line reuse that list, from a shifted origin.
 class ComputedTiles : public WindowTiles {
 public:
   ComputedTiles(Kernel &kernel, const TiledProblem &problem,
@@ -76,7 +77,10 @@ public:
         entries(kernel.addScratch(
             ElementType::I32,
             std::min(problem.taps.getStatic(), maxListed) * (1 + rows) +
-                lanes)) {
+                lanes)),
+        run(kernel.addScratch(ElementType::I32, RunFields)) {
+    kernel.storeIndex(0, run + First);
+    kernel.storeIndex(0, run + Length);
     if (schedule.countsTaps && window.mayMeetPadding())
       counts = kernel.addScratch(ElementType::F32, lanes);
     // In a transposed convolution, pixels this far apart miss the same taps.
@@ -99,31 +103,71 @@ public:
 
   Values addTaps(const Index &tile, Values sums, AddTaps add) override {
     int64_t taps = problem.taps.getStatic();
-    Values corner = locateWindows(tile);
-    if (counts)
-      kernel.store(kernel.splat(type.clone(kernel.getF32Type()), 0), *counts);
-    return kernel.loop(
-        0, llvm::divideCeil(taps, maxListed), sums,
-        [&](const Index &part, Values sums) {
-          Index first = part * maxListed;
-          Values listed = kernel.loop(
-              first, (first + maxListed).min(taps), kernel.materialize(0),
-              [&](const Index &tap, const Values &listed) {
-                return Values{kernel.materialize(
-                    listTap(corner, tap, {kernel, listed[0]}))};
-              });
-          return add({entries, Index(kernel, listed[0])}, std::move(sums));
-        });
+    Index first = tile * rows;
+    if (taps > maxListed) {
+      Values corner = locateWindows(first);
+      return kernel.loop(
+          0, llvm::divideCeil(taps, maxListed), sums,
+          [&](const Index &part, Values sums) {
+            Index begin = part * maxListed;
+            Index end = (begin + maxListed).min(taps);
+            return add({entries, listTaps(corner, begin, end)},
+                       std::move(sums));
+          });
+    }
+    auto getShift = [&] { return first + kernel.loadIndex(run + First) * -1; };
+    Value isInRun = kernel.emit<arith::CmpIOp>(
+        arith::CmpIPredicate::ult, kernel.materialize(getShift()),
+        kernel.materialize(kernel.loadIndex(run + Length)));
+    kernel.branch(isInRun, [] {}, [&] { startRun(first); });
+    shift = getShift();
+    return add({entries, skips ? kernel.loadIndex(run + Listed) : taps,
+                shift * window.axes.back().stride * window.input.back(),
+                !skips},
+               std::move(sums));
   }
 
   Index getPixel(int64_t row) override {
-    return kernel.loadIndex(pixels + row);
+    return kernel.loadIndex(pixels + row) + shift * period;
   }
   Pointer locateCount(int64_t row) override { return *counts + row; }
 
 private:
   static constexpr int64_t lanes = TileShape::maxRows;
   static constexpr int64_t maxListed = 256;
+  /// The list serves the tiles that start less than `Length` after `First`.
+  enum RunField : uint8_t { First, Length, Listed, RunFields };
+
+  void startRun(const Index &first) {
+    kernel.storeIndex(listTaps(locateWindows(first), 0, problem.taps),
+                      run + Listed);
+    kernel.storeIndex(first, run + First);
+    const WindowAxis &axis = window.axes.back();
+    if (period != axis.inputDilation)
+      return;
+    // Between `begin` and `end`, no window reaches past an end of its line.
+    auto countPixels = [&](int64_t padding) {
+      return Extent(std::max<int64_t>(padding, 0)).divideCeil(axis.stride);
+    };
+    Extent begin = countPixels(axis.before).divideCeil(period);
+    Index end =
+        Index((window.output.end()[-2] - countPixels(axis.after)).max(0)) /
+        period;
+    Index column = first % grid.back();
+    Value length = kernel.emit<arith::SelectOp>(
+        kernel.isLess(column, begin), kernel.materialize(0),
+        kernel.materialize((end + column * -1 + (1 - rows)).max(0)));
+    kernel.storeIndex({kernel, length}, run + Length);
+  }
+
+  /// Gives the number of entries.
+  Index listTaps(const Values &corner, const Index &begin, const Index &end) {
+    return {kernel, kernel.loop(begin, end, kernel.materialize(0),
+                                [&](const Index &tap, const Values &listed) {
+                                  return Values{kernel.materialize(listTap(
+                                      corner, tap, {kernel, listed[0]}))};
+                                })[0]};
+  }
 
   template <typename Op>
   Value apply(Value vector, const Index &operand) {
@@ -155,7 +199,9 @@ private:
 
   /// Stores the tile's pixels, and gives where their windows start on each
   /// axis. Lanes past the end repeat a pixel.
-  Values locateWindows(const Index &tile) {
+  Values locateWindows(const Index &first) {
+    if (counts)
+      kernel.store(kernel.splat(type.clone(kernel.getF32Type()), 0), *counts);
     auto own =
         llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) -> int32_t {
           return std::min(lane, rows - 1);
@@ -163,7 +209,7 @@ private:
     Value rest = apply<arith::MinUIOp>(
         apply<arith::AddIOp>(
             kernel.emit<arith::ConstantOp>(kernel.getI32VectorAttr(own)),
-            tile * rows),
+            first),
         multiply(grid) - 1);
     Values position(grid.size());
     for (size_t axis = grid.size() - 1; axis > 0; --axis) {
@@ -232,6 +278,8 @@ private:
   Extents grid;
   Pointer pixels;
   Pointer entries;
+  Pointer run;
+  Index shift;
   std::optional<Pointer> counts;
 };
 
