@@ -40,6 +40,8 @@ struct Target {
   bool hasSignedInputs = false;
   /// Whether floats become codes fastest through AVX2's saturating packs.
   bool hasPacks = false;
+  /// Whether LLVM spills an unrolled tile unless its sums are pinned.
+  bool pinsSums = false;
 };
 
 /// From the slowest to the fastest.

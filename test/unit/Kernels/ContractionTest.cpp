@@ -83,7 +83,8 @@ protected:
   }
 
   void addConv(Weights kind, int64_t spatial, int64_t groups,
-               int64_t groupInputs, int64_t groupOutputs) {
+               int64_t groupInputs, int64_t groupOutputs,
+               int64_t extraWidth = 0) {
     Shape input = {pick({1, 1, 2})};
     Shape weight = {groups * groupOutputs};
     Window window;
@@ -99,6 +100,7 @@ protected:
                             axis.stride, axis.dilation, axis.inputDilation,
                             axis.before, axis.after);
     }
+    input.back() += extraWidth;
     input.push_back(groups * groupInputs);
     weight.push_back(groupInputs);
     Value activations = addActivations(kind, input);
@@ -175,6 +177,13 @@ TEST_P(ContractionTest, ConvAroundEachTileEdge) {
             columns);
   for (int64_t channels : {3, 8, 39})
     addConv(Weights::Trained, 2, 1, channels, 2 * GetParam().target.lanes + 3);
+  expectCompiledEqualsInterpreted();
+}
+
+TEST_P(ContractionTest, LinesOfManyTiles) {
+  for (int64_t groups : {1, 1, 1, 1, 1, 1, 9, 9, 9, 9})
+    addConv(drawKind(), draw(1, 2), groups, groups == 1 ? 9 : 1,
+            groups == 1 ? 10 : 1, draw(50, 90));
   expectCompiledEqualsInterpreted();
 }
 

@@ -39,6 +39,7 @@ TEST_P(ReductionTest, PoolsAroundEachTileEdge) {
             {draw(2, 3), draw(1, 2), pick({1, 1, 2}), draw(0, 1), draw(0, 1)});
         shape.push_back(window.back().getSpan() + draw(0, 4));
       }
+      shape.back() += pick({0, 40});
       shape.push_back(vectors * GetParam().target.lanes + offset);
       Combiner combiner = drawCombiner();
       addResult(graph.pool(combiner, addOperand(combiner, shape), window),

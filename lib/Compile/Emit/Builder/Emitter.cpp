@@ -251,6 +251,15 @@ void Emitter::storeIndex(const Index &index, const Pointer &pointer) {
   store(emit<arith::TruncIOp>(getI32Type(), materialize(index)), pointer);
 }
 
+void Emitter::pinToRegisters(Values &vectors) {
+  for (Value &vector : vectors)
+    vector = LLVM::InlineAsmOp::create(
+                 *this, vector.getType(), vector, "", "=v,0,~{memory}",
+                 /*has_side_effects=*/true, /*is_align_stack=*/false,
+                 LLVM::TailCallKind::None, nullptr, nullptr)
+                 .getRes();
+}
+
 void Emitter::prefetch(const Pointer &pointer) {
   constexpr uint32_t read = 0, secondLevel = 2, data = 1;
   LLVM::Prefetch::create(*this, getAddress(pointer), read, secondLevel, data);

@@ -103,6 +103,8 @@ public:
   void store(Value vector, const Pointer &pointer);
   /// Stores one i32.
   void storeIndex(const Index &index, const Pointer &pointer);
+  /// Holds x86 vectors in registers here, and keeps later loads from rising.
+  void pinToRegisters(Values &vectors);
   /// A hint, which never faults.
   void prefetch(const Pointer &pointer);
 

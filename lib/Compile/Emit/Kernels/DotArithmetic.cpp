@@ -75,9 +75,13 @@ Values DotArithmetic::addKGroups(const Run &run, Index first,
     Pointer words =
         kernel.materialize(run.weights + number * layout.paddedWidth);
     prefetch(words, kGroups);
-    for (int64_t i : llvm::seq(kGroups))
+    for (int64_t i : llvm::seq(kGroups)) {
       addKGroup(run.inputs, offset + i * size, {0, 0, size},
                 words + i * layout.paddedWidth, sums);
+      if (kGroups > 2 && kernel.getTarget().pinsSums)
+        kernel.pinToRegisters(sums);
+    }
+
     return sums;
   };
   constexpr int64_t maxUnrolled = 8;

@@ -106,14 +106,13 @@ public:
     Index first = tile * rows;
     if (taps > maxListed) {
       Values corner = locateWindows(first);
-      return kernel.loop(
-          0, llvm::divideCeil(taps, maxListed), sums,
-          [&](const Index &part, Values sums) {
-            Index begin = part * maxListed;
-            Index end = (begin + maxListed).min(taps);
-            return add({entries, listTaps(corner, begin, end)},
-                       std::move(sums));
-          });
+      return kernel.loop(0, llvm::divideCeil(taps, maxListed), sums,
+                         [&](const Index &part, Values sums) {
+                           Index begin = part * maxListed;
+                           Index end = (begin + maxListed).min(taps);
+                           return add({entries, listTaps(corner, begin, end)},
+                                      std::move(sums));
+                         });
     }
     auto getShift = [&] { return first + kernel.loadIndex(run + First) * -1; };
     Value isInRun = kernel.emit<arith::CmpIOp>(
