@@ -9,9 +9,13 @@ using llvm::ArrayRef;
 
 namespace qopt {
 
-static constexpr size_t maxBytes = size_t{16} << 20;
-static constexpr size_t minRuns = 4;
-static constexpr size_t maxRuns = 1024;
+/// A few runs can score several decibels above the rest, so large ones get more
+/// memory.
+static bool hasRoom(size_t runs, size_t bytes) {
+  return runs <= 4 || (runs <= 32 && bytes <= 128 << 20) ||
+         (runs <= 1024 && bytes <= 16 << 20);
+}
+
 /// Each set of shapes is compiled apart, for each model that is tried.
 static constexpr size_t maxShapes = 6;
 
@@ -61,8 +65,7 @@ void CheckSet::keep(uint64_t hash, Sample &&sample) {
   if (hash < limit && kept.try_emplace(hash, std::move(sample)).second)
     bytes += size;
   while (!kept.empty() &&
-         (kept.rbegin()->first >= limit || kept.size() > maxRuns ||
-          (bytes > maxBytes && kept.size() > minRuns))) {
+         (kept.rbegin()->first >= limit || !hasRoom(kept.size(), bytes))) {
     auto last = kept.extract(std::prev(kept.end()));
     bytes -= last.mapped().countBytes();
     limit = std::min(limit, last.key());

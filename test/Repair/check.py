@@ -108,4 +108,12 @@ def a_batch_is_checked_by_rows_if_they_stand_alone():
         assert f"on {runs} run(s)" in r.quantize(text, h.normal(40, 16)).summary
 
 
+@h.case
+def large_runs_are_checked_in_number():
+    # Each run holds 2 MB, so 16 MB would be seven of them.
+    g = Graph()
+    text = g.text(g.linear(g.input(16384, 16)))
+    assert "on 32 run(s)" in r.quantize(text, h.normal(40, 16384, 16)).summary
+
+
 h.main()
