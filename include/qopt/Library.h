@@ -42,7 +42,9 @@ typedef enum qopt_type {
   /* One byte, holding 0 or 1. */
   QOPT_BOOL = 5,
   QOPT_INT16 = 6,
-  QOPT_UINT16 = 7
+  QOPT_UINT16 = 7,
+  QOPT_FLOAT16 = 8,
+  QOPT_BFLOAT16 = 9
 } qopt_type;
 
 /* An input or an output: a dense, row-major array. */
@@ -76,12 +78,16 @@ typedef struct qopt_context qopt_context;
 
 #endif /* QOPT_API_VERSION */
 
-/* The QOPT_API_VERSION that the library was written for. */
+/* The version of a library with a late output: one whose shape depends on the
+ * data. Only such a library needs more of its caller than version 1 does. */
+#define QOPT_API_VERSION_LATE_OUTPUTS 2
+
+/* The version of this API that a caller of the library must know. */
 int32_t qopt_api_version(void);
 
 /* With NULL, the model as it was compiled. With a context, as that runs it:
- * with the shapes that were last set. Lives as long as the library or the
- * context. */
+ * with the shapes that were last set. A late output has sizes of -1 then, and
+ * its real ones after a run. Lives as long as the library or the context. */
 const qopt_model *qopt_describe(const qopt_context *context);
 
 /* `threads` is 1 to 1024, or 0 for one on each available core. On failure
@@ -94,9 +100,15 @@ qopt_status qopt_set_shapes(qopt_context *context,
                             const int64_t *const *input_shapes);
 
 /* Takes the address of each input and of each output. Outputs must overlap
- * neither inputs nor each other. Allocates nothing. */
+ * neither inputs nor each other. The address of a late output is ignored.
+ * Allocates nothing, unless sizes in the model depend on the data. */
 qopt_status qopt_run(qopt_context *context, const void *const *inputs,
                      void *const *outputs);
+
+/* Where the last run left an output, or NULL if it failed. A late one stays
+ * there until the context runs or takes shapes again, or until that run's
+ * inputs or outputs change. */
+const void *qopt_output(const qopt_context *context, int32_t number);
 
 /* Explains a status, in more detail if it is the last one that `context`
  * returned. `context` may be NULL. Lives as long as the library. */

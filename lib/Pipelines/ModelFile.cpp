@@ -7,8 +7,9 @@
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Entry.h"
-#include "Import/Onnx/Import.h"
 #include "Pipelines/ModelLimits.h"
+#include "Pipelines/ModelPart.h"
+#include "Pipelines/PinShape.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -84,7 +85,24 @@ static LogicalResult checkResources(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
+/// Shapes are pinned after import where that works, since checkpoints rest on
+/// the graph that it gives.
+static OwningOpRef<ModuleOp> readOnnx(llvm::MemoryBufferRef file,
+                                      MLIRContext *context, const GraphCut &cut,
+                                      ArrayRef<std::string> shapes) {
+  if (!shapes.empty()) {
+    ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+    if (OwningOpRef<ModuleOp> module = importOnnx(file, context, cut))
+      return module;
+  }
+  return importOnnx(file, context, cut, [&](StringRef input) {
+    return findPinnedShape(shapes, input);
+  });
+}
+
+static OwningOpRef<ModuleOp> readFile(StringRef path, MLIRContext *context,
+                                      const GraphCut &cut,
+                                      ArrayRef<std::string> shapes) {
   auto refuse = [&](StringRef reason) {
     emitError(UnknownLoc::get(context), "cannot read the model '")
         << path << "': " << reason;
@@ -100,7 +118,7 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
     return refuse(llvm::toString(std::move(error)));
   // An ONNX file starts with the tag of its IR version, which no text does.
   if (path.ends_with_insensitive(".onnx") || contents.front() == '\x08')
-    return importOnnx(**file, context);
+    return readOnnx(**file, context, cut, shapes);
 
   if (!isBytecode(**file))
     if (llvm::Error error = checkText(contents).moveInto(contents))
@@ -119,9 +137,23 @@ OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
   if (!module || failed(verify(*module)))
     return refuse(findParseAdvice(contents).value_or(
         "it is cut short, or not valid MLIR"));
-  if (failed(findEntry(*module)))
+  if (failed(findEntry(*module)) || failed(cutFunction(*module, cut)))
     return nullptr;
   return module;
+}
+
+OwningOpRef<ModuleOp> readModelPart(StringRef path, MLIRContext *context,
+                                    const GraphCut &cut,
+                                    ArrayRef<std::string> shapes) {
+  OwningOpRef<ModuleOp> module = readFile(path, context, cut, shapes);
+  for (const std::string &shape : shapes)
+    if (module && failed(pinShape(*module, shape)))
+      return nullptr;
+  return module;
+}
+
+OwningOpRef<ModuleOp> readModel(StringRef path, MLIRContext *context) {
+  return readModelPart(path, context, {}, {});
 }
 
 LogicalResult writeModel(ModuleOp module, StringRef path) {

@@ -9,6 +9,8 @@
 #include "llvm/Support/ProgramStack.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <sys/resource.h>
+
 using namespace mlir;
 
 namespace qopt {
@@ -85,8 +87,12 @@ parseShallowModule(llvm::MemoryBufferRef file, MLIRContext *context) {
   // The depth of bytecode, and of aliases in text, shows only after parsing.
   // That, and freeing the result, take stack in proportion to the depth.
   constexpr size_t leastStack = 8 << 20;
-  constexpr size_t mostStack = 512 << 20;
   constexpr size_t stackPerByte = 256;
+  // Under a cap on address space, the model needs most of it.
+  rlimit space{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &space);
+  size_t mostStack =
+      std::clamp<size_t>(space.rlim_cur / 16, leastStack, 512 << 20);
   OwningOpRef<ModuleOp> module;
   bool isTooDeep = false;
   llvm::runOnNewStack(

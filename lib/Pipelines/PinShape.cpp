@@ -11,19 +11,36 @@ using namespace mlir;
 
 namespace qopt {
 
+static std::optional<Shape> parseSizes(StringRef text) {
+  Shape sizes;
+  for (StringRef size : llvm::split(text, 'x'))
+    if (sizes.push_back(anySize);
+        size != "?" &&
+        (size.getAsInteger(10, sizes.back()) || sizes.back() < 0))
+      return std::nullopt;
+  return sizes;
+}
+
+std::optional<Shape> findPinnedShape(ArrayRef<std::string> assignments,
+                                     StringRef input) {
+  for (StringRef assignment : assignments)
+    if (auto [name, text] = assignment.rsplit('='); name == input)
+      if (std::optional<Shape> sizes = parseSizes(text);
+          sizes && !llvm::errorToBool(checkShape(*sizes)))
+        return sizes;
+  return std::nullopt;
+}
+
 llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
   auto refuse = [&](const Twine &reason) {
     return makeError("cannot apply the shape '{0}': {1}", assignment, reason);
   };
   auto [name, text] = assignment.rsplit('=');
-  Shape pinned;
-  for (StringRef size : llvm::split(text, 'x'))
-    if (pinned.push_back(anySize);
-        size != "?" &&
-        (size.getAsInteger(10, pinned.back()) || pinned.back() < 0))
-      return refuse("expected a form such as ids=1x128");
+  std::optional<Shape> pinned = parseSizes(text);
+  if (!pinned)
+    return refuse("expected a form such as ids=1x128");
 
-  if (llvm::Error error = checkShape(pinned))
+  if (llvm::Error error = checkShape(*pinned))
     return refuse(llvm::toString(std::move(error)));
 
   SmallVector<StringRef> names;
@@ -31,9 +48,9 @@ llvm::Error pinShape(MutableArrayRef<Port> inputs, StringRef assignment) {
     names.push_back(input.name);
     if (input.name != name)
       continue;
-    if (!llvm::equal(input.shape, pinned, mayEqual))
+    if (!llvm::equal(input.shape, *pinned, mayEqual))
       return refuse("the input has the shape " + formatShape(input.shape));
-    for (auto [size, given] : llvm::zip(input.shape, pinned))
+    for (auto [size, given] : llvm::zip(input.shape, *pinned))
       if (size == anySize)
         size = given;
   }

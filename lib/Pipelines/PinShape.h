@@ -13,6 +13,10 @@ mlir::LogicalResult pinShape(mlir::ModuleOp module, llvm::StringRef assignment);
 llvm::Error pinShape(llvm::MutableArrayRef<Port> inputs,
                      llvm::StringRef assignment);
 
+/// The sizes that one of `assignments` gives `input`, unless it is malformed.
+std::optional<Shape> findPinnedShape(llvm::ArrayRef<std::string> assignments,
+                                     llvm::StringRef input);
+
 } // namespace qopt
 
 #endif // QOPT_PIPELINES_PINSHAPE_H

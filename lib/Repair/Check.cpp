@@ -83,6 +83,7 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
     Sample &sample = samples[number];
     if (failed(engine->run(sample.inputs, found)))
       return failure();
+    conformShapes(found, sample.expected);
     for (auto [output, was, is] : llvm::enumerate(sample.expected, found))
       if (was.getType() == ElementType::F32)
         powers[output] += Power::measure(was, is);

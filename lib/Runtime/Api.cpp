@@ -1,7 +1,7 @@
 // The C API. Only standalone libraries link this file.
 
-#include "Runtime/Executor.h"
 #include "Runtime/Features.h"
+#include "Runtime/Ports.h"
 #include "Runtime/Stack.h"
 
 #include <algorithm>
@@ -19,25 +19,6 @@ constexpr int32_t maxThreads = 1024;
 
 Span<qopt_port> getInputs(const qopt_model &model) {
   return {model.inputs, model.input_count};
-}
-Span<qopt_port> getOutputs(const qopt_model &model) {
-  return {model.outputs, model.output_count};
-}
-
-int64_t getByteWidth(qopt_type type) {
-  if (type == QOPT_INT64)
-    return 8;
-  if (type == QOPT_INT16 || type == QOPT_UINT16)
-    return 2;
-  return type == QOPT_FLOAT32 || type == QOPT_INT32 ? 4 : 1;
-}
-
-/// Whether each port that is not empty has an address.
-bool hasAddresses(Span<qopt_port> ports, const void *const *addresses) {
-  for (int64_t number = 0; number < ports.size; ++number)
-    if (!addresses || (!addresses[number] && ports[number].bytes != 0))
-      return false;
-  return true;
 }
 
 Outcome checkShapes(const int64_t *const *shapes) {
@@ -59,7 +40,8 @@ Outcome checkShapes(const int64_t *const *shapes) {
 class Context {
 public:
   Context(const Variant &variant, int threads)
-      : plan(variant.plan), workspace(threads), executor(plan, workspace),
+      : workspace(threads), executor(variant.plan, workspace),
+        ports(qoptLibrary.model, variant.plan, executor),
         stack(stackBytes, Pages::Kind::Ordinary), model(qoptLibrary.model) {
     workspace.guardsBuffers = qoptLibrary.guardsBuffers;
     model.target = variant.target;
@@ -67,19 +49,18 @@ public:
   }
 
   Outcome start() {
-    int64_t dimensions = plan.outputSizes.size;
-    for (const qopt_port &input : getInputs(model))
-      dimensions += input.rank;
-    ports = allocateArray<qopt_port>(model.input_count + model.output_count);
-    sizes = allocateArray<int64_t>(dimensions);
-    if (!ports || !sizes || !stack.data())
+    if (!ports.allocate() || !stack.data())
       return {QOPT_OUT_OF_MEMORY};
-    model.inputs = ports.get();
-    model.outputs = ports.get() + model.input_count;
+    model.inputs = ports.describe();
+    model.outputs = ports.describe() + model.input_count;
     return resetShapes();
   }
 
   const qopt_model &describe() const { return model; }
+
+  const void *locateOutput(int32_t number) const {
+    return ports.locateOutput(number);
+  }
 
   Outcome setShapes(const int64_t *const *shapes) {
     Outcome outcome = checkShapes(shapes);
@@ -93,11 +74,8 @@ public:
   Outcome run(const void *const *inputs, void *const *outputs) {
     if (!hasShapes)
       return {QOPT_BAD_SHAPE, "the shapes of the inputs have not been set"};
-    if (!hasAddresses(getInputs(model), inputs) ||
-        !hasAddresses(getOutputs(model), outputs))
-      return {QOPT_BAD_ARGUMENT, "an input or an output is null"};
     Outcome outcome;
-    auto body = [&] { outcome = executor.run(inputs, outputs); };
+    auto body = [&] { outcome = ports.run(inputs, outputs); };
     callOnStack(
         stack, [](void *erased) { (*static_cast<decltype(body) *>(erased))(); },
         &body);
@@ -122,9 +100,7 @@ private:
   /// To the model's own, with which it can run unless some are symbolic.
   Outcome resetShapes() {
     hasShapes = false;
-    std::ranges::copy(getInputs(qoptLibrary.model), ports.get());
-    std::ranges::copy(getOutputs(qoptLibrary.model),
-                      ports.get() + model.input_count);
+    ports.reset();
     bool isSymbolic = std::ranges::any_of(
         getInputs(model), [](const qopt_port &port) { return port.bytes < 0; });
     return isSymbolic ? Outcome() : prepare(nullptr);
@@ -132,36 +108,16 @@ private:
 
   /// `shapes` is null if they are all static.
   Outcome prepare(const int64_t *const *shapes) {
-    Outcome outcome = executor.prepare(shapes);
+    Outcome outcome = ports.prepare(shapes);
     hasShapes = !outcome.failed();
-    if (!hasShapes)
-      return outcome;
-    int64_t *shape = sizes.get();
-    const Size *outputSize = plan.outputSizes.data;
-    for (int32_t number = 0; number < model.input_count + model.output_count;
-         ++number) {
-      qopt_port &port = ports[number];
-      const int64_t *given = number >= model.input_count ? nullptr
-                             : shapes                    ? shapes[number]
-                                                         : port.shape;
-      port.bytes = getByteWidth(port.type);
-      for (int32_t axis = 0; axis < port.rank; ++axis) {
-        shape[axis] = given ? given[axis] : executor.get(*outputSize++);
-        port.bytes *= shape[axis];
-      }
-      port.shape = std::exchange(shape, shape + port.rank);
-    }
-    return {};
+    return outcome;
   }
 
-  const Plan &plan;
   Workspace workspace;
   Executor executor;
+  Ports ports;
   Pages stack;
   qopt_model model;
-  /// The inputs and then the outputs, and their shapes.
-  Array<qopt_port> ports;
-  Array<int64_t> sizes;
   bool hasShapes = false;
   std::atomic<bool> isBusy = false;
   Outcome last;
@@ -177,7 +133,11 @@ struct qopt_context : Context {
   using Context::Context;
 };
 
-QOPT_EXPORT int32_t qopt_api_version() { return QOPT_API_VERSION; }
+QOPT_EXPORT int32_t qopt_api_version() {
+  bool hasLateOutputs = std::ranges::any_of(
+      qoptLibrary.variants[0].plan.outputs, &Output::isLate);
+  return hasLateOutputs ? QOPT_API_VERSION_LATE_OUTPUTS : QOPT_API_VERSION;
+}
 
 QOPT_EXPORT const qopt_model *qopt_describe(const qopt_context *context) {
   return context ? &context->describe() : &qoptLibrary.model;
@@ -220,6 +180,11 @@ QOPT_EXPORT qopt_status qopt_run(qopt_context *context,
   if (!context)
     return QOPT_BAD_ARGUMENT;
   return context->enter([&] { return context->run(inputs, outputs); });
+}
+
+QOPT_EXPORT const void *qopt_output(const qopt_context *context,
+                                    int32_t number) {
+  return context ? context->locateOutput(number) : nullptr;
 }
 
 QOPT_EXPORT const char *qopt_message(const qopt_context *context,

@@ -9,6 +9,7 @@ qopt_add_library(Runtime
     Guards.cpp
     Layout.cpp
     Memory.cpp
+    Ports.cpp
     Stack.cpp
     ThreadPool.cpp
   LINKS Threads::Threads)

@@ -18,16 +18,16 @@ Outcome Executor::prepare(const int64_t *const *inputShapes) {
   return outcome;
 }
 
-Outcome Executor::run(const void *const *inputs, void *const *outputs,
-                      Watcher *watcher) const {
+Outcome Executor::run(const void *const *inputs, void **outputs,
+                      Watcher *watcher) {
   DefaultFloatEnvironment environment;
-  Frame frame{.layout = &layout,
-              .arena = workspace.arena.data(),
-              .inputs = inputs,
-              .outputs = outputs,
-              .pool = &workspace.pool,
-              .guardsBuffers = workspace.guardsBuffers};
-  return frame.run(watcher);
+  layout.restart();
+  Frame frame{&layout, &workspace, inputs, outputs};
+  Outcome outcome = frame.run(watcher);
+  for (int64_t number = 0; number < plan.outputs.size; ++number)
+    if (plan.outputs[number].isLate && !outcome.failed())
+      outputs[number] = frame.locate(plan.outputs[number].buffer);
+  return outcome;
 }
 
 } // namespace qopt::runtime

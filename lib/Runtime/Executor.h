@@ -38,11 +38,13 @@ public:
   /// symbolic dimensions are read from `inputShapes`.
   Outcome prepare(const int64_t *const *inputShapes);
 
+  /// `Layout::unknown` if it depends on data that no run has read.
   int64_t get(Size size) const { return layout.get(size); }
 
-  /// Allocates nothing.
-  Outcome run(const void *const *inputs, void *const *outputs,
-              Watcher *watcher = nullptr) const;
+  /// Allocates nothing, unless sizes depend on data. It replaces the address of
+  /// each late output with the place where that lies.
+  Outcome run(const void *const *inputs, void **outputs,
+              Watcher *watcher = nullptr);
 
 private:
   const Plan &plan;

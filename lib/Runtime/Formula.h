@@ -18,6 +18,8 @@ struct Formula {
     Number,
     /// Is the axis `rhs` of the input `lhs`.
     Input,
+    /// Is read from a buffer, by an instruction.
+    Read,
     Add,
     Multiply,
     /// Truncates, and gives 0 for a divisor of 0.
@@ -33,6 +35,12 @@ struct Formula {
   int64_t rhs = 0;
 };
 
+/// No axis is longer, and sums of such sizes do not overflow.
+inline int64_t clampReadSize(int64_t value) {
+  constexpr int64_t limit = int64_t{1} << 40;
+  return std::clamp(value, -limit, limit);
+}
+
 /// The value of a formula that is not a leaf. False if it overflows.
 inline bool evaluate(Formula::Kind kind, int64_t lhs, int64_t rhs,
                      int64_t &result) {
@@ -40,6 +48,7 @@ inline bool evaluate(Formula::Kind kind, int64_t lhs, int64_t rhs,
   switch (kind) {
   case Number:
   case Input:
+  case Read:
     return false;
   case Add:
     return !__builtin_add_overflow(lhs, rhs, &result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <alloca.h>
+#include <cstring>
 
 namespace qopt::runtime {
 
@@ -11,7 +12,7 @@ char *Frame::locate(int64_t buffer) const {
 
   switch (plan.buffers[buffer].kind) {
   case Buffer::Kind::Arena:
-    return arena + layout->getOffset(buffer);
+    return workspace->arena.data() + layout->getOffset(buffer);
   case Buffer::Kind::Output:
     return static_cast<char *>(outputs[at]);
   case Buffer::Kind::Constant:
@@ -40,20 +41,33 @@ Outcome Frame::call(const Instruction &instruction,
   if (layout->get(instruction.isSerial))
     kernel(words, 0, layout->get(instruction.tasks));
   else
-    pool->run(kernel, words, layout->get(instruction.tasks));
+    workspace->pool.run(kernel, words, layout->get(instruction.tasks));
   if (status != 0)
     return {QOPT_BAD_INDEX, plan.getText(instruction.failure)};
   return {};
+}
+
+static Outcome readSize(const Frame &frame, const Instruction &instruction) {
+  int64_t value = 0;
+  std::memcpy(&value, frame.locate(frame.getSlots(instruction)[0]),
+              sizeof(value));
+  int64_t used = frame.layout->getArenaBytes();
+  Outcome outcome = frame.layout->learn(instruction.tasks, value);
+  if (!outcome.failed() &&
+      !frame.workspace->arena.reserve(frame.layout->getArenaBytes(), used))
+    return {QOPT_OUT_OF_MEMORY};
+  return outcome;
 }
 
 static Outcome runInstruction(const Frame &frame,
                               const Instruction &instruction) {
   if (instruction.kind == Instruction::Kind::Observe)
     return {};
-
+  if (instruction.kind == Instruction::Kind::ReadSize)
+    return readSize(frame, instruction);
   if (frame.layout->getBytes(frame.getSlots(instruction)[0]) == 0)
     return {};
-  if (frame.guardsBuffers)
+  if (frame.workspace->guardsBuffers)
     return callGuarded(frame, instruction);
   auto *buffers =
       static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
@@ -74,8 +88,8 @@ Outcome Frame::run(Watcher *watcher) const {
       watcher->after(number, locate(getSlots(instruction)[0]));
   }
   for (int64_t number = 0; number < plan.outputs.size; ++number)
-    if (int64_t buffer = plan.outputs[number];
-        locate(buffer) != outputs[number])
+    if (auto [buffer, isLate] = plan.outputs[number];
+        !isLate && locate(buffer) != outputs[number])
       std::copy_n(locate(buffer), layout->getBytes(buffer),
                   static_cast<char *>(outputs[number]));
   return {};

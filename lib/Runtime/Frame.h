@@ -8,15 +8,10 @@
 namespace qopt::runtime {
 
 struct Frame {
-
-  const Layout *layout;
-
-  char *arena;
+  Layout *layout;
+  Workspace *workspace;
   const void *const *inputs;
   void *const *outputs;
-
-  ThreadPool *pool;
-  bool guardsBuffers;
 
   Outcome run(Watcher *watcher = nullptr) const;
 

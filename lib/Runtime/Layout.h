@@ -22,6 +22,14 @@ public:
   /// Only symbolic dimensions are read from `inputShapes`.
   Outcome update(const int64_t *const *inputShapes);
 
+  /// Stands for a size that depends on data which the run has not yet read.
+  static constexpr int64_t unknown = INT64_MIN;
+  /// Computes the sizes that follow from one that was read, and places more
+  /// buffers. Those that have a place keep it.
+  Outcome learn(Size size, int64_t value);
+  /// Forgets what the last run read.
+  void restart();
+
   const Plan &getPlan() const { return *plan; }
 
   int64_t get(Size size) const { return sizes[static_cast<int32_t>(size)]; }
@@ -32,15 +40,21 @@ public:
   int64_t getArenaBytes() const { return arenaBytes; }
 
 private:
-  Outcome computeSizes(const int64_t *const *inputShapes);
+  /// Goes as far as the known sizes allow.
+  Outcome advance();
+  Outcome computeSizes();
   void placeBuffers();
+  void reset();
 
   const Plan *plan = nullptr;
   int64_t *sizes = nullptr;
   int64_t *offsets = nullptr;
   /// Links the live buffers by rising offset, while they are placed.
   int64_t *successors = nullptr;
+  int64_t lowest = 0;
+  int64_t placed = 0;
   int64_t arenaBytes = 0;
+  bool hasLearned = false;
 };
 
 } // namespace qopt::runtime

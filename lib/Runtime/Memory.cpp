@@ -1,5 +1,6 @@
 #include "Runtime/Memory.h"
 
+#include <algorithm>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -50,12 +51,13 @@ Pages::~Pages() {
     munmap(mapping.begin, mapping.bytes);
 }
 
-bool Pages::reserve(int64_t bytes) {
+bool Pages::reserve(int64_t bytes, int64_t kept) {
   if (data() && size() >= bytes)
     return true;
   Pages larger(bytes, Kind::HugeIfMany);
   if (!larger.data())
     return false;
+  std::copy_n(data(), kept, larger.data());
   *this = std::move(larger);
   return true;
 }

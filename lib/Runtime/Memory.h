@@ -47,9 +47,9 @@ public:
   char *data() const { return usable.begin; }
   int64_t size() const { return usable.bytes; }
 
-  /// Grows to at least `bytes`, on huge pages if they are many, and may lose
-  /// the contents. False if memory ran out.
-  bool reserve(int64_t bytes);
+  /// Grows to at least `bytes`, on huge pages if they are many, and keeps only
+  /// the first `kept` bytes. False if memory ran out.
+  bool reserve(int64_t bytes, int64_t kept = 0);
 
 private:
   struct Range {

@@ -48,11 +48,20 @@ struct Buffer {
   int32_t lastInstruction = 0;
 };
 
+struct Output {
+  /// What holds it after the last instruction; usually a buffer of its own.
+  int64_t buffer = 0;
+  /// Not 0 if its shape depends on data. Then it is not copied to the caller.
+  int64_t isLate = 0;
+};
+
 struct Instruction {
   enum class Kind : int32_t {
     Launch,
     /// Only shows its buffer to the watcher.
     Observe,
+    /// Gives the formula `tasks` the value of the integer in its buffer.
+    ReadSize,
   };
 
   Kind kind = Kind::Launch;
@@ -84,9 +93,7 @@ struct Plan {
   Span<int64_t> slots;
   Span<Size> kernelSizes;
   Span<Instruction> instructions;
-  /// The buffer that holds each output after the last instruction; usually its
-  /// own.
-  Span<int64_t> outputs;
+  Span<Output> outputs;
   /// The shapes of the outputs, one after another.
   Span<Size> outputSizes;
   Span<char> text;

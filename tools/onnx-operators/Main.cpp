@@ -9,18 +9,21 @@ static constexpr llvm::StringLiteral introduction = R"(# ONNX operators
 <!-- Generated from the tables in lib/Import/Onnx. Do not edit. -->
 
 qopt reads the operators below, from the opset in the table to the current one.
-One error lists all the operators of a model that it does not read. An attribute
-that it does not know is an error too, so a newer opset cannot change a result
+One error lists all the operators of a model that it does not read, and suggests
+a [cut](../guides/inputs.md#cutting-a-model) that avoids them. An attribute that
+it does not know is an error too, so a newer opset cannot change a result
 unnoticed.
 
 - **Types** are float32, int8, uint8, int16, uint16, int32, int64 and bool.
+  float16 and bfloat16 are [computed in float32](../guides/inputs.md#half-precision).
   Integer division truncates, and gives 0 for a divisor of 0. A cast from float
   to an integer truncates and saturates.
 - **Inputs** need a rank, and their sizes may be symbolic. Sizes with the same
   name must be equal. An input that has an initializer is a constant.
 - **A constant** may be computed from other constants and from static shapes.
-- **Shape arithmetic** is integer arithmetic, comparison and indexing on
-  constants and on the results of `Shape` and `Size`. It may be symbolic.
+- **Sizes** that an operator takes as an input may follow from symbolic shapes,
+  or [from data](../guides/inputs.md#sizes-that-depend-on-data). The length of
+  such a list is static.
 - **External data** may have any size. It must be in the model's folder or below
   it, also after symbolic links are followed. If the model is itself a link, the
   folder that it points into counts too.

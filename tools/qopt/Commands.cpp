@@ -86,9 +86,15 @@ bool runModel(const Arguments &arguments) {
   auto names = llvm::map_to_vector(engine->getSignature().outputs,
                                    [](const Port &port) { return port.name; });
   std::unique_ptr<ResultWriter> writer;
-  return console.check(
-             ResultWriter::create(arguments.output, names).moveInto(writer)) &&
-         succeeded(engine->runAll(*samples, "running",
+  if (!console.check(
+          ResultWriter::create(arguments.output, names).moveInto(writer)))
+    return false;
+  // NumPy has no bfloat16, and a float holds each of its values.
+  for (auto [number, half] :
+       llvm::enumerate(engine->getSignature().outputHalves))
+    if (half == runtime::Half::Float16)
+      writer->narrowToFloat16(number);
+  return succeeded(engine->runAll(*samples, "running",
                                   [&](ArrayRef<Tensor> outputs) {
                                     return writer->append(outputs);
                                   })) &&

@@ -36,6 +36,8 @@ struct Arguments {
   /// The second model of `compare`.
   std::string quantized;
   std::vector<std::string> shapes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
   std::string data;
   PhotoOptions photos;
   std::string labels;

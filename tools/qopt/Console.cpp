@@ -7,9 +7,9 @@
 #include "Compile/Library/LoadedLibrary.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Rewrite/RunPasses.h"
+#include "Pipelines/ModelPart.h"
 #include "Pipelines/PinShape.h"
 #include "qopt/Pipelines.h"
-#include "qopt/Pipelines/ModelFile.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/InitAllDialects.h"
@@ -134,11 +134,8 @@ OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
                     arguments.model));
     return nullptr;
   }
-  OwningOpRef<ModuleOp> module = readModel(arguments.model, &context);
-  for (const std::string &shape : arguments.shapes)
-    if (module && failed(pinShape(*module, shape)))
-      return nullptr;
-  return module;
+  return readModelPart(arguments.model, &context,
+                       {arguments.inputs, arguments.outputs}, arguments.shapes);
 }
 
 static llvm::Error applyToLibrary(const Arguments &arguments,
@@ -146,6 +143,9 @@ static llvm::Error applyToLibrary(const Arguments &arguments,
   if (arguments.reference || arguments.profile)
     return makeError("--{0} needs the model, and '{1}' is a compiled library",
                      arguments.reference ? "reference" : "profile",
+                     arguments.model);
+  if (!arguments.inputs.empty() || !arguments.outputs.empty())
+    return makeError("'{0}' is a compiled library, which cannot be cut",
                      arguments.model);
   StringRef chosen = library.getTarget().name;
   if (!llvm::is_contained<StringRef>({"", "host", chosen}, arguments.target))

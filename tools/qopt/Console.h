@@ -21,8 +21,8 @@ public:
 
   mlir::MLIRContext *getContext() { return &context; }
 
-  /// Reads the model and pins its shapes, once the output is known to be
-  /// writable. Null after an error.
+  /// Reads the model, cuts it and pins its shapes, once the output is known to
+  /// be writable. Null after an error.
   mlir::OwningOpRef<mlir::ModuleOp> load(const Arguments &arguments);
 
   /// Gets the model ready to run, whether it is IR or a compiled library. Null

@@ -29,6 +29,22 @@ static void onInterrupt(int number) {
 void explainSuddenExits() {
   if (std::signal(SIGINT, onInterrupt) == SIG_IGN)
     std::signal(SIGINT, SIG_IGN);
+  // A write past the limit on file size then fails, and is reported. Ignoring
+  // the signal would not last, since LLVM installs a handler for it.
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  // LLVM gives up in this way when there is no room for a thread's stack.
+  llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
+    llvm::sys::RunInterruptHandlers();
+    bool lacksStack = std::string_view(reason).starts_with("pthread_create");
+    say("error: ");
+    say(lacksStack ? "out of memory, or of threads" : reason);
+    say("\n");
+    if (lacksStack)
+      _exit(Failure);
+  });
   llvm::install_bad_alloc_error_handler([](void *, const char *, bool) {
     llvm::sys::RunInterruptHandlers();
     say("error: out of memory\n");

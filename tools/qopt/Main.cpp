@@ -30,6 +30,11 @@ public:
                     "Pin an input's symbolic dimensions")
         ->type_name("NAME=1x128")
         ->allow_extra_args(false);
+    for (CLI::Option *list : {option("--inputs", arguments.inputs,
+                                     "Start the model at these values"),
+                              option("--outputs", arguments.outputs,
+                                     "End the model at these values")})
+      list->type_name("A,B")->delimiter(',')->allow_extra_args(false);
   }
 
   Command &output(const char *help) {

@@ -25,7 +25,8 @@ def Qopt_Function : Qopt_Enum<"Function", "elementwise function", [
   ["Clamp", "clamp"], ["Equal", "equal"], ["Less", "less"],
   ["LessEqual", "less_equal"], ["And", "and"], ["Or", "or"], ["Not", "not"],
   ["Select", "select"], ["Cast", "cast"], ["Encode", "encode"],
-  ["Decode", "decode"]]>;
+  ["Decode", "decode"], ["BitAnd", "bit_and"], ["BitOr", "bit_or"],
+  ["BitXor", "bit_xor"]]>;
 
 def Qopt_Combiner : Qopt_Enum<"Combiner", "way to combine elements", [
   ["Sum", "sum"], ["Mean", "mean"], ["Max", "max"], ["Min", "min"]]>;

@@ -19,6 +19,7 @@ def Qopt_Dialect : Dialect {
     | --- | --- | --- |
     | `qopt.name` | op, argument, result | Source name. It outlives printing, which a `NameLoc` does not. |
     | `qopt.axes` | argument | The names of its symbolic dimensions. Those of one name must get one size. |
+    | `qopt.half` | argument, result | `f16` or `bf16`: callers hold this tensor of `f32` in that type, so it is rounded to it. |
     | `qopt.operands` | op | One spec for each operand, or `unit` for none. |
     | `qopt.result` | op | The spec of the result. |
     | `qopt.allow_implicit_sharing` | op | If `false`, its edges get observers of their own. |

@@ -50,6 +50,7 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
     | `sqrt exp log erf tanh sigmoid sin cos floor ceil round` | a float | float |
     | `equal less less_equal` | two values of one type | bool |
     | `and or not` | bools | bool |
+    | `bit_and bit_or bit_xor` | two integers of one type | that type |
     | `select` | a bool, and two values of one type | that type |
     | `cast` | a number or a bool | a number or a bool |
     | `encode` | a float, in steps | the 8-bit or 16-bit code `clamp(rne(x) + zero_point)` |

@@ -4,6 +4,7 @@
 include "qopt/Dialect/ComputeOps.td"
 include "qopt/Dialect/LaunchOp.td"
 include "qopt/Dialect/MovementOps.td"
+include "qopt/Dialect/OrderedOps.td"
 include "qopt/Dialect/QuantizationOps.td"
 include "qopt/Dialect/RowOps.td"
 include "qopt/Dialect/TrainingOps.td"

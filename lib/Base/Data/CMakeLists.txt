@@ -4,4 +4,4 @@ qopt_add_library(Data
     ResultWriter.cpp RunPlan.cpp SampleReader.cpp Spool.cpp ZipWriter.cpp
     Labels.cpp Photos/Decode.cpp Photos/PhotoFolder.cpp Photos/Scale.cpp
     Photos/Transform.cpp
-  LINKS QoptCodec QoptSupport PkgConfig::libzip PkgConfig::photos)
+  LINKS QoptCodec QoptRuntime QoptSupport PkgConfig::libzip PkgConfig::photos)

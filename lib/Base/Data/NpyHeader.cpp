@@ -151,8 +151,7 @@ llvm::Expected<NpyHeader> readNpyHeader(
   return parseDictionary({text.data(), text.size()});
 }
 
-std::string formatNpyHeader(ElementType type, llvm::ArrayRef<int64_t> shape) {
-  StoredType stored = StoredType::get(type);
+std::string formatNpyHeader(StoredType stored, llvm::ArrayRef<int64_t> shape) {
   std::string text =
       "{" + llvm::formatv("'descr': '{0}{1}{2}', 'fortran_order': False, "
                           "'shape': ({3:$[, ]}{4}), }",

@@ -40,7 +40,11 @@ llvm::Expected<NpyHeader> readNpyHeader(
     llvm::function_ref<llvm::Error(llvm::MutableArrayRef<char>)> read);
 
 /// All the bytes that come before the elements of a row-major array.
-std::string formatNpyHeader(ElementType type, llvm::ArrayRef<int64_t> shape);
+std::string formatNpyHeader(StoredType stored, llvm::ArrayRef<int64_t> shape);
+inline std::string formatNpyHeader(ElementType type,
+                                   llvm::ArrayRef<int64_t> shape) {
+  return formatNpyHeader(StoredType::get(type), shape);
+}
 
 } // namespace qopt
 

@@ -5,6 +5,7 @@
 #include "Base/Data/ZipWriter.h"
 #include "Base/Support/Error.h"
 #include "Base/Support/OutputFile.h"
+#include "Runtime/Half.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -32,7 +33,12 @@ struct ResultWriter::Result {
                        "the samples to one shape, or run each file on its own",
                        name, formatShape(firstShape), formatShape(shape));
     rows += shape.empty() ? 1 : shape.front();
-    return spool.append(llvm::toStringRef(tensor.getBytes()));
+    if (!isFloat16)
+      return spool.append(llvm::toStringRef(tensor.getBytes()));
+    Tensor halves(ElementType::U16, shape);
+    runtime::narrow(runtime::Half::Float16, tensor.getBytes().data(),
+                    tensor.size(), halves.getBytes().data());
+    return spool.append(llvm::toStringRef(halves.getBytes()));
   }
 
   llvm::Error emit(bool keepShape,
@@ -42,7 +48,9 @@ struct ResultWriter::Result {
       shape.resize(std::max<size_t>(shape.size(), 1));
       shape.front() = rows;
     }
-    consume(formatNpyHeader(type, shape));
+    consume(formatNpyHeader(isFloat16 ? StoredType{StoredType::Float, 2}
+                                      : StoredType::get(type),
+                            shape));
     return spool.replay(consume);
   }
 
@@ -51,6 +59,7 @@ struct ResultWriter::Result {
   ElementType type = ElementType::F32;
   Shape firstShape;
   int64_t rows = 0;
+  bool isFloat16 = false;
 };
 
 static bool wantsNpy(StringRef path) {
@@ -98,6 +107,10 @@ ResultWriter::create(StringRef path, llvm::ArrayRef<std::string> names) {
     writer->results.push_back({std::move(name), std::move(*spool)});
   }
   return writer;
+}
+
+void ResultWriter::narrowToFloat16(size_t output) {
+  results[output].isFloat16 = true;
 }
 
 llvm::Error ResultWriter::append(llvm::ArrayRef<Tensor> outputs) {

@@ -21,6 +21,9 @@ public:
   create(llvm::StringRef path, llvm::ArrayRef<std::string> names);
   ~ResultWriter();
 
+  /// Has the floats of one output written as float16. It comes before any run.
+  void narrowToFloat16(size_t output);
+
   /// Adds one run, with one tensor for each name.
   llvm::Error append(llvm::ArrayRef<Tensor> outputs);
 

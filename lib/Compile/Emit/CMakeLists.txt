@@ -15,6 +15,7 @@ qopt_add_library(Emit MLIR
     Kernels/Interleaved.cpp
     Kernels/LongArithmetic.cpp
     Kernels/Magnitude.cpp
+    Kernels/Ordered.cpp
     Kernels/RowChain.cpp
     Kernels/Sparse.cpp
     Kernels/SplitArithmetic.cpp
@@ -22,6 +23,7 @@ qopt_add_library(Emit MLIR
     Kernels/Strided.cpp
     Kernels/StridedLoop.cpp
     Kernels/TileLoop.cpp
+    Kernels/TopK.cpp
     Kernels/Training.cpp
     Kernels/WeightGradient.cpp
     Kernels/WindowTiles.cpp

@@ -74,7 +74,8 @@ static FailureOr<Value> generateKernel(KernelLibrary &library,
   Value launch =
       TypeSwitch<Operation *, Value>(op)
           .Case<MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
-                GatherOp, IotaOp, SnapOp, AllReduceOp>(
+                GatherOp, IotaOp, CumulativeOp, ScatterOp, TopKOp, SuppressOp,
+                SnapOp, AllReduceOp>(
               [&](auto concrete) { return generate(library, concrete); })
           .Case<ConvWeightGradOp, PoolGradOp, GatherGradOp>([&](auto concrete) {
             return llvm::all_of(op->getOperandTypes(), isStatic)
@@ -124,11 +125,23 @@ static LogicalResult replaceWithLaunches(KernelLibrary &library, Block &body) {
   return assertRequirements(library);
 }
 
+/// Puts each op of the prologue as early as its operands allow. That is the
+/// start, unless a size is read from data.
+static void placePrologue(Block &prologue, Block &body) {
+  auto ops = llvm::to_vector(llvm::make_pointer_range(prologue));
+  body.getOperations().splice(body.begin(), prologue.getOperations());
+  for (Operation *op : ops)
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && op->isBeforeInBlock(source))
+        op->moveAfter(source);
+}
+
 LogicalResult emitKernels(Unit &unit) {
   Block &body = unit.function.front();
   KernelLibrary library(unit);
   LogicalResult result = replaceWithLaunches(library, body);
-  body.getOperations().splice(body.begin(), library.prologue.getOperations());
+  placePrologue(library.prologue, body);
   eraseDeadOps(body);
   // Ops that read one tensor may each have asked for the same copy of it.
   IRRewriter rewriter(unit.function.getContext());

@@ -72,7 +72,9 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
     if (failed(specializeShapes(specialized, shapes)))
       return failure();
     if (isReference) {
-      FailureOr<std::vector<Tensor>> results = interpret(specialized, inputs);
+      FailureOr<std::vector<Tensor>> results =
+          interpret(specialized, inputs,
+                    [&] { return specializeShapes(specialized, shapes); });
       if (succeeded(results))
         outputs = std::move(*results);
       return results;

@@ -121,19 +121,33 @@ LogicalResult Program::check(runtime::Outcome outcome) {
 LogicalResult Program::run(ArrayRef<Tensor> inputs,
                            std::vector<Tensor> &outputs,
                            const RunHooks &hooks) {
-  RunAddresses addresses(inputs);
   outputs.resize(function.getNumResults());
-  ArrayRef sizes(plan.outputSizes);
-  for (auto [output, type] : llvm::zip(outputs, function.getResultTypes())) {
-    int64_t rank = cast<ShapedType>(type).getRank();
-    addresses.addOutput(output, *getStorage(type),
-                        evaluate(executor, sizes.take_front(rank)));
-    sizes = sizes.drop_front(rank);
-  }
+  auto forEachOutput =
+      [&](function_ref<void(size_t, ElementType, const Shape &)> visit) {
+        ArrayRef sizes(plan.outputSizes);
+        for (auto [number, type] : llvm::enumerate(function.getResultTypes())) {
+          int64_t rank = cast<ShapedType>(type).getRank();
+          visit(number, *getStorage(type),
+                evaluate(executor, sizes.take_front(rank)));
+          sizes = sizes.drop_front(rank);
+        }
+      };
+  RunAddresses addresses(inputs);
+  forEachOutput([&](size_t number, ElementType type, const Shape &shape) {
+    addresses.addOutput(outputs[number], type,
+                        plan.outputs[number].isLate ? Shape{0} : shape);
+  });
   HookCaller caller(hooks, plan, executor);
-  return check(executor.run(
-      addresses.inputs.data(), addresses.outputs.data(),
-      hooks.observe || hooks.profile || hooks.allReduce ? &caller : nullptr));
+  if (failed(check(executor.run(
+          addresses.inputs.data(), addresses.outputs.data(),
+          hooks.observe || hooks.profile || hooks.allReduce ? &caller
+                                                            : nullptr))))
+    return failure();
+  forEachOutput([&](size_t number, ElementType type, const Shape &shape) {
+    if (plan.outputs[number].isLate)
+      outputs[number] = copyTensor(type, shape, addresses.outputs[number]);
+  });
+  return success();
 }
 
 } // namespace qopt

@@ -25,6 +25,14 @@ Runner::openSamples(StringRef path, const PhotoOptions &photos) const {
   return std::move(*samples);
 }
 
+static void roundToHalves(MutableArrayRef<Tensor> tensors,
+                          ArrayRef<runtime::Half> halves) {
+  for (auto [tensor, half] : llvm::zip_equal(tensors, halves))
+    if (half != runtime::Half::None)
+      for (float &value : tensor.getValues<float>())
+        value = runtime::widen(half, runtime::narrow(half, value));
+}
+
 LogicalResult Runner::run(ArrayRef<Tensor> inputs, std::vector<Tensor> &outputs,
                           const RunHooks &hooks) {
   if (inputs.size() != signature.inputs.size())
@@ -37,7 +45,17 @@ LogicalResult Runner::run(ArrayRef<Tensor> inputs, std::vector<Tensor> &outputs,
                              port.name, getName(input.getType()),
                              formatShape(input.getShape()), getName(port.type),
                              formatShape(port.shape)));
-  return execute(inputs, outputs, hooks);
+  std::vector<Tensor> rounded;
+  if (llvm::count(signature.inputHalves, runtime::Half::None) <
+      std::ssize(inputs)) {
+    rounded = inputs.vec();
+    roundToHalves(rounded, signature.inputHalves);
+    inputs = rounded;
+  }
+  if (failed(execute(inputs, outputs, hooks)))
+    return failure();
+  roundToHalves(outputs, signature.outputHalves);
+  return success();
 }
 
 LogicalResult
@@ -63,6 +81,14 @@ void RunAddresses::addOutput(Tensor &tensor, ElementType type,
   if (tensor.getType() != type || tensor.getShape() != shape)
     tensor = Tensor(type, shape);
   outputs.push_back(tensor.getBytes().data());
+}
+
+Tensor copyTensor(ElementType type, ArrayRef<int64_t> shape,
+                  const void *elements) {
+  Tensor tensor(type, shape);
+  std::copy_n(static_cast<const char *>(elements), tensor.getBytes().size(),
+              tensor.getBytes().begin());
+  return tensor;
 }
 
 } // namespace qopt

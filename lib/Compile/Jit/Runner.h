@@ -17,7 +17,8 @@ struct RunHooks {
   std::function<void(ObserveOp, llvm::ArrayRef<float>,
                      llvm::ArrayRef<int64_t> shape)>
       observe;
-  /// Called after each launch, which then has static shapes.
+  /// Called after each launch, which then has static shapes unless they depend
+  /// on data.
   std::function<void(LaunchOp, double seconds)> profile;
   /// Combines the result of each `qopt.all_reduce` with the other ranks'.
   std::function<void(Combiner, llvm::MutableArrayRef<float>)> allReduce;
@@ -75,6 +76,9 @@ struct RunAddresses {
   llvm::SmallVector<const void *> inputs;
   llvm::SmallVector<void *> outputs;
 };
+
+Tensor copyTensor(ElementType type, llvm::ArrayRef<int64_t> shape,
+                  const void *elements);
 
 } // namespace qopt
 

@@ -18,7 +18,7 @@ namespace qopt::codegen {
 /// Sizes become formulas, and need no kernel.
 static bool computesSize(Operation *op) {
   bool readsData =
-      !isa<tensor::DimOp>(op) &&
+      !isa<tensor::DimOp, ReadSizeOp>(op) &&
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
   return !readsData && op->getNumResults() == 1 && op->getNumRegions() == 0 &&
          op->getResult(0).getType().isIntOrIndex() && isMemoryEffectFree(op);

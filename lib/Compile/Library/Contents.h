@@ -59,13 +59,20 @@ llvm::Error linkLibrary(const Contents &contents, llvm::raw_ostream &stream);
 
 /// The C API's functions, each without the "qopt" that starts its name.
 inline constexpr llvm::StringLiteral apiFunctions[] = {
-    "_api_version", "_describe", "_create", "_set_shapes",
-    "_run",         "_message",  "_destroy"};
+    "_api_version", "_describe", "_create",  "_set_shapes",
+    "_run",         "_output",   "_message", "_destroy"};
 
-/// What each `qopt_type` stands for.
+/// What each `qopt_type` stands for. Half precision is computed in floats.
 inline constexpr ElementType apiTypes[] = {
     ElementType::F32, ElementType::I8,   ElementType::U8,  ElementType::I32,
-    ElementType::I64, ElementType::Bool, ElementType::I16, ElementType::U16};
+    ElementType::I64, ElementType::Bool, ElementType::I16, ElementType::U16,
+    ElementType::F32, ElementType::F32};
+
+inline qopt_type getApiType(ElementType type, runtime::Half half) {
+  if (half != runtime::Half::None)
+    return half == runtime::Half::Float16 ? QOPT_FLOAT16 : QOPT_BFLOAT16;
+  return static_cast<qopt_type>(llvm::find(apiTypes, type) - apiTypes);
+}
 
 void writeHeader(const Contents &contents, llvm::raw_ostream &stream);
 

@@ -23,18 +23,23 @@ static std::string makeCommentSafe(std::string name) {
 }
 
 static void listPorts(StringRef role, ArrayRef<Port> ports,
-                      raw_ostream &stream) {
-  for (auto [number, port] : enumerate(ports))
+                      ArrayRef<runtime::Half> halves, raw_ostream &stream) {
+  for (auto [number, port, half] : enumerate(ports, halves))
     stream << formatv(" * {0} {1}: {2}, {3} {4}\n", role, number,
-                      makeCommentSafe(port.name), getName(port.type),
+                      makeCommentSafe(port.name),
+                      half == runtime::Half::None      ? getName(port.type)
+                      : half == runtime::Half::Float16 ? "float16"
+                                                       : "bfloat16",
                       formatShape(port.shape));
 }
 
 void writeHeader(const Contents &contents, raw_ostream &stream) {
   stream << "/* Written by qopt compile, for "
          << makeCommentSafe(contents.fileName) << ".\n *\n";
-  listPorts("Input", contents.signature.inputs, stream);
-  listPorts("Output", contents.signature.outputs, stream);
+  listPorts("Input", contents.signature.inputs, contents.signature.inputHalves,
+            stream);
+  listPorts("Output", contents.signature.outputs,
+            contents.signature.outputHalves, stream);
   stream << " * Targets: " << contents.listTargets() << "\n */\n\n";
 
   std::string text(getEmbeddedFile("Library.h"));

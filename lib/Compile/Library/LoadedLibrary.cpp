@@ -2,6 +2,7 @@
 
 #include "Base/Support/Error.h"
 #include "Compile/Library/Contents.h"
+#include "Runtime/Ports.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/ObjectFile.h"
@@ -42,11 +43,13 @@ static ArrayRef<int64_t> getShape(const qopt_port &port) {
   return ArrayRef(port.shape, port.rank);
 }
 
-static void addPorts(ArrayRef<qopt_port> ports, SmallVectorImpl<Port> &list) {
+static void addPorts(ArrayRef<qopt_port> ports, SmallVectorImpl<Port> &list,
+                     SmallVectorImpl<runtime::Half> &halves) {
   for (const qopt_port &port : ports) {
     Shape shape(getShape(port));
     std::ranges::replace(shape, -1, anySize);
     list.push_back({port.name, standalone::apiTypes[port.type], shape});
+    halves.push_back(runtime::getHalf(port.type));
   }
 }
 
@@ -74,16 +77,17 @@ llvm::Error LoadedLibrary::load(const std::string &path, unsigned threads) {
     return function = reinterpret_cast<Function>(dlsym(handle, name));
   };
   if (find(api.getVersion, "qopt_api_version") &&
-      api.getVersion() > QOPT_API_VERSION)
+      api.getVersion() > QOPT_API_VERSION_LATE_OUTPUTS)
     return makeError("its API is version {0}, and this qopt knows up to "
                      "version {1}; upgrade qopt",
-                     api.getVersion(), QOPT_API_VERSION);
+                     api.getVersion(), QOPT_API_VERSION_LATE_OUTPUTS);
   if (!api.getVersion || !find(api.describe, "qopt_describe") ||
       !find(api.create, "qopt_create") ||
       !find(api.setShapes, "qopt_set_shapes") || !find(api.run, "qopt_run") ||
       !find(api.getMessage, "qopt_message") ||
       !find(api.destroy, "qopt_destroy"))
     return makeError("it is not a library that 'qopt compile' wrote");
+  find(api.locateOutput, "qopt_output");
   if (llvm::Error error = toError(api.create(threads, &instance)))
     return error;
   readySeconds =
@@ -91,8 +95,10 @@ llvm::Error LoadedLibrary::load(const std::string &path, unsigned threads) {
           .count();
 
   model = api.describe(instance);
-  addPorts(ArrayRef(model->inputs, model->input_count), signature.inputs);
-  addPorts(ArrayRef(model->outputs, model->output_count), signature.outputs);
+  addPorts(ArrayRef(model->inputs, model->input_count), signature.inputs,
+           signature.inputHalves);
+  addPorts(ArrayRef(model->outputs, model->output_count), signature.outputs,
+           signature.outputHalves);
   llvm::Expected<const Target &> row = findTarget(model->target);
   if (!row)
     return row.takeError();
@@ -124,13 +130,49 @@ LogicalResult LoadedLibrary::execute(ArrayRef<Tensor> inputs,
   }
   if (isNew && failed(check(toError(api.setShapes(instance, shapes.data())))))
     return failure();
+  if (isNew || areLate.empty())
+    areLate = llvm::map_to_vector(
+        ArrayRef(model->outputs, model->output_count),
+        [](const qopt_port &port) { return port.bytes < 0; });
+
   RunAddresses addresses(inputs);
+  std::deque<Tensor> narrowed;
+  for (auto [input, address, half] :
+       llvm::zip(inputs, addresses.inputs, signature.inputHalves))
+    if (half != runtime::Half::None) {
+      char *halves = narrowed.emplace_back(ElementType::U16, input.getShape())
+                         .getBytes()
+                         .data();
+      runtime::narrow(half, std::exchange(address, halves), input.size(),
+                      halves);
+    }
   outputs.resize(model->output_count);
+  auto getStoredType = [&](size_t number) {
+    return signature.outputHalves[number] == runtime::Half::None
+               ? signature.outputs[number].type
+               : ElementType::U16;
+  };
   for (auto [number, output] : llvm::enumerate(outputs))
-    addresses.addOutput(output, signature.outputs[number].type,
-                        getShape(model->outputs[number]));
-  return check(toError(
-      api.run(instance, addresses.inputs.data(), addresses.outputs.data())));
+    addresses.addOutput(
+        output, getStoredType(number),
+        areLate[number] ? Shape{0} : Shape(getShape(model->outputs[number])));
+  if (failed(check(toError(api.run(instance, addresses.inputs.data(),
+                                   addresses.outputs.data())))))
+    return failure();
+  for (auto [number, output, half] :
+       llvm::enumerate(outputs, signature.outputHalves)) {
+    if (areLate[number])
+      output =
+          copyTensor(getStoredType(number), getShape(model->outputs[number]),
+                     api.locateOutput(instance, number));
+    if (half == runtime::Half::None)
+      continue;
+    Tensor halves =
+        std::exchange(output, Tensor(ElementType::F32, output.getShape()));
+    runtime::widen(half, halves.getBytes().data(), halves.size(),
+                   output.getBytes().data());
+  }
+  return success();
 }
 
 } // namespace qopt

@@ -41,12 +41,16 @@ private:
     decltype(&qopt_create) create;
     decltype(&qopt_set_shapes) setShapes;
     decltype(&qopt_run) run;
+    /// Libraries of the first release lack it.
+    decltype(&qopt_output) locateOutput;
     decltype(&qopt_message) getMessage;
     decltype(&qopt_destroy) destroy;
   } api = {};
   qopt_context *instance = nullptr;
   const qopt_model *model = nullptr;
   double readySeconds = 0;
+  /// For each output, whether its shape depends on data.
+  llvm::SmallVector<bool> areLate;
 };
 
 } // namespace qopt

@@ -20,11 +20,13 @@ public:
     includeConstants(constantsPath);
     std::string targets = contents.listTargets();
     const Signature &signature = contents.signature;
-    Constant *model = record(
-        {string(contents.name), string(targets), ports(signature.inputs),
-         ports(signature.outputs), builder.getInt32(signature.inputs.size()),
-         builder.getInt32(signature.outputs.size()), builder.getInt32(0),
-         builder.getInt32(contents.hasIndependentRows)});
+    Constant *model =
+        record({string(contents.name), string(targets),
+                ports(signature.inputs, signature.inputHalves),
+                ports(signature.outputs, signature.outputHalves),
+                builder.getInt32(signature.inputs.size()),
+                builder.getInt32(signature.outputs.size()), builder.getInt32(0),
+                builder.getInt32(contents.hasIndependentRows)});
     Constant *variants = span(contents.variants, [&](const Variant &variant) {
       return record({string(variant.target.name),
                      string(variant.target.features),
@@ -93,16 +95,19 @@ private:
                    builder.getInt64(elements.size())});
   }
 
-  Constant *ports(ArrayRef<Port> list) {
-    return array(list, [&](const Port &port) {
+  Constant *ports(ArrayRef<Port> list, ArrayRef<runtime::Half> halves) {
+    return array(seq(list.size()), [&](size_t number) {
+      const Port &port = list[number];
+      int64_t width =
+          halves[number] == runtime::Half::None ? getByteWidth(port.type) : 2;
       Constant *shape = array(port.shape, [&](int64_t size) -> Constant * {
         return builder.getInt64(size == anySize ? -1 : size);
       });
       int64_t bytes = is_contained(port.shape, anySize)
                           ? -1
-                          : countElements(port.shape) * getByteWidth(port.type);
+                          : countElements(port.shape) * width;
       return record({string(port.name),
-                     builder.getInt32(find(apiTypes, port.type) - apiTypes),
+                     builder.getInt32(getApiType(port.type, halves[number])),
                      builder.getInt32(port.shape.size()), shape,
                      builder.getInt64(bytes)});
     });

@@ -103,9 +103,8 @@ struct PlanBuffersPass : impl::PlanBuffersPassBase<PlanBuffersPass> {
     FailureOr<func::FuncOp> entry = findKernels(getOperation())
                                         ? findEntry(getOperation())
                                         : FailureOr<func::FuncOp>();
-    if (failed(entry) || entry->isExternal())
-      return signalPassFailure();
-    planBuffers(*entry);
+    if (failed(entry) || entry->isExternal() || failed(planBuffers(*entry)))
+      signalPassFailure();
   }
 };
 

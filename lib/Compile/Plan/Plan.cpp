@@ -20,29 +20,47 @@ static Value getOwner(Value value) {
 }
 
 static bool isInstruction(Operation &op) {
-  return isa<LaunchOp, ObserveOp>(op);
+  return isa<LaunchOp, ObserveOp, ReadSizeOp>(op);
 }
 
-/// The result of an instruction, then its operands.
+/// The tensor that an instruction gives, then those that it reads.
 static SmallVector<Value> getTensors(Operation &op) {
+  if (isa<ReadSizeOp>(op))
+    return op.getOperands();
   auto launch = dyn_cast<LaunchOp>(op);
   SmallVector<Value> tensors = {op.getResult(0)};
   llvm::append_range(tensors, launch ? launch.getInputs() : op.getOperands());
   return tensors;
 }
 
-void planBuffers(func::FuncOp function) {
+static bool hasLateSizes(SizeAnalysis &sizes, Value tensor) {
+  return llvm::any_of(sizes.getExtents(tensor),
+                      std::mem_fn(&Extent::dependsOnData));
+}
+
+LogicalResult planBuffers(func::FuncOp function) {
+  SizeAnalysis sizes(function);
+  if (failed(sizes.run()))
+    return failure();
   Block &body = function.front();
+  // A caller cannot set memory aside for a size that depends on data.
   for (auto [number, output] : llvm::enumerate(body.back().getOperands()))
     if (auto launch = getOwner(output).getDefiningOp<LaunchOp>();
-        launch && !launch.getOutput())
+        launch && !launch.getOutput() && !hasLateSizes(sizes, output) &&
+        !hasLateSizes(sizes, launch))
       launch.setOutput(number);
-  for (auto [number, op] :
-       llvm::enumerate(llvm::make_filter_range(body, isInstruction)))
-    for (Value tensor : getTensors(op))
-      if (auto launch = getOwner(tensor).getDefiningOp<LaunchOp>();
-          launch && !launch.getOutput())
-        launch.setLastUse(number);
+  uint64_t instruction = 0;
+  auto keepAlive = [&](Value tensor) {
+    if (auto launch = getOwner(tensor).getDefiningOp<LaunchOp>();
+        launch && !launch.getOutput())
+      launch.setLastUse(instruction);
+  };
+  for (Operation &op : llvm::make_filter_range(body, isInstruction)) {
+    llvm::for_each(getTensors(op), keepAlive);
+    ++instruction;
+  }
+  llvm::for_each(body.back().getOperands(), keepAlive);
+  return success();
 }
 
 namespace {
@@ -56,13 +74,17 @@ public:
     for (Operation &op : llvm::make_filter_range(body, isInstruction))
       addInstruction(op);
     for (Value output : body.back().getOperands()) {
-      plan.outputs.push_back(getBuffer(output));
+      plan.outputs.push_back({getBuffer(output), hasLateSizes(sizes, output)});
       llvm::append_range(plan.outputSizes, getShapeFormulas(output));
     }
     for (const auto &[condition, message] : sizes.getRequirements())
       plan.checks.push_back(
           {sizes.table.getNumber(condition), addText(message)});
     plan.formulas = sizes.table.getFormulas();
+    for (const Instruction &instruction : plan.instructions)
+      if (instruction.kind == Instruction::Kind::ReadSize)
+        plan.formulas[llvm::to_underlying(instruction.tasks)] = {
+            runtime::Formula::Kind::Read};
     return std::move(plan);
   }
 
@@ -115,12 +137,15 @@ private:
     Instruction instruction{.kind = Instruction::Kind::Observe};
     if (auto launch = dyn_cast<LaunchOp>(op))
       instruction = describeLaunch(launch);
+    else if (isa<ReadSizeOp>(op))
+      instruction = {.kind = Instruction::Kind::ReadSize,
+                     .tasks = getFormula(op.getResult(0))};
     instruction.firstSlot = std::ssize(plan.slots);
     for (Value tensor : getTensors(op))
       plan.slots.push_back(getBuffer(tensor));
     instruction.slots = std::ssize(plan.slots) - instruction.firstSlot;
     plan.instructions.push_back(instruction);
-    plan.sources.push_back({&op, getShapeFormulas(op.getResult(0))});
+    plan.sources.push_back({&op, getShapeFormulas(getTensors(op).front())});
   }
 
   Instruction describeLaunch(LaunchOp launch) {
@@ -136,10 +161,11 @@ private:
             .sizes = static_cast<int32_t>(launch.getSizes().size()),
             .tasks = getFormula(launch.getMoreTasks(), launch.getTasks()),
             .isSerial = getFormula(launch.getSerialIf(), launch.getSerial()),
-            // Only a gather can fail.
-            .failure = addText(("cannot run gather '" + getSourceName(launch) +
-                                "': an index is out of range")
-                                   .str())};
+            // Only a gather or a scatter can fail.
+            .failure = addText(
+                ("cannot run " + name.strref().rsplit('_').first + " '" +
+                 getSourceName(launch) + "': an index is out of range")
+                    .str())};
   }
 
   SizeAnalysis &sizes;

@@ -12,7 +12,7 @@
 namespace qopt::codegen {
 
 /// Does the work of `--qopt-plan-buffers`.
-void planBuffers(mlir::func::FuncOp function);
+mlir::LogicalResult planBuffers(mlir::func::FuncOp function);
 
 /// Owns what a `runtime::Plan` points to.
 struct Plan {
@@ -28,7 +28,7 @@ struct Plan {
   std::vector<int64_t> slots;
   std::vector<runtime::Size> kernelSizes;
   std::vector<runtime::Instruction> instructions;
-  std::vector<int64_t> outputs;
+  std::vector<runtime::Output> outputs;
   std::vector<runtime::Size> outputSizes;
   std::vector<char> text;
   /// The name of each kernel.

@@ -104,6 +104,7 @@ Value lower(LinalgBuilder &b, ConvOp op, ConvOp::Adaptor operands);
 Value lower(LinalgBuilder &b, MatMulOp op, MatMulOp::Adaptor operands);
 Value lower(LinalgBuilder &b, PoolOp op, PoolOp::Adaptor operands);
 Value lower(LinalgBuilder &b, ReduceOp op, ReduceOp::Adaptor operands);
+Value lower(LinalgBuilder &b, CumulativeOp op, CumulativeOp::Adaptor operands);
 Value lower(LinalgBuilder &b, MapOp op, MapOp::Adaptor operands);
 Value lower(LinalgBuilder &b, QuantizeOp op, QuantizeOp::Adaptor operands);
 Value lower(LinalgBuilder &b, BitcastOp op, BitcastOp::Adaptor operands);

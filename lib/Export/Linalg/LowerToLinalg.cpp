@@ -85,10 +85,10 @@ LogicalResult convert(ModuleOp module) {
       [&](Operation *op) { return types.isLegal(op); });
 
   RewritePatternSet patterns(module.getContext());
-  addLowerings<BitcastOp, BroadcastOp, ConcatOp, ConstantOp, ConvOp, GatherOp,
-               IotaOp, MapOp, MatMulOp, PadOp, PoolOp, QuantizeOp, ReduceOp,
-               ReshapeOp, SliceOp, TransposeOp, tensor::CastOp, tensor::DimOp>(
-      patterns, types);
+  addLowerings<BitcastOp, BroadcastOp, ConcatOp, ConstantOp, ConvOp,
+               CumulativeOp, GatherOp, IotaOp, MapOp, MatMulOp, PadOp, PoolOp,
+               QuantizeOp, ReduceOp, ReshapeOp, SliceOp, TransposeOp,
+               tensor::CastOp, tensor::DimOp>(patterns, types);
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                  types);
   populateCallOpTypeConversionPattern(patterns, types);
@@ -131,7 +131,13 @@ LogicalResult lowerToLinalg(ModuleOp module) {
       codegen::expand(function);
       codegen::mergeIntoMaps(function.front());
     }
-  if (failed(convert(module)))
+  auto refuse = [](Operation *op) -> WalkResult {
+    if (!isa<ScatterOp, TopKOp, SuppressOp, ReadSizeOp>(op))
+      return success();
+    return emitError(op->getLoc(), "there is no Linalg form for ")
+           << describe(op) << "; cut the model before it with --outputs";
+  };
+  if (module.walk(refuse).wasInterrupted() || failed(convert(module)))
     return failure();
   dropAnnotations(module);
   // This only folds, and merges the many equal sizes and constants.

@@ -125,4 +125,27 @@ Value lower(LinalgBuilder &b, ReduceOp op, ReduceOp::Adaptor operands) {
   return b.applyEpilogue(op, result, operands.getTailOperands());
 }
 
+/// Linalg has no scan, so each result reduces the elements up to its own.
+Value lower(LinalgBuilder &b, CumulativeOp op, CumulativeOp::Adaptor operands) {
+  Value input = operands.getInput();
+  int64_t rank = getRank(input), axis = op.getAxis();
+  Type element = getElementType(input);
+  int64_t start = op.getFunction() == Function::Mul;
+  Value results = b.fill(b.getSizes(input),
+                         element.isF32() ? b.splat(element, start)
+                                         : b.splatInteger(element, start));
+  Access terms{input, b.getLoops(0, rank)};
+  terms.index[axis] = b.getAffineDimExpr(rank);
+  return b.generic(
+      rank + 1, {terms, {results, b.getLoops(0, rank)}}, [&](const Values &x) {
+        Values position = b.getPosition(rank + 1);
+        Value counts = b.emit<arith::CmpIOp>(arith::CmpIPredicate::sle,
+                                             position[rank], position[axis]);
+        Value next = codegen::emitFunction(
+            b, op.getFunction(), *getStorage(op.getType()), {x[1], x[0]});
+        return b.emit<arith::SelectOp>(counts, codegen::emitCanonical(b, next),
+                                       x[1]);
+      });
+}
+
 } // namespace qopt::lowering

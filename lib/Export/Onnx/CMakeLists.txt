@@ -5,6 +5,7 @@ qopt_add_library(ToOnnx MLIR
     Exporter.cpp
     Graph.cpp
     MovementOps.cpp
+    OrderedOps.cpp
     QuantizationOps.cpp
     RuntimeForm.cpp
     SizeOps.cpp

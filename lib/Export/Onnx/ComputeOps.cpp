@@ -50,6 +50,12 @@ static Name apply(Graph &out, Function function, ArrayRef<Name> x,
     return out.add("LessOrEqual", x);
   case Select:
     return out.add("Where", x);
+  case BitAnd:
+    return out.add("BitwiseAnd", x);
+  case BitOr:
+    return out.add("BitwiseOr", x);
+  case BitXor:
+    return out.add("BitwiseXor", x);
   default:
     // The rest have ONNX's names.
     return out.add(llvm::convertToCamelFromSnakeCase(

@@ -77,7 +77,8 @@ static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
   return TypeSwitch<Operation *, std::optional<Placed>>(op)
       .Case<BitcastOp, BroadcastOp, ConcatOp, ConvOp, ElementwiseOp, GatherOp,
             IotaOp, LayerNormOp, RmsNormOp, MatMulOp, PadOp, PoolOp, QuantizeOp,
-            ReduceOp, ReshapeOp, SliceOp, SoftmaxOp>(
+            ReduceOp, ReshapeOp, SliceOp, SoftmaxOp, CumulativeOp, ScatterOp,
+            SuppressOp, TopKOp>(
           [&](auto concrete) { return write(out, concrete); })
       .Case([&](tensor::CastOp cast) {
         Layout layout = out.getLayout(cast.getSource());
@@ -88,10 +89,11 @@ static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
 
 static LogicalResult writeBody(Exporter &out, func::FuncOp function,
                                const Signature &signature) {
-  for (auto [argument, port] :
-       llvm::zip_equal(function.getArguments(), signature.inputs)) {
-    out.define(argument, {port.name, getPlainLayout(getRank(argument))});
+  for (auto [number, argument, port, half] : llvm::enumerate(
+           function.getArguments(), signature.inputs, signature.inputHalves)) {
     out.setScope(port.name);
+    out.define(argument, {out.widenInput(number, half),
+                          getPlainLayout(getRank(argument))});
   }
   for (Operation &op : function.front().without_terminator()) {
     if (isOnDemand(&op))
@@ -110,9 +112,11 @@ static LogicalResult writeBody(Exporter &out, func::FuncOp function,
       out.nameAfterScope(result->name);
     out.define(op.getResult(0), *result);
   }
-  out.finish(
-      llvm::map_to_vector(function.front().getTerminator()->getOperands(),
-                          [&](Value value) { return out.get(value); }));
+  SmallVector<Name> outputs;
+  for (auto [number, value, half] : llvm::enumerate(
+           function.front().back().getOperands(), signature.outputHalves))
+    outputs.push_back(out.narrowOutput(number, half, out.get(value)));
+  out.finish(outputs);
   return success();
 }
 

@@ -65,6 +65,9 @@ inline ElementType getStoredType(mlir::Value value) {
   return *getStorage(value.getType());
 }
 
+/// The integers from 0 to before `count`, which is a list of one.
+Name writeRange(Graph &out, const Name &count);
+
 /// `contents` in another layout.
 Tensor rearrange(const Tensor &contents, const Layout &layout);
 
@@ -87,6 +90,11 @@ Placed write(Exporter &out, SliceOp op);
 Placed write(Exporter &out, GatherOp op);
 Placed write(Exporter &out, ConcatOp op);
 Placed write(Exporter &out, IotaOp op);
+
+Placed write(Exporter &out, CumulativeOp op);
+Placed write(Exporter &out, ScatterOp op);
+Placed write(Exporter &out, TopKOp op);
+Placed write(Exporter &out, SuppressOp op);
 
 Placed write(Exporter &out, QuantizeOp op);
 Placed write(Exporter &out, BitcastOp op);

@@ -56,6 +56,9 @@ static void setAttribute(const NodeAttribute &from, onnx::AttributeProto &to) {
   } else if (const auto *list = std::get_if<Shape>(&from.value)) {
     to.set_type(onnx::AttributeProto::INTS);
     to.mutable_ints()->Add(list->begin(), list->end());
+  } else if (const auto *text = std::get_if<StringRef>(&from.value)) {
+    to.set_type(onnx::AttributeProto::STRING);
+    to.set_s(text->str());
   } else {
     const auto *type = std::get_if<ElementType>(&from.value);
     to.set_type(onnx::AttributeProto::INT);
@@ -123,6 +126,35 @@ Name Graph::add(StringRef type, ArrayRef<Name> inputs,
   for (const NodeAttribute &attribute : attributes)
     setAttribute(attribute, *node.add_attribute());
   return output;
+}
+
+Name Graph::addOutput() {
+  onnx::NodeProto &node = *model->mutable_graph()->mutable_node()->rbegin();
+  return *node.add_output() = makeUnique(node.name());
+}
+
+static int64_t declareHalf(onnx::ValueInfoProto &port, runtime::Half half) {
+  auto type = half == runtime::Half::Float16 ? onnx::TensorProto::FLOAT16
+                                             : onnx::TensorProto::BFLOAT16;
+  port.mutable_type()->mutable_tensor_type()->set_elem_type(type);
+  return type;
+}
+
+Name Graph::widenInput(int number, runtime::Half half) {
+  onnx::ValueInfoProto &port = *model->mutable_graph()->mutable_input(number);
+  if (half == runtime::Half::None)
+    return port.name();
+  declareHalf(port, half);
+  return cast(port.name(), ElementType::F32);
+}
+
+Name Graph::narrowOutput(int number, runtime::Half half, const Name &floats) {
+  if (half == runtime::Half::None)
+    return floats;
+  return add(
+      "Cast", floats,
+      {{"to",
+        declareHalf(*model->mutable_graph()->mutable_output(number), half)}});
 }
 
 Name Graph::constant(const Tensor &contents, StringRef role) {

@@ -3,6 +3,7 @@
 #ifndef QOPT_EXPORT_ONNX_GRAPH_H
 #define QOPT_EXPORT_ONNX_GRAPH_H
 
+#include "Runtime/Half.h"
 #include "qopt/Support/Tensor.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -24,7 +25,7 @@ using Name = std::string;
 // NOLINTNEXTLINE(bugprone-exception-escape)
 struct NodeAttribute {
   llvm::StringRef name;
-  std::variant<int64_t, float, Shape, ElementType> value;
+  std::variant<int64_t, float, Shape, ElementType, llvm::StringRef> value;
 };
 
 class Graph {
@@ -43,6 +44,8 @@ public:
 
   Name add(llvm::StringRef type, llvm::ArrayRef<Name> inputs,
            llvm::ArrayRef<NodeAttribute> attributes = {});
+  /// Gives the node that was added last another output.
+  Name addOutput();
   Name cast(const Name &input, ElementType type) {
     return add("Cast", input, {{"to", type}});
   }
@@ -51,6 +54,11 @@ public:
   Name scalar(double value, ElementType type = ElementType::F32);
   /// A list of int64.
   Name integers(llvm::ArrayRef<int64_t> values);
+
+  /// Declares a port to be of `half`, and converts between that and the floats
+  /// of the graph.
+  Name widenInput(int number, runtime::Half half);
+  Name narrowOutput(int number, runtime::Half half, const Name &floats);
 
   /// Makes `tensors` the outputs. Nothing may be added afterwards.
   void finish(llvm::ArrayRef<Name> tensors);

@@ -57,7 +57,7 @@ static std::pair<Name, Name> getFirstAndCount(Exporter &out, Op op) {
           out.getSizes(sizes[1], dynamic.drop_front(split))};
 }
 
-static Name writeRange(Graph &out, const Name &count) {
+Name writeRange(Graph &out, const Name &count) {
   return out.add("Range",
                  {out.scalar(0, ElementType::I64), out.add("Squeeze", count),
                   out.scalar(1, ElementType::I64)});

@@ -53,6 +53,12 @@ std::optional<Placed> writeSize(Exporter &out, Operation *op) {
     return Placed{out.add("Shape", out.get(dim.getSource(), layout),
                           {{"start", axis}, {"end", axis + 1}})};
   }
+  if (auto read = dyn_cast<ReadSizeOp>(op)) {
+    Name list = out.add("Reshape", {out.get(read.getInput()), out.integers(1)});
+    auto limit = static_cast<double>(runtime::clampReadSize(INT64_MAX));
+    return Placed{out.add("Clip", {list, out.scalar(-limit, ElementType::I64),
+                                   out.scalar(limit, ElementType::I64)})};
+  }
   StringRef type = getNodeType(op);
   if (type.empty() || !op->getOperands().back().getType().isIndex())
     return std::nullopt;

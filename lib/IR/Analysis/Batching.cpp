@@ -52,6 +52,8 @@ private:
         multiples.insert(dim);
       return dim.getConstantIndex().has_value();
     }
+    if (isa<ReadSizeOp>(op))
+      return false;
     if (isa<arith::MulIOp, arith::MaxSIOp>(op)) {
       multiples.insert(op->getResult(0));
       // The larger of two batch sizes, or a batch size times something else.

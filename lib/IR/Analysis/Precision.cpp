@@ -22,6 +22,25 @@ std::string FloatReader::explain() const {
                                         : ", which needs more than 8 bits");
 }
 
+DenseSet<Operation *> findSizeSources(Block &block) {
+  DenseSet<Operation *> counting, sources;
+  for (Operation &op : llvm::reverse(block)) {
+    bool counts = isa<ReadSizeOp>(op) || counting.contains(&op);
+    for (Value operand : op.getOperands()) {
+      Operation *producer = operand.getDefiningOp();
+      if (!producer || !isa<TensorType>(operand.getType()))
+        continue;
+      if (sources.contains(&op) ||
+          (counts && isFloatTensor(operand) && getKind(&op) == "cast"))
+        sources.insert(producer);
+      else if (counts && getElementType(operand).isInteger() &&
+               !getElementType(operand).isInteger(1))
+        counting.insert(producer);
+    }
+  }
+  return sources;
+}
+
 Shape getScaleAxes(OpOperand &factor) {
   int64_t rank = getRank(factor.get());
   bool isFirst = factor.getOperandNumber() == 0;

@@ -60,6 +60,11 @@ PrecisionNeeds findPrecisionNeeds(mlir::Block &block,
                                   const ConstantValues &constants,
                                   const PrecisionChoices &choices);
 
+/// The ops that lead to a float which is rounded to a size, as the length of a
+/// synthesized sound is. A count of elements that pass a test is not such a
+/// size.
+llvm::DenseSet<mlir::Operation *> findSizeSources(mlir::Block &block);
+
 /// The axes of a contraction's factor along which a dynamic scale must not
 /// vary, so that it can be applied after the sum. Empty for a filter.
 Shape getScaleAxes(mlir::OpOperand &factor);

@@ -87,7 +87,7 @@ static std::optional<Extent> compare(arith::CmpIPredicate predicate,
 
 std::optional<Extent> SizeAnalysis::inferInteger(Operation *op) {
   Value result = op->getResult(0);
-  if (getConstantIntValue(result))
+  if (getConstantIntValue(result) || isa<ReadSizeOp>(op))
     return SizeRule::getExtent(result);
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     auto type = dyn_cast<RankedTensorType>(dim.getSource().getType());

@@ -30,7 +30,8 @@ public:
     shapes[tensor] = std::move(extents);
   }
 
-  /// Whether the integer that a visited op gives follows from its operands.
+  /// Whether the integer that a visited op gives follows from its operands, or
+  /// is read from data.
   bool isKnown(mlir::Value integer) const { return integers.contains(integer); }
 
   /// Whether some inputs make an operand of the epilogue larger than the

@@ -12,6 +12,7 @@ namespace qopt {
 /// The dialect's description in Base.td says what each means.
 namespace attr {
 inline constexpr llvm::StringLiteral name = "qopt.name";
+inline constexpr llvm::StringLiteral half = "qopt.half";
 inline constexpr llvm::StringLiteral operands = "qopt.operands";
 inline constexpr llvm::StringLiteral result = "qopt.result";
 inline constexpr llvm::StringLiteral allowImplicitSharing =

@@ -24,6 +24,7 @@ qopt_add_library(Dialect MLIR
     Extent.cpp
     GraphBuilder.cpp
     MovementOps.cpp
+    OrderedOps.cpp
     Ports.cpp
     QuantizableModels.cpp
     QuantizationOps.cpp

@@ -110,6 +110,8 @@ void QoptDialect::initialize() {
 
 Operation *QoptDialect::materializeConstant(OpBuilder &builder, Attribute value,
                                             Type type, Location location) {
+  if (type.isIndex())
+    return arith::ConstantOp::materialize(builder, value, type, location);
   auto typed = dyn_cast<TypedAttr>(value);
   if (!typed || typed.getType() != withoutCodes(type))
     return nullptr;

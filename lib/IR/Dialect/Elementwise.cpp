@@ -12,7 +12,7 @@ namespace qopt {
 
 namespace {
 
-enum class Domain { Numbers, Floats, Comparable, Bools, Other };
+enum class Domain { Numbers, Floats, Integers, Comparable, Bools, Other };
 
 struct Arguments {
   size_t arity;
@@ -63,6 +63,10 @@ static Arguments getArguments(Function function) {
   case And:
   case Or:
     return {2, Domain::Bools};
+  case BitAnd:
+  case BitOr:
+  case BitXor:
+    return {2, Domain::Integers};
   case Cast:
   case Encode:
   case Decode:
@@ -117,6 +121,8 @@ static bool acceptsTypes(ElementwiseOp op) {
   Domain domain = getArguments(op.getFunction()).domain;
   if (domain == Domain::Floats)
     return types[0].isF32();
+  if (domain == Domain::Integers && types[0].isF32())
+    return false;
   return domain == Domain::Comparable ||
          types[0].isInteger(1) == (domain == Domain::Bools);
 }
@@ -217,9 +223,12 @@ float applyToFloats(Function function, ArrayRef<float> operands) {
   case Cast:
   case Encode:
   case Decode:
+  case BitAnd:
+  case BitOr:
+  case BitXor:
     break;
   }
-  llvm_unreachable("a conversion depends on its types");
+  llvm_unreachable("the function depends on its types");
 }
 
 } // namespace qopt

@@ -14,8 +14,8 @@ mlir::Type inferElementType(Function function, mlir::ValueRange operands);
 /// The range that the results of `function` never leave, if there is one.
 std::optional<Range> getBounds(Function function);
 
-/// Applies any function but `cast`, `encode` and `decode` to floats, with 0 and
-/// 1 for booleans.
+/// Applies any function but a conversion or one of bits to floats, with 0 and 1
+/// for booleans.
 float applyToFloats(Function function, llvm::ArrayRef<float> operands);
 
 } // namespace qopt

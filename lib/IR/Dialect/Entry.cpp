@@ -39,9 +39,21 @@ static StringRef findName(DictionaryAttr attributes) {
   return name ? name.getValue() : StringRef();
 }
 
+/// Nothing if the attribute is malformed.
+static std::optional<runtime::Half> findHalf(DictionaryAttr attributes) {
+  if (!attributes || !attributes.contains(attr::half))
+    return runtime::Half::None;
+  auto type = attributes.getAs<TypeAttr>(attr::half);
+  if (!type || !isa<Float16Type, BFloat16Type>(type.getValue()))
+    return std::nullopt;
+  return type.getValue().isF16() ? runtime::Half::Float16
+                                 : runtime::Half::BFloat16;
+}
+
 FailureOr<Signature> getSignature(func::FuncOp function) {
-  auto addPort = [&](SmallVectorImpl<Port> &ports, StringRef role, Type type,
-                     DictionaryAttr attributes) -> LogicalResult {
+  auto addPort = [&](SmallVectorImpl<Port> &ports,
+                     SmallVectorImpl<runtime::Half> &halves, StringRef role,
+                     Type type, DictionaryAttr attributes) -> LogicalResult {
     std::string name = findName(attributes).str();
     if (name.empty())
       name = (role + Twine(ports.size())).str();
@@ -55,17 +67,23 @@ FailureOr<Signature> getSignature(func::FuncOp function) {
     if (llvm::Error error = checkShape(tensor.getShape()))
       return emitError(function.getLoc(), role)
              << " '" << name << "': " << llvm::toString(std::move(error));
+    std::optional<runtime::Half> half = findHalf(attributes);
+    if (!half || (*half != runtime::Half::None && *element != ElementType::F32))
+      return emitError(function.getLoc(), role)
+             << " '" << name << "': " << attr::half
+             << " must be f16 or bf16, on a tensor of f32";
+    halves.push_back(*half);
     ports.push_back({std::move(name), *element, Shape(tensor.getShape())});
     return success();
   };
   Signature signature;
   for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
-    if (failed(addPort(signature.inputs, "input", type,
+    if (failed(addPort(signature.inputs, signature.inputHalves, "input", type,
                        function.getArgAttrDict(number))))
       return failure();
   for (auto [number, type] : llvm::enumerate(function.getResultTypes()))
-    if (failed(addPort(signature.outputs, "output", type,
-                       function.getResultAttrDict(number))))
+    if (failed(addPort(signature.outputs, signature.outputHalves, "output",
+                       type, function.getResultAttrDict(number))))
       return failure();
   return signature;
 }

@@ -3,6 +3,7 @@
 #ifndef QOPT_IR_DIALECT_ENTRY_H
 #define QOPT_IR_DIALECT_ENTRY_H
 
+#include "Runtime/Half.h"
 #include "qopt/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -16,6 +17,9 @@ mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module);
 struct Signature {
   llvm::SmallVector<Port, 2> inputs;
   llvm::SmallVector<Port, 2> outputs;
+  /// For each port, the 16-bit type in which callers hold its floats.
+  llvm::SmallVector<runtime::Half, 2> inputHalves;
+  llvm::SmallVector<runtime::Half, 2> outputHalves;
 };
 
 /// Fails unless all are ranked tensors of a supported type. One that has no

@@ -1,6 +1,6 @@
 #include "IR/Dialect/Extent.h"
 
-#include "mlir/IR/BuiltinTypes.h"
+#include "qopt/Dialect/Qopt.h"
 
 #include <numeric>
 
@@ -24,6 +24,12 @@ int64_t Extent::getTypical() const {
     product = evaluate(Multiply, product,
                        table->typicalValues[llvm::to_underlying(atom)]);
   return std::max<int64_t>(evaluate(Add, product, offset), 1);
+}
+
+bool Extent::dependsOnData() const {
+  return llvm::any_of(atoms, [&](Size atom) -> bool {
+    return table->dependOnData[llvm::to_underlying(atom)];
+  });
 }
 
 Extent Extent::apply(runtime::Formula::Kind kind, const Extent &other) const {
@@ -178,6 +184,10 @@ Size SizeTable::add(Kind kind, int64_t lhs, int64_t rhs) {
       kind == Number  ? lhs
       : kind == Input ? guessSize(unknowns[lhs], rhs)
                       : evaluate(kind, typicalValues[lhs], typicalValues[rhs]));
+  dependOnData.push_back(
+      kind == Input
+          ? unknowns[lhs].getDefiningOp<ReadSizeOp>() != nullptr
+          : kind != Number && (dependOnData[lhs] || dependOnData[rhs]));
   return entry->second;
 }
 

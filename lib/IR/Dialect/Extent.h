@@ -33,6 +33,9 @@ public:
   /// The value for inputs of a common size, and at least 1. Cost models use it.
   int64_t getTypical() const;
 
+  /// Whether it follows from a `qopt.read_size`.
+  bool dependsOnData() const;
+
   /// If false, the two may still turn out equal.
   bool operator==(const Extent &other) const {
     return offset == other.offset && factor == other.factor &&
@@ -115,6 +118,7 @@ private:
 
   std::vector<runtime::Formula> formulas;
   std::vector<int64_t> typicalValues;
+  std::vector<bool> dependOnData;
   std::map<std::tuple<Kind, int64_t, int64_t>, runtime::Size> numbers;
   /// What the atoms that `Extent::asProduct` made stand for.
   std::map<runtime::Size, Extent> sums;

@@ -197,6 +197,29 @@ Value GraphBuilder::iota(Size first, Size count) {
   return create<IotaOp>(builder.getI64Type(), symbolic, known);
 }
 
+Value GraphBuilder::cumulative(Function function, Value input, int64_t axis) {
+  return create<CumulativeOp>(elementOf(input, builder), function, input, axis);
+}
+
+Value GraphBuilder::scatter(Value input, Value indices, Value updates,
+                            std::optional<Function> function) {
+  return create<ScatterOp>(
+      elementOf(input, builder), input, indices, updates,
+      function ? FunctionAttr::get(builder.getContext(), *function)
+               : FunctionAttr());
+}
+
+Value GraphBuilder::topK(Value input, Size count) {
+  auto [known, symbolic] = decomposeMixedValues(count);
+  return create<TopKOp>(builder.getI64Type(), input, symbolic, known);
+}
+
+Value GraphBuilder::suppress(Value boxes, Value eligible, Value threshold,
+                             Value limit) {
+  return create<SuppressOp>(builder.getI1Type(), boxes, eligible, threshold,
+                            limit);
+}
+
 Value GraphBuilder::quantize(Value input, Type codeType, bool divide) {
   return create<QuantizeOp>(codeType, input, divide);
 }

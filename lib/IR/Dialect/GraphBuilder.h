@@ -65,6 +65,12 @@ public:
   Value concat(llvm::ArrayRef<Value> inputs, int64_t axis);
   Value iota(Size first, Size count);
 
+  Value cumulative(Function function, Value input, int64_t axis);
+  Value scatter(Value input, Value indices, Value updates,
+                std::optional<Function> function = {});
+  Value topK(Value input, Size count);
+  Value suppress(Value boxes, Value eligible, Value threshold, Value limit);
+
   Value quantize(Value input, mlir::Type codeType, bool divide = false);
   Value dequantize(Value input);
   Value bitcast(Value input, mlir::Type elementType);

@@ -61,7 +61,9 @@ std::optional<Range> ElementwiseOp::getFixedRange() {
 }
 std::optional<float> ElementwiseOp::evaluateElement(ArrayRef<float> elements) {
   if (!inferElementType(getFunction(), getInputs()) ||
-      getFunction() == Function::Decode)
+      llvm::is_contained({Function::Decode, Function::BitAnd, Function::BitOr,
+                          Function::BitXor},
+                         getFunction()))
     return std::nullopt;
   return applyToFloats(getFunction(), elements);
 }

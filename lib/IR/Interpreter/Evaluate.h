@@ -111,6 +111,11 @@ Tensor evaluate(ConcatOp op, const Frame &frame);
 Tensor evaluate(IotaOp op, const Frame &frame);
 llvm::Expected<Tensor> evaluate(GatherOp op, const Frame &frame);
 
+Tensor evaluate(CumulativeOp op, const Frame &frame);
+llvm::Expected<Tensor> evaluate(ScatterOp op, const Frame &frame);
+Tensor evaluate(TopKOp op, const Frame &frame);
+Tensor evaluate(SuppressOp op, const Frame &frame);
+
 Tensor evaluate(SnapOp op, const Frame &frame);
 Tensor evaluate(ConvWeightGradOp op, const Frame &frame);
 Tensor evaluate(PoolGradOp op, const Frame &frame);

@@ -46,8 +46,9 @@ static llvm::Expected<Tensor> evaluateOp(Operation *op, const Frame &frame) {
 
 static bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
 
-FailureOr<std::vector<Tensor>> interpret(func::FuncOp function,
-                                         ArrayRef<Tensor> inputs) {
+FailureOr<std::vector<Tensor>>
+interpret(func::FuncOp function, ArrayRef<Tensor> inputs,
+          function_ref<LogicalResult()> refineShapes) {
   Frame frame;
   for (auto [argument, input] :
        llvm::zip_equal(function.getArguments(), inputs))
@@ -55,7 +56,19 @@ FailureOr<std::vector<Tensor>> interpret(func::FuncOp function,
 
   Block &body = function.front();
   DenseMap<Value, unsigned> usesDone;
-  for (Operation &op : body.without_terminator()) {
+  for (Operation *next = &body.front(); next != body.getTerminator();) {
+    Operation &op = *std::exchange(next, next->getNextNode());
+    if (auto read = dyn_cast<ReadSizeOp>(op); read && refineShapes) {
+      // Folding the read makes the shapes that follow from it static.
+      OpBuilder builder(read);
+      Value known =
+          createConstant(builder, op.getLoc(), frame[read.getInput()]);
+      read.getInputMutable().assign(known);
+      if (failed(refineShapes()))
+        return failure();
+      next = known.getDefiningOp()->getNextNode();
+      continue;
+    }
     if (llvm::none_of(op.getResults(), isTensor))
       continue;
     llvm::Expected<Tensor> result = evaluateOp(&op, frame);

@@ -11,8 +11,11 @@
 namespace qopt {
 
 /// Runs a function of qopt ops whose shapes are all static.
-mlir::FailureOr<std::vector<Tensor>> interpret(mlir::func::FuncOp function,
-                                               llvm::ArrayRef<Tensor> inputs);
+/// With `refineShapes`, sizes may depend on data: each is written into the
+/// function as it is read, and that is called.
+mlir::FailureOr<std::vector<Tensor>>
+interpret(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs,
+          llvm::function_ref<mlir::LogicalResult()> refineShapes = nullptr);
 
 /// The contents of `value`, if qopt ops compute it from constants alone.
 std::optional<Tensor> evaluateConstant(mlir::Value value);

@@ -127,6 +127,12 @@ static uint64_t applyToIntegers(Function function, ArrayRef<Scalar> operands) {
     return x || y;
   case Not:
     return !x;
+  case BitAnd:
+    return bits & y;
+  case BitOr:
+    return bits | y;
+  case BitXor:
+    return bits ^ y;
   default:
     llvm_unreachable("the verifier keeps other functions from integers");
   }

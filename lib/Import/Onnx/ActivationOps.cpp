@@ -68,11 +68,11 @@ static Value importThresholdedRelu(Node &node) {
   return node.select(node.less(node.getFloat("alpha", 1), x), x, 0);
 }
 
-static Value importGelu(Node &node) {
+static Value buildGelu(Node &node, bool approximates) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   Value x = node.input(0);
   Value gate;
-  if (node.getChoice("approximate", {"none", "tanh"}) == "tanh") {
+  if (approximates) {
     Value cubic = node.add(x, node.mul(node.mul(node.mul(x, x), x), 0.044715));
     gate =
         node.elementwise(Function::Tanh, node.mul(cubic, sqrt2 * inv_sqrtpi));
@@ -80,6 +80,38 @@ static Value importGelu(Node &node) {
     gate = node.elementwise(Function::Erf, node.mul(x, 1 / sqrt2));
   }
   return node.mul(x, node.mul(node.add(gate, 1), 0.5));
+}
+
+static Value importGelu(Node &node) {
+  return buildGelu(node,
+                   node.getChoice("approximate", {"none", "tanh"}) == "tanh");
+}
+
+static Value importFastGelu(Node &node) {
+  if (node.input(1))
+    return node.importAs("com.microsoft.FastGelu",
+                         node.add(node.input(0), node.input(1)));
+  return buildGelu(node, /*approximates=*/true);
+}
+
+static Value importBiasGelu(Node &node) {
+  return node.importAs("Gelu", node.add(node.input(0), node.input(1)));
+}
+
+static Value importQuickGelu(Node &node) {
+  Value x = node.input(0);
+  return node.mul(
+      x, node.elementwise(Function::Sigmoid,
+                          node.mul(x, node.getFloat("alpha", 1.702F))));
+}
+
+static Value importShrink(Node &node) {
+  Value x = node.toFloats(node.input(0));
+  float bias = node.getFloat("bias", 0), limit = node.getFloat("lambd", 0.5F);
+  Value above = node.select(node.less(limit, x), node.sub(x, bias), 0);
+  return node.convert(
+      node.select(node.less(x, -limit), node.add(x, bias), above),
+      getElementType(node.input(0)));
 }
 
 static Value buildHardSigmoid(Node &node, float alpha, float beta) {
@@ -117,14 +149,6 @@ static Value importSoftsign(Node &node) {
   return node.div(x, node.add(node.elementwise(Function::Abs, x), 1));
 }
 
-/// Keeps the constants of an activation from being rounded to integers.
-template <Value (*import)(Node &)>
-static Value onFloats(Node &node) {
-  if (!isFloatTensor(node.input(0)))
-    return node.fail("the input must hold floats");
-  return import(node);
-}
-
 ArrayRef<Operator> getActivationOperators() {
   static constexpr Operator operators[] = {
       {"Celu", 12, {1}, onFloats<importCelu>},
@@ -138,12 +162,17 @@ ArrayRef<Operator> getActivationOperators() {
       {"PRelu", 1, {2}, importPRelu},
       {"Relu", 1, {1}, importFunction<Function::Relu>},
       {"Selu", 6, {1}, onFloats<importSelu>},
+      {"Shrink", 9, {1}, importShrink},
       {"Sigmoid", 1, {1}, importFunction<Function::Sigmoid>},
       {"Softplus", 1, {1}, onFloats<importSoftplus>},
       {"Softsign", 1, {1}, onFloats<importSoftsign>},
       {"Swish", 24, {1}, onFloats<importSwish>},
       {"Tanh", 1, {1}, importFunction<Function::Tanh>},
-      {"ThresholdedRelu", 10, {1}, onFloats<importThresholdedRelu>}};
+      {"ThresholdedRelu", 10, {1}, onFloats<importThresholdedRelu>},
+      {"com.microsoft.BiasGelu", 0, {2}, onFloats<importBiasGelu>},
+      {"com.microsoft.FastGelu", 0, {1, 2}, onFloats<importFastGelu>},
+      {"com.microsoft.Gelu", 0, {1}, onFloats<importGelu>},
+      {"com.microsoft.QuickGelu", 0, {1}, onFloats<importQuickGelu>}};
   return operators;
 }
 

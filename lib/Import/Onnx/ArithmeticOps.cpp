@@ -62,12 +62,29 @@ static Value importPow(Node &node) {
                      node.convert(real, getElementType(base)));
 }
 
+/// With the sign of the dividend. Each round is exact, and takes 22 bits or
+/// more off the quotient.
+static Value buildFloatRemainder(Node &node, Value x, Value y) {
+  constexpr int rounds = 6;
+  Value divisor = node.abs(y), rest = node.abs(x);
+  for (int round = 0; round < rounds; ++round) {
+    Value quotient = node.elementwise(Function::Round, node.div(rest, divisor));
+    rest = node.apply(Function::Fma, {node.elementwise(Function::Neg, quotient),
+                                      divisor, rest});
+  }
+  rest = node.select(node.less(rest, 0), node.add(rest, divisor), rest);
+  rest =
+      node.select(node.less(x, 0), node.elementwise(Function::Neg, rest), rest);
+  return node.select(node.less(node.abs(x), divisor), x, rest);
+}
+
 static Value importMod(Node &node) {
-  if (isFloatTensor(node.input(0)))
-    return node.fail("the remainder of floats is not supported");
-  if (node.getFlag("fmod"))
-    return node.remainder(node.input(0), node.input(1));
-  return node.modulo(node.input(0), node.input(1));
+  Value x = node.input(0), y = node.input(1);
+  bool followsDividend = node.getFlag("fmod");
+  if (!isFloatTensor(x))
+    return followsDividend ? node.remainder(x, y) : node.modulo(x, y);
+  Value rest = buildFloatRemainder(node, x, y);
+  return followsDividend ? rest : node.giveSignOfDivisor(rest, y);
 }
 
 static Value importSign(Node &node) {
@@ -115,7 +132,7 @@ ArrayRef<Operator> getArithmeticOperators() {
       {"Cast", 6, {1}, importCast},
       {"CastLike", 15, {2}, importCast},
       {"Ceil", 1, {1}, importFunction<Ceil>},
-      {"Cos", 7, {1}, importFunction<Cos>},
+
       {"Div", 1, {2}, importFunction<Div>},
       {"Equal", 1, {2}, importFunction<Equal>},
       {"Erf", 9, {1}, importFunction<Erf>},
@@ -131,7 +148,11 @@ ArrayRef<Operator> getArithmeticOperators() {
       {"Max", 1, {1, Arity::any}, importVariadic<Max>},
       {"Mean", 1, {1, Arity::any}, importMean},
       {"Min", 1, {1, Arity::any}, importVariadic<Min>},
-      {"Mod", 10, {2}, importMod, "Integers only."},
+      {"Mod",
+       10,
+       {2},
+       importMod,
+       "For floats, a quotient beyond the largest float gives NaN."},
       {"Mul", 1, {2}, importFunction<Mul>},
       {"Neg", 1, {1}, importFunction<Neg>},
       {"Not", 1, {1}, importFunction<Not>},
@@ -140,7 +161,7 @@ ArrayRef<Operator> getArithmeticOperators() {
       {"Reciprocal", 1, {1}, importReciprocal},
       {"Round", 11, {1}, importFunction<Round>},
       {"Sign", 9, {1}, importSign},
-      {"Sin", 7, {1}, importFunction<Sin>},
+
       {"Sqrt", 1, {1}, importFunction<Sqrt>},
       {"Sub", 1, {2}, importFunction<Sub>},
       {"Sum", 1, {1, Arity::any}, importVariadic<Add>},

@@ -7,24 +7,41 @@ qopt_add_library(Onnx MLIR
     ActivationOps.cpp
     ArithmeticOps.cpp
     AttentionOps.cpp
+    BitOps.cpp
     ContractionOps.cpp
     Contractions.cpp
+    ControlFlowOps.cpp
+    Cut.cpp
+    Einsum.cpp
     ExpressionBuilder.cpp
     Functions.cpp
+    FusedOps.cpp
+    GraphImporter.cpp
     Import.cpp
+    Indexing.cpp
     IndexingOps.cpp
+    Interpolation.cpp
+    LookupOps.cpp
     Model.cpp
     Node.cpp
     NormalizationOps.cpp
     Operators.cpp
     PoolOps.cpp
+    QLinearOps.cpp
     QuantizationOps.cpp
+    RandomOps.cpp
+    RecurrentOps.cpp
     ReductionOps.cpp
     Resampling.cpp
     ResizeOps.cpp
+    SamplingOps.cpp
+    SelectionOps.cpp
     ShapeOps.cpp
     ShapeTracker.cpp
+    SignalOps.cpp
     SizeBuilder.cpp
+    StatefulOps.cpp
     Tensors.cpp
+    TrigonometricOps.cpp
     Windows.cpp
-  LINKS QoptDialect QoptInterpreter ${QOPT_ONNX_PROTO} protobuf::libprotobuf)
+  LINKS QoptDialect QoptInterpreter QoptRewrite ${QOPT_ONNX_PROTO} protobuf::libprotobuf)

@@ -151,6 +151,11 @@ ArrayRef<Operator> getContractionOperators() {
        importConvTranspose,
        "The weight's shape is static. `output_shape` needs static spatial "
        "sizes."},
+      {"Einsum",
+       12,
+       {1, Arity::any},
+       importEinsum,
+       "An axis that repeats within an operand is static."},
       {"Gemm", 1, {2, 3}, importGemm, "Floats only."},
       {"MatMul",
        1,

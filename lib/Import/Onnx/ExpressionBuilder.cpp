@@ -32,12 +32,11 @@ Value ExpressionBuilder::remainder(Value lhs, Term rhs) {
   return sub(lhs, mul(div(lhs, rhs), rhs));
 }
 
-Value ExpressionBuilder::modulo(Value lhs, Value rhs) {
-  Value rest = remainder(lhs, rhs);
+Value ExpressionBuilder::giveSignOfDivisor(Value rest, Value divisor) {
   Value isNegative = less(rest, 0);
   Value isPositive = less(0, rest);
-  Value hasOtherSign = select(less(rhs, 0), isPositive, isNegative);
-  return select(hasOtherSign, add(rest, rhs), rest);
+  Value hasOtherSign = select(less(divisor, 0), isPositive, isNegative);
+  return select(hasOtherSign, add(rest, divisor), rest);
 }
 
 static Value createScalar(GraphBuilder &graph, Type type, const APInt &value) {
@@ -88,6 +87,20 @@ Value ExpressionBuilder::sizeScalar(Size size) {
   if (std::optional<int64_t> known = getConstantIntValue(size))
     return createScalar(*this, getBuilder().getI64Type(), APInt(64, *known));
   return view(sizeList(size), {});
+}
+
+std::optional<Sizes> ExpressionBuilder::readSizes(Value list) {
+  if (!list)
+    return std::nullopt;
+  return shapes.readElements(list, [&](Value source, int64_t at) {
+    return math.read(
+        toIndices(getRank(source) == 0 ? source : pick(source, 0, at)));
+  });
+}
+
+Size ExpressionBuilder::readCount(Value scalar) {
+  std::optional<Sizes> count = readSizes(view(scalar, {}));
+  return count ? math.max(count->front(), math.number(0)) : math.number(0);
 }
 
 Value ExpressionBuilder::view(Value x, ArrayRef<Size> sizes) {

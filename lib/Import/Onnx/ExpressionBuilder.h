@@ -37,6 +37,10 @@ public:
   Value exp(Value x) { return elementwise(Function::Exp, x); }
   Value log(Value x) { return elementwise(Function::Log, x); }
   Value sqrt(Value x) { return elementwise(Function::Sqrt, x); }
+  Value abs(Value x) { return elementwise(Function::Abs, x); }
+  Value floor(Value x) { return elementwise(Function::Floor, x); }
+  Value toFloats(Value x) { return convert(x, getBuilder().getF32Type()); }
+  Value toIndices(Value x) { return convert(x, getBuilder().getI64Type()); }
   Value differ(Term lhs, Term rhs) {
     return elementwise(Function::Not, equal(lhs, rhs));
   }
@@ -47,7 +51,10 @@ public:
   /// The remainder of integers, with the sign of the dividend.
   Value remainder(Value lhs, Term rhs);
   /// The remainder of integers, with the sign of the divisor.
-  Value modulo(Value lhs, Value rhs);
+  Value modulo(Value lhs, Value rhs) {
+    return giveSignOfDivisor(remainder(lhs, rhs), rhs);
+  }
+  Value giveSignOfDivisor(Value rest, Value divisor);
 
   /// Constants of rank 0 that no value of the type is below, or above.
   Value lowest(mlir::Type elementType);
@@ -58,6 +65,19 @@ public:
   Value sizeList(llvm::ArrayRef<Size> sizes);
   /// A size as data, of rank 0.
   Value sizeScalar(Size size);
+
+  /// The elements of a short list of integers as sizes, which may depend on
+  /// data.
+  std::optional<Sizes> readSizes(Value list);
+  /// For one integer that is a count, and so not negative.
+  Size readCount(Value scalar);
+  Value zeros(llvm::ArrayRef<Size> sizes, mlir::Type elementType) {
+    return expand(scalar(0, elementType), sizes);
+  }
+  Value positions(Size count) { return iota(math.number(0), count); }
+  Value both(Value lhs, Value rhs) {
+    return elementwise(Function::And, {lhs, rhs});
+  }
 
   Size getSize(Value x, int64_t axis) { return shapes.getSize(x, axis); }
   Sizes getSizes(Value x) { return shapes.getSizes(x); }
@@ -77,6 +97,10 @@ public:
   Value indicesAlong(Value x, int64_t axis);
   /// Builds nothing if this takes the whole axis.
   Value take(Value x, int64_t axis, Size first, Size count, int64_t step = 1);
+  /// The index `at` of an axis, which is dropped.
+  Value pick(Value x, int64_t axis, int64_t at) {
+    return squeeze(slice(x, axis, math.number(at), math.number(1)), axis);
+  }
   /// From "ab": "abab" for `Whole`, and "aabb" for `Each`.
   enum class Repeat { Whole, Each };
   Value repeat(Value x, int64_t axis, Size count, Repeat how);

@@ -54,27 +54,40 @@ namespace {
 
 class Inliner {
 public:
-  explicit Inliner(onnx::ModelProto &model) : graph(*model.mutable_graph()) {
+  explicit Inliner(onnx::ModelProto &model) {
     for (const onnx::FunctionProto &function : model.functions())
       functions[{function.domain(), function.name(),
                  getOverload(function, functionOverloadField)}] = &function;
   }
 
+  Error inlineCalls(onnx::GraphProto &graph, int depth) {
+    google::protobuf::RepeatedPtrField<onnx::NodeProto> written;
+    written.Swap(graph.mutable_node());
+    for (onnx::NodeProto &node : written)
+      if (Error error = append(graph, std::move(node), depth))
+        return error;
+    return Error::success();
+  }
+
+private:
   /// Adds `node` to the graph, or its body if it is a call.
-  Error append(onnx::NodeProto node, int depth) {
+  Error append(onnx::GraphProto &graph, onnx::NodeProto node, int depth) {
     auto callee = functions.find(
         {node.domain(), node.op_type(), getOverload(node, nodeOverloadField)});
     if (callee == functions.end()) {
+      for (onnx::AttributeProto &attribute : *node.mutable_attribute())
+        if (attribute.has_g())
+          if (Error error = inlineCalls(*attribute.mutable_g(), depth + 1))
+            return error;
       *graph.add_node() = std::move(node);
       return Error::success();
     }
     if (depth > maxNesting)
       return makeError("the function '{0}' is recursive, or nested too deeply",
                        node.op_type());
-    return appendBody(*callee->second, node, depth);
+    return appendBody(graph, *callee->second, node, depth);
   }
 
-private:
   /// Calls that nest can make a small file expand without end.
   Error charge(size_t bytes) {
     inlinedBytes += bytes;
@@ -103,7 +116,29 @@ private:
     return Error::success();
   }
 
-  Error appendBody(const onnx::FunctionProto &function,
+  /// Brings a node of a function's body, and its subgraphs, into the caller.
+  Error instantiate(onnx::NodeProto &node,
+                    function_ref<void(std::string &)> rename,
+                    const StringMap<onnx::AttributeProto> &attributes) {
+    for_each(*node.mutable_input(), rename);
+    for_each(*node.mutable_output(), rename);
+    for (onnx::AttributeProto &attribute : *node.mutable_attribute()) {
+      if (!attribute.has_g())
+        continue;
+      onnx::GraphProto &graph = *attribute.mutable_g();
+      for (onnx::TensorProto &initializer : *graph.mutable_initializer())
+        rename(*initializer.mutable_name());
+      for (onnx::ValueInfoProto &port : concat<onnx::ValueInfoProto>(
+               *graph.mutable_input(), *graph.mutable_output()))
+        rename(*port.mutable_name());
+      for (onnx::NodeProto &nested : *graph.mutable_node())
+        if (Error error = instantiate(nested, rename, attributes))
+          return error;
+    }
+    return resolveAttributes(node, attributes);
+  }
+
+  Error appendBody(onnx::GraphProto &graph, const onnx::FunctionProto &function,
                    const onnx::NodeProto &call, int depth) {
     // Each node of the body gets the call's name before its own.
     inlinedNodes += function.node_size();
@@ -127,17 +162,14 @@ private:
     StringMap<onnx::AttributeProto> attributes = bindAttributes(function, call);
     for (onnx::NodeProto node : function.node()) {
       node.set_name((getNodeName(call) + "/" + getNodeName(node)).str());
-      for_each(*node.mutable_input(), rename);
-      for_each(*node.mutable_output(), rename);
-      if (Error error = resolveAttributes(node, attributes))
+      if (Error error = instantiate(node, rename, attributes))
         return error;
-      if (Error error = append(std::move(node), depth + 1))
+      if (Error error = append(graph, std::move(node), depth + 1))
         return error;
     }
     return Error::success();
   }
 
-  onnx::GraphProto &graph;
   /// By domain, name and overload.
   std::map<std::array<std::string, 3>, const onnx::FunctionProto *> functions;
   int calls = 0;
@@ -150,13 +182,7 @@ private:
 Error inlineFunctions(onnx::ModelProto &model) {
   if (model.functions().empty())
     return Error::success();
-  google::protobuf::RepeatedPtrField<onnx::NodeProto> written;
-  written.Swap(model.mutable_graph()->mutable_node());
-  Inliner inliner(model);
-  for (onnx::NodeProto &node : written)
-    if (Error error = inliner.append(std::move(node), 0))
-      return error;
-  return Error::success();
+  return Inliner(model).inlineCalls(*model.mutable_graph(), 0);
 }
 
 } // namespace qopt::onnx_import

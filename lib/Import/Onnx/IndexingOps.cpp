@@ -1,4 +1,4 @@
-// Operators that cut, join, pad and look up.
+// Operators that cut, join and pad.
 
 #include "Import/Onnx/Operators.h"
 
@@ -99,14 +99,13 @@ static Value importSplit(Node &node) {
 //===----------------------------------------------------------------------===//
 
 /// Pads one axis with its own elements.
-static Value padByIndex(Node &node, Value x, int64_t axis, int64_t before,
-                        int64_t after, StringRef mode) {
-  if (!x || (before == 0 && after == 0))
+static Value padByIndex(Node &node, Value x, int64_t axis, Size before,
+                        Size after, StringRef mode) {
+  if (!x || (isZeroInteger(before) && isZeroInteger(after)))
     return x;
   Size size = node.getSize(x, axis);
-  Value indices =
-      node.iota(node.math.number(-before),
-                node.math.add(size, node.math.number(before + after)));
+  Value indices = node.iota(node.math.sub(node.math.number(0), before),
+                            node.math.add(size, node.math.add(before, after)));
   Value count = node.sizeScalar(size);
   Value last = node.sub(count, 1);
   if (mode == "edge") {
@@ -121,35 +120,53 @@ static Value padByIndex(Node &node, Value x, int64_t axis, int64_t before,
   return node.gather(x, indices, axis);
 }
 
+/// For amounts or a value that are not constants.
+static Value padByJoining(Node &node, Value x, int64_t axis, Size before,
+                          Size after) {
+  if (!x)
+    return {};
+  Value value = node.input(2)
+                    ? node.view(node.input(2), {})
+                    : node.scalar(node.getFloat("value", 0), getElementType(x));
+  Sizes sizes = node.getSizes(x);
+  SmallVector<Value> parts = {x};
+  if (!isZeroInteger(sizes[axis] = before))
+    parts.insert(parts.begin(), node.broadcast(value, sizes));
+  if (!isZeroInteger(sizes[axis] = after))
+    parts.push_back(node.broadcast(value, sizes));
+  return parts.size() == 1 ? x : node.concat(parts, axis);
+}
+
+/// Nothing unless it is a constant that a double holds.
 static std::optional<double> getPadValue(Node &node) {
   if (!node.input(2))
     return node.getFloat("value", 0);
-  std::optional<Tensor> value = node.getConstant(2, "constant_value");
-  if (!value)
+  std::optional<Tensor> value = node.shapes.evaluate(node.input(2));
+  if (!value || value->size() != 1)
     return std::nullopt;
-  if (value->size() == 1 && value->getType() == ElementType::F32)
+  if (value->getType() == ElementType::F32)
     return value->getValues<float>()[0];
-  if (value->size() == 1 && llvm::isInt<54>(getIntegers(*value)[0]))
-    return getIntegers(*value)[0];
-  node.fail("'constant_value' must be one float, or an integer below 2^53");
-  return std::nullopt;
+  int64_t integer = getIntegers(*value)[0];
+  return llvm::isInt<54>(integer) ? std::optional<double>(integer)
+                                  : std::nullopt;
 }
 
 /// The amounts before each axis of the input, then those after.
-static std::optional<Shape> getPadding(Node &node) {
+static std::optional<Sizes> getPadding(Node &node) {
   int64_t rank = getRank(node.input(0));
-  std::optional<Shape> pads = node.getIntList(1, "pads");
+  std::optional<Sizes> pads = node.getSizeList(1, "pads");
   std::optional<Shape> axes = node.input(3) ? node.getAxes(3, "axes")
                                             : llvm::to_vector(llvm::seq(rank));
   if (!pads || !axes)
     return std::nullopt;
-  if (pads->size() != 2 * axes->size() ||
-      !llvm::all_of(*pads, llvm::isInt<32>)) {
+  if (pads->size() != 2 * axes->size() || !llvm::all_of(*pads, [](Size pad) {
+        return llvm::isInt<32>(getConstantIntValue(pad).value_or(0));
+      })) {
     node.fail("'pads' needs two 32-bit amounts for each of {0} axes",
               axes->size());
     return std::nullopt;
   }
-  Shape padding(2 * rank, 0);
+  Sizes padding(2 * rank, node.math.number(0));
   for (auto [number, axis] : llvm::enumerate(*axes)) {
     padding[axis] = (*pads)[number];
     padding[rank + axis] = (*pads)[axes->size() + number];
@@ -158,146 +175,69 @@ static std::optional<Shape> getPadding(Node &node) {
 }
 
 /// Takes off what the negative amounts of `padding` ask for.
-static Value crop(Node &node, Value x, ArrayRef<int64_t> padding) {
+static Value crop(Node &node, Value x, ArrayRef<Size> padding) {
+  SizeBuilder &math = node.math;
+  auto getExcess = [&](Size amount) {
+    return math.isNonNegative(amount)
+               ? math.number(0)
+               : math.max(math.sub(math.number(0), amount), math.number(0));
+  };
   int64_t rank = std::ssize(padding) / 2;
   for (int64_t axis = 0; x && axis < rank; ++axis) {
-    int64_t first = std::max<int64_t>(-padding[axis], 0);
-    int64_t removed = first + std::max<int64_t>(-padding[rank + axis], 0);
-    x = node.take(
-        x, axis, node.math.number(first),
-        node.math.sub(node.getSize(x, axis), node.math.number(removed)));
+    Size first = getExcess(padding[axis]);
+    Size removed = math.add(first, getExcess(padding[rank + axis]));
+    x = node.take(x, axis, first, math.sub(node.getSize(x, axis), removed));
   }
   return x;
+}
+
+static Value pad(Node &node, ArrayRef<Size> padding, StringRef mode) {
+  Value x = node.input(0);
+  int64_t rank = getRank(x);
+  Sizes added = llvm::map_to_vector(padding, [&](Size amount) {
+    return node.math.max(amount, node.math.number(0));
+  });
+  if (mode != "constant") {
+    x = crop(node, x, padding);
+    for (int64_t axis : llvm::seq(rank))
+      x = padByIndex(node, x, axis, added[axis], added[rank + axis], mode);
+    return x;
+  }
+  std::optional<double> value = getPadValue(node);
+  if (std::optional<Shape> amounts = getConstantIntValues(added);
+      amounts && value)
+    x = llvm::count(*amounts, 0) != 2 * rank ? node.pad(x, *amounts, *value)
+                                             : x;
+  else
+    for (int64_t axis : llvm::seq(rank))
+      x = padByJoining(node, x, axis, added[axis], added[rank + axis]);
+  return crop(node, x, padding);
 }
 
 static Value importPad(Node &node) {
-  Value x = node.input(0);
-  int64_t rank = getRank(x);
   StringRef mode =
       node.getChoice("mode", {"constant", "reflect", "edge", "wrap"});
-  std::optional<Shape> padding = getPadding(node);
-  std::optional<double> value = getPadValue(node);
-  if (!padding || !value)
-    return {};
-  Shape added = llvm::map_to_vector(
-      *padding, [](int64_t amount) { return std::max<int64_t>(amount, 0); });
-  if (mode == "constant") {
-    bool grows = llvm::count(added, 0) != 2 * rank;
-    return crop(node, grows ? node.pad(x, added, *value) : x, *padding);
+  node.ignore("value");
+  std::optional<Sizes> padding = getPadding(node);
+  return padding ? pad(node, *padding, mode) : Value();
+}
+
+static Value importCenterCropPad(Node &node) {
+  Value x = node.input(0);
+  SizeBuilder &math = node.math;
+  int64_t rank = getRank(x);
+  std::optional<Sizes> sizes = node.getSizeList(1, "shape");
+  std::optional<Shape> axes = node.resolveAxes(
+      node.getInts("axes", llvm::to_vector(llvm::seq(rank))), rank);
+  if (!sizes || !axes || sizes->size() != axes->size())
+    return node.fail("'shape' needs a size for each axis");
+  Sizes padding(2 * rank, math.number(0));
+  for (auto [axis, size] : llvm::zip(*axes, *sizes)) {
+    Size growth = math.sub(size, node.getSize(x, axis));
+    padding[axis] = math.div(growth, math.number(2));
+    padding[rank + axis] = math.sub(growth, padding[axis]);
   }
-  x = crop(node, x, *padding);
-  for (int64_t axis : llvm::seq(rank))
-    x = padByIndex(node, x, axis, added[axis], added[rank + axis], mode);
-  return x;
-}
-
-//===----------------------------------------------------------------------===//
-// Looking up
-//===----------------------------------------------------------------------===//
-
-static Value importGather(Node &node) {
-  std::optional<int64_t> axis = node.getAxis(0, getRank(node.input(0)));
-  if (!axis)
-    return {};
-  return node.gather(node.input(0), node.input(1), *axis);
-}
-
-/// Looks up `data` at coordinates on its leading axes. They broadcast together.
-static Value gatherAt(Node &node, Value data, ArrayRef<Value> coordinates) {
-  Sizes sizes = node.getSizes(data);
-  Value offsets = coordinates[0];
-  for (size_t axis = 1; axis < coordinates.size(); ++axis)
-    offsets = node.add(node.mul(offsets, node.sizeScalar(sizes[axis])),
-                       coordinates[axis]);
-  Sizes merged = {
-      node.math.product(ArrayRef(sizes).take_front(coordinates.size()))};
-  merged.append(sizes.begin() + coordinates.size(), sizes.end());
-  return node.gather(node.view(data, merged), offsets, 0);
-}
-
-/// Counts negative indices from the end, and makes one that is out of range an
-/// error. As part of an offset, it would land in another row unnoticed.
-static Value resolveIndices(Node &node, Value indices, Size size) {
-  return node.gather(node.iota(node.math.number(0), size), indices, 0);
-}
-
-static Value importGatherElements(Node &node) {
-  Value data = node.input(0);
-  Value indices = node.input(1);
-  std::optional<int64_t> axis = node.getAxis(0, getRank(data));
-  if (!axis || getRank(indices) != getRank(data))
-    return node.fail("the data and the indices must have one rank");
-  SmallVector<Value> coordinates;
-  for (int64_t at : llvm::seq(getRank(data)))
-    coordinates.push_back(
-        at == *axis ? resolveIndices(node, indices, node.getSize(data, at))
-                    : node.indicesAlong(indices, at));
-  return gatherAt(node, data, coordinates);
-}
-
-static Value importGatherND(Node &node) {
-  Value data = node.input(0);
-  Value indices = node.input(1);
-  int64_t batchAxes = node.getInt("batch_dims", 0);
-  int64_t last = getRank(indices) - 1;
-  if (batchAxes < 0 || batchAxes > last || getShape(indices)[last] < 1 ||
-      getShape(indices)[last] > getRank(data) - batchAxes)
-    return node.fail("cannot index {0} by {1} with {2} batch axes",
-                     formatShape(getShape(data)),
-                     formatShape(getShape(indices)), batchAxes);
-  SmallVector<Value> coordinates;
-  for (int64_t axis : llvm::seq(batchAxes))
-    coordinates.push_back(
-        node.alongAxis(node.indicesAlong(indices, axis), axis, last));
-  for (int64_t at : llvm::seq(getShape(indices)[last])) {
-    Value column = node.squeeze(
-        node.take(indices, last, node.math.number(at), node.math.number(1)),
-        last);
-    coordinates.push_back(
-        resolveIndices(node, column, node.getSize(data, batchAxes + at)));
-  }
-  return gatherAt(node, data, coordinates);
-}
-
-/// With constant indices, each row of the result is known to be a row of the
-/// data or of the updates. Models build masks in this way.
-static Value importScatterND(Node &node) {
-  node.getChoice("reduction", {"none"});
-  Value data = node.input(0);
-  std::optional<Tensor> indices = node.getConstant(1, "indices");
-  if (!indices || !node.requireRank(1, 1))
-    return {};
-  int64_t depth = indices->getShape().back();
-  ArrayRef<int64_t> indexed = getShape(data).take_front(depth);
-  int64_t rows = multiplySizes(indexed);
-  if (isFloatTensor(node.input(1)) || depth < 1 || depth > getRank(data) ||
-      rows < 0 || rows > 1 << 24)
-    return node.fail(
-        "'indices' must be integers, into static axes with at most "
-        "2^24 positions");
-
-  Shape sources = llvm::to_vector(llvm::seq(rows));
-  Shape coordinates = getIntegers(*indices);
-  int64_t updates = indices->size() / depth;
-  for (int64_t update : llvm::seq(updates)) {
-    int64_t row = 0;
-    for (auto [size, index] :
-         llvm::zip(indexed, ArrayRef(coordinates).drop_front(update * depth))) {
-      if (index < -size || index >= size)
-        return node.fail("index {0} is outside an axis of {1}", index, size);
-      row = row * size + (index + size) % size;
-    }
-    sources[row] = rows + update;
-  }
-  Sizes sizes = node.getSizes(data);
-  auto asRows = [&](Value x, int64_t count) {
-    Sizes shape = {node.math.number(count)};
-    shape.append(sizes.begin() + depth, sizes.end());
-    return node.view(x, shape);
-  };
-  Value both =
-      node.concat({asRows(data, rows), asRows(node.input(2), updates)}, 0);
-  return node.view(node.gather(both, node.integers(sources), 0), sizes);
+  return pad(node, padding, "constant");
 }
 
 static Value importTrilu(Node &node) {
@@ -316,27 +256,11 @@ static Value importTrilu(Node &node) {
 
 ArrayRef<Operator> getIndexingOperators() {
   static constexpr Operator operators[] = {
+      {"CenterCropPad", 18, {2}, importCenterCropPad},
       {"Concat", 1, {1, Arity::any}, importConcat},
-      {"Gather", 1, {2}, importGather},
-      {"GatherElements", 11, {2}, importGatherElements},
-      {"GatherND",
-       11,
-       {2},
-       importGatherND,
-       "The last axis of `indices` is static."},
-      {"Pad", 2, {1, 4}, importPad, "Inputs after the first are constants."},
-      {"ScatterND",
-       11,
-       {3},
-       importScatterND,
-       "`indices` is a constant, and its axes are static. No `reduction`."},
-      {"Slice",
-       1,
-       {1, 5},
-       importSlice,
-       "`starts` and `ends` are shape arithmetic. `axes` and `steps` are "
-       "constants."},
-      {"Split", 2, {1, 2}, importSplit, "`split` is shape arithmetic."},
+      {"Pad", 2, {1, 4}, importPad, "`axes` is a constant."},
+      {"Slice", 1, {1, 5}, importSlice, "`axes` and `steps` are constants."},
+      {"Split", 2, {1, 2}, importSplit},
       {"Trilu", 14, {1, 2}, importTrilu}};
   return operators;
 }

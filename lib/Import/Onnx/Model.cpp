@@ -2,7 +2,7 @@
 
 #include "Base/Support/InputFile.h"
 
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <set>
 
@@ -32,6 +32,10 @@ Expected<int64_t> getOpset(const onnx::ModelProto &model) {
   for (const onnx::OperatorSetIdProto &opset : model.opset_import())
     if (isStandard(opset.domain()))
       return opset.version();
+  for (const onnx::FunctionProto &function : model.functions())
+    for (const onnx::OperatorSetIdProto &opset : function.opset_import())
+      if (isStandard(opset.domain()))
+        return opset.version();
   // A model may consist of other domains' operators, which are refused by name.
   if (!model.opset_import().empty())
     return 0;
@@ -47,6 +51,26 @@ std::string getOperatorName(const onnx::NodeProto &node) {
 StringRef getNodeName(const onnx::NodeProto &node) {
   return node.name().empty() && !node.output().empty() ? node.output(0)
                                                        : node.name();
+}
+
+std::vector<StringRef> listReads(const onnx::NodeProto &node) {
+  std::vector<StringRef> names(node.input().begin(), node.input().end());
+  for (const onnx::AttributeProto &attribute : node.attribute()) {
+    StringSet<> own;
+    for (const onnx::ValueInfoProto &input : attribute.g().input())
+      own.insert(input.name());
+    for (const onnx::NodeProto &nested : attribute.g().node())
+      own.insert_range(nested.output());
+    auto read = [&](StringRef name) {
+      if (!own.contains(name))
+        names.push_back(name);
+    };
+    for (const onnx::NodeProto &nested : attribute.g().node())
+      for_each(listReads(nested), read);
+    for (const onnx::ValueInfoProto &output : attribute.g().output())
+      read(output.name());
+  }
+  return names;
 }
 
 /// Maps each value that a node computes to the number of that node.
@@ -76,7 +100,7 @@ scheduleNodes(onnx::GraphProto &graph) {
   for (const onnx::ValueInfoProto &output : graph.output())
     use(output.name());
   for (size_t visited = 0; visited < live.size();)
-    for (const std::string &input : graph.node(live[visited++]).input())
+    for (StringRef input : listReads(graph.node(live[visited++])))
       use(input);
 
   // Taking the last node without users each time keeps the file's order.
@@ -92,7 +116,7 @@ scheduleNodes(onnx::GraphProto &graph) {
   while (!ready.empty()) {
     order.push_back(
         graph.mutable_node(ready.extract(std::prev(ready.end())).value()));
-    for (const std::string &input : order.back()->input())
+    for (StringRef input : listReads(*order.back()))
       release(input);
   }
   for (int number : live)

@@ -21,6 +21,10 @@ llvm::Error inlineFunctions(onnx::ModelProto &model);
 llvm::Expected<std::vector<onnx::NodeProto *>>
 scheduleNodes(onnx::GraphProto &graph);
 
+/// The values that `node` reads: its inputs, and what its subgraphs take from
+/// outside.
+std::vector<llvm::StringRef> listReads(const onnx::NodeProto &node);
+
 /// "Conv", or "com.example.Conv" outside the standard domain.
 std::string getOperatorName(const onnx::NodeProto &node);
 

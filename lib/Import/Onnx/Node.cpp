@@ -1,5 +1,7 @@
 #include "Import/Onnx/Node.h"
 
+#include "Import/Onnx/Model.h"
+#include "Import/Onnx/Operators.h"
 #include "Import/Onnx/Schema.h"
 #include "Import/Onnx/Tensors.h"
 
@@ -20,12 +22,41 @@ Node::Node(const ExpressionBuilder &builder, const onnx::NodeProto &proto,
 // Inputs
 //===----------------------------------------------------------------------===//
 
+StringRef Node::getName() const { return getNodeName(proto); }
+
 bool Node::requireRank(size_t number, int64_t rank) {
   if (getRank(input(number)) >= rank)
     return true;
   fail("input {0} has the shape {1}, but needs a rank of {2} or more", number,
        formatShape(getShape(input(number))), rank);
   return false;
+}
+
+bool Node::requireFloats(size_t number, int64_t rank) {
+  if (!input(number) ||
+      (isFloatTensor(input(number)) && getRank(input(number)) == rank))
+    return true;
+  fail("input {0} is {1}, but must be floats of rank {2}", number,
+       input(number).getType(), rank);
+  return false;
+}
+
+Value Node::importAs(StringRef name, ArrayRef<Value> others) {
+  const Operator &row = *findOperator(name);
+  if (llvm::is_contained(others.take_front(row.inputs.required), Value()))
+    return {};
+  SmallVector<Value> own = std::exchange(inputs, SmallVector<Value>(others));
+  Value result = row.import(*this);
+  inputs = std::move(own);
+  return result;
+}
+
+std::optional<int64_t> Node::getConstantInt(size_t number, StringRef what) {
+  std::optional<Shape> values = getIntList(number, what);
+  if (values && values->size() == 1)
+    return values->front();
+  fail("'{0}' must be one integer", what);
+  return std::nullopt;
 }
 
 std::optional<Tensor> Node::getConstant(size_t number, StringRef what) {
@@ -56,9 +87,10 @@ std::optional<Sizes> Node::getSizeList(size_t number, StringRef name) {
     fail("'{0}' must be a list of integers, but is {1}", name, list.getType());
     return std::nullopt;
   }
-  std::optional<Sizes> sizes = shapes.getElements(list);
+  std::optional<Sizes> sizes = readSizes(list);
   if (!sizes)
-    fail("'{0}' must be a constant, or integer arithmetic on shapes", name);
+    fail("'{0}' must be a short list of int32 or int64, of a static length",
+         name);
   return sizes;
 }
 
@@ -68,7 +100,8 @@ std::optional<Shape> Node::getIntList(size_t number, StringRef name) {
     return std::nullopt;
   std::optional<Shape> values = getConstantIntValues(*sizes);
   if (!values)
-    fail("'{0}' must be a constant, but depends on a symbolic size", name);
+    fail("'{0}' must be a constant, but depends on {1}", name,
+         shapes.getElements(input(number)) ? "a symbolic size" : "data");
   return values;
 }
 
@@ -121,6 +154,29 @@ SmallVector<float> Node::getFloats(StringRef name) {
 StringRef Node::getString(StringRef name) {
   const AttributeProto *attribute = find(name, AttributeProto::STRING);
   return attribute ? attribute->s() : StringRef();
+}
+
+SmallVector<StringRef> Node::getStrings(StringRef name) {
+  const AttributeProto *attribute = find(name, AttributeProto::STRINGS);
+  return attribute ? llvm::to_vector_of<StringRef>(attribute->strings())
+                   : SmallVector<StringRef>();
+}
+
+std::optional<SmallVector<Value>> Node::inlineGraph(StringRef name,
+                                                    ArrayRef<Value> arguments) {
+  const AttributeProto *attribute = find(name, AttributeProto::GRAPH);
+  if (!attribute) {
+    fail("the attribute '{0}' is missing", name);
+    return std::nullopt;
+  }
+  if (llvm::is_contained(arguments, Value()))
+    return std::nullopt;
+  llvm::Expected<SmallVector<Value>> results =
+      model.importSubgraph(attribute->g(), arguments);
+  if (results)
+    return std::move(*results);
+  fail("{0}", toString(results.takeError()));
+  return std::nullopt;
 }
 
 StringRef Node::getChoice(StringRef name, ArrayRef<StringRef> choices) {

@@ -10,6 +10,7 @@
 
 namespace onnx {
 class AttributeProto;
+class GraphProto;
 class NodeProto;
 } // namespace onnx
 
@@ -19,6 +20,10 @@ namespace qopt::onnx_import {
 struct ModelInfo {
   int64_t opset = 0;
   llvm::StringRef path;
+  /// Imports a subgraph in place, and gives its outputs.
+  std::function<llvm::Expected<llvm::SmallVector<mlir::Value>>(
+      const onnx::GraphProto &, llvm::ArrayRef<mlir::Value> inputs)>
+      importSubgraph;
 };
 
 /// Any error fails the node, and only the first is shown. So a getter that
@@ -30,6 +35,9 @@ public:
        llvm::ArrayRef<Value> inputs, const ModelInfo &model);
 
   int64_t getOpset() const { return model.opset; }
+
+  /// What it is called, if only by its first output.
+  llvm::StringRef getName() const;
 
   /// Reports an error, and returns null.
   template <typename... Arguments>
@@ -46,11 +54,15 @@ public:
   llvm::ArrayRef<Value> getInputs() const { return inputs; }
   /// Reports an error unless the input has at least this rank.
   bool requireRank(size_t number, int64_t rank);
+  /// Reports an error unless the input, if there is one, is floats of this
+  /// rank.
+  bool requireFloats(size_t number, int64_t rank);
 
   // Inputs that must be known now. `what` names one in the error.
   std::optional<Tensor> getConstant(size_t number, llvm::StringRef what);
   std::optional<llvm::SmallVector<float>>
   getConstantFloats(size_t number, llvm::StringRef what);
+  std::optional<int64_t> getConstantInt(size_t number, llvm::StringRef what);
   /// Some lists were attributes in older opsets, and both forms are read:
   /// `name` is the attribute's. A list that is left out is empty.
   std::optional<Sizes> getSizeList(size_t number, llvm::StringRef name);
@@ -65,6 +77,7 @@ public:
   Shape getInts(llvm::StringRef name, llvm::ArrayRef<int64_t> fallback = {});
   llvm::SmallVector<float> getFloats(llvm::StringRef name);
   llvm::StringRef getString(llvm::StringRef name);
+  llvm::SmallVector<llvm::StringRef> getStrings(llvm::StringRef name);
   /// A string that must be one of `choices`; the first is the fallback.
   llvm::StringRef getChoice(llvm::StringRef name,
                             llvm::ArrayRef<llvm::StringRef> choices);
@@ -72,6 +85,13 @@ public:
   mlir::Type getType(llvm::StringRef name, mlir::Type fallback = {});
   /// A tensor attribute as a constant, or null on error.
   Value getTensor(llvm::StringRef name);
+
+  /// Imports a graph attribute in place, and gives its outputs.
+  std::optional<llvm::SmallVector<Value>>
+  inlineGraph(llvm::StringRef name, llvm::ArrayRef<Value> arguments = {});
+
+  /// Imports the node as the standard operator `name`, on other inputs.
+  Value importAs(llvm::StringRef name, llvm::ArrayRef<Value> others);
 
   /// An attribute that is never asked for is an error, as it might change the
   /// result. This accepts one that does not.

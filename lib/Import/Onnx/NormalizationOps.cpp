@@ -133,6 +133,18 @@ static Value importLpNormalization(Node &node) {
   return node.select(node.equal(norm, 0), 0, node.div(x, norm));
 }
 
+static Value importMeanVarianceNormalization(Node &node) {
+  Value x = node.input(0);
+  std::optional<Shape> axes =
+      node.resolveAxes(node.getInts("axes", {0, 2, 3}), getRank(x));
+  if (!axes)
+    return {};
+  Value centered = node.sub(x, node.reduce(Combiner::Mean, x, *axes));
+  Value variance =
+      node.reduce(Combiner::Mean, node.mul(centered, centered), *axes);
+  return node.div(centered, node.add(node.sqrt(variance), 1e-9));
+}
+
 static Value importLRN(Node &node) {
   int64_t size = node.getInt("size", 0);
   if (!node.requireRank(0, 2) || size < 1)
@@ -186,7 +198,16 @@ ArrayRef<Operator> getNormalizationOperators() {
       {"LogSoftmax", 1, {1}, importSoftmax<buildLogSoftmax>},
       {"LpNormalization", 1, {1}, importLpNormalization},
       {"LRN", 1, {1}, importLRN},
+      {"MeanVarianceNormalization",
+       9,
+       {1},
+       onFloats<importMeanVarianceNormalization>},
       {"RMSNormalization", 23, {2}, importRMSNormalization},
+      {"SimplifiedLayerNormalization",
+       1,
+       {2},
+       importRMSNormalization,
+       "ONNX Runtime's name for `RMSNormalization`."},
       {"Softmax", 1, {1}, importSoftmax<buildRowOp<SoftmaxOp>>}};
   return operators;
 }

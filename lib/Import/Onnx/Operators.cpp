@@ -4,16 +4,28 @@ namespace qopt::onnx_import {
 
 static constexpr OperatorGroup groups[] = {
     {"Arithmetic and logic", getArithmeticOperators},
+    {"Bits", getBitOperators},
+    {"Trigonometry", getTrigonometricOperators},
     {"Activations", getActivationOperators},
     {"Convolutions and matrix products", getContractionOperators},
     {"Pooling", getPoolOperators},
     {"Normalization", getNormalizationOperators},
     {"Attention", getAttentionOperators},
+    {"Recurrence", getRecurrentOperators},
+    {"Layers with a state", getStatefulOperators},
+    {"Control flow", getControlFlowOperators},
     {"Reductions", getReductionOperators},
     {"Constants and shapes", getShapeOperators},
-    {"Indexing", getIndexingOperators},
+    {"Random numbers", getRandomOperators},
+    {"Cutting, joining and padding", getIndexingOperators},
+    {"Gathering and scattering", getLookupOperators},
+    {"Selecting and sorting", getSelectionOperators},
     {"Resizing", getResizeOperators},
-    {"Quantization", getQuantizationOperators}};
+    {"Sampling at computed positions", getSamplingOperators},
+    {"Signals", getSignalOperators},
+    {"Quantization", getQuantizationOperators},
+    {"Fused by ONNX Runtime", getFusedOperators},
+    {"Quantized by ONNX Runtime", getQLinearOperators}};
 
 llvm::ArrayRef<OperatorGroup> getOperatorGroups() { return groups; }
 

@@ -1,5 +1,7 @@
 // Operators of models that are already quantized.
 
+#include "Import/Onnx/Quantization.h"
+
 #include "IR/Dialect/Codes.h"
 #include "Import/Onnx/Contractions.h"
 #include "Import/Onnx/Operators.h"
@@ -9,21 +11,6 @@
 using namespace mlir;
 
 namespace qopt::onnx_import {
-
-namespace {
-
-/// The inputs that say what a tensor's integers stand for.
-struct Parameters {
-  Value scale;
-  /// Null for 0.
-  Value zeroPoint;
-  /// The axis that they vary along, if they do. It may be negative.
-  int64_t axis = 0;
-  /// How many neighbours on that axis share a scale, if it has the full rank.
-  int64_t blockSize = 0;
-};
-
-} // namespace
 
 static bool isSingle(Value parameter) {
   return !parameter || multiplySizes(getShape(parameter)) == 1;
@@ -100,8 +87,8 @@ static bool checkTypes(Node &node, Type integer, const Parameters &parameters) {
   return false;
 }
 
-static Value quantizeLinear(Node &node, Value x, Type integer,
-                            const Parameters &parameters) {
+Value quantizeLinear(Node &node, Value x, Type integer,
+                     const Parameters &parameters) {
   if (!x || !integer || !checkTypes(node, integer, parameters))
     return {};
   Type f32 = node.getBuilder().getF32Type();
@@ -118,8 +105,7 @@ static Value quantizeLinear(Node &node, Value x, Type integer,
   return node.convert(rounded, integer);
 }
 
-static Value dequantizeLinear(Node &node, Value x,
-                              const Parameters &parameters) {
+Value dequantizeLinear(Node &node, Value x, const Parameters &parameters) {
   Type integer = getElementType(x);
   if (!checkTypes(node, integer, parameters))
     return {};
@@ -168,10 +154,7 @@ static Value importDequantizeLinear(Node &node) {
   return dequantizeLinear(node, node.input(0), readParameters(node));
 }
 
-static Value importDynamicQuantizeLinear(Node &node) {
-  Value x = node.input(0);
-  if (!isFloatTensor(x))
-    return node.fail("the input must hold floats");
+Parameters findParameters(Node &node, Value x) {
   Shape axes = llvm::to_vector(llvm::seq(getRank(x)));
   Value low = node.min(node.view(node.reduce(Combiner::Min, x, axes), {}), 0);
   Value high = node.max(node.view(node.reduce(Combiner::Max, x, axes), {}), 0);
@@ -181,17 +164,21 @@ static Value importDynamicQuantizeLinear(Node &node) {
   Value zeroPoint = node.convert(
       node.elementwise(Function::Round, node.sub(0, node.div(low, scale))),
       getU8(node));
-  node.setOutput(1, scale);
-  node.setOutput(2, zeroPoint);
-  return quantizeLinear(node, x, getU8(node), {scale, zeroPoint});
+  return {scale, zeroPoint};
+}
+
+static Value importDynamicQuantizeLinear(Node &node) {
+  Parameters parameters = findParameters(node, node.input(0));
+  node.setOutput(1, parameters.scale);
+  node.setOutput(2, parameters.zeroPoint);
+  return quantizeLinear(node, node.input(0), getU8(node), parameters);
 }
 
 //===----------------------------------------------------------------------===//
 // Contractions with scales, which fusion puts back together
 //===----------------------------------------------------------------------===//
 
-/// Dequantizes the input at `number`, whose scale and zero point follow it.
-static Value dequantizeInput(Node &node, size_t number, int64_t axis) {
+Value dequantizeInput(Node &node, size_t number, int64_t axis) {
   return dequantizeLinear(
       node, node.input(number),
       {node.input(number + 1), node.input(number + 2), axis});
@@ -317,7 +304,7 @@ ArrayRef<Operator> getQuantizationOperators() {
   static constexpr Operator operators[] = {
       {"ConvInteger", 10, {2, 4}, importConvInteger, integer},
       {"DequantizeLinear", 10, {2, 3}, importDequantizeLinear, conversion},
-      {"DynamicQuantizeLinear", 11, {1}, importDynamicQuantizeLinear},
+      {"DynamicQuantizeLinear", 11, {1}, onFloats<importDynamicQuantizeLinear>},
       {"MatMulInteger", 10, {2, 4}, importMatMulInteger, integer},
       {"QLinearConv", 10, {8, 9}, importQLinearConv, fusable},
       {"QLinearMatMul", 10, {8}, importQLinearMatMul, fusable},

@@ -77,19 +77,25 @@ static Value logSumExp(Node &node, Value x, ArrayRef<int64_t> axes) {
   return node.add(logSum(node, node.exp(node.sub(x, shift)), axes), shift);
 }
 
-/// Models multiply the entries of shapes, so a chain of products is enough.
+/// A short axis gets a chain of products, which works on the entries of shapes.
 static Value product(Node &node, Value x, ArrayRef<int64_t> axes) {
   constexpr int64_t maxFactors = 64;
   Size one = node.math.number(1);
   for (int64_t axis : axes) {
     int64_t size = getShape(x)[axis];
-    if (size < 1 || size > maxFactors)
-      return node.fail("each axis must have a static size from 1 to {0}",
-                       maxFactors);
     Value factors = x;
-    x = node.take(factors, axis, node.math.number(0), one);
-    for (int64_t at = 1; at < size; ++at)
-      x = node.mul(x, node.take(factors, axis, node.math.number(at), one));
+    if (size < 1 || size > maxFactors) {
+      // A leading 1 gives an empty axis a product too.
+      Shape padding(2 * getRank(x), 0);
+      padding[axis] = 1;
+      Value running =
+          node.cumulative(Function::Mul, node.pad(factors, padding, 1), axis);
+      x = node.slice(running, axis, node.getSize(factors, axis), one);
+    } else {
+      x = node.take(factors, axis, node.math.number(0), one);
+      for (int64_t at = 1; at < size; ++at)
+        x = node.mul(x, node.take(factors, axis, node.math.number(at), one));
+    }
     if (!x)
       return {};
   }
@@ -116,8 +122,8 @@ static Value importArgExtreme(Node &node) {
   return dropAxes(node, index, *axis);
 }
 
-/// Sums a triangle of the square that the axis makes with itself.
-static Value importCumSum(Node &node) {
+template <Function function>
+static Value importCumulative(Node &node) {
   Value x = node.input(0);
   std::optional<Shape> axes = node.getAxes(1, "axis");
   if (!axes)
@@ -125,16 +131,21 @@ static Value importCumSum(Node &node) {
   if (axes->size() != 1)
     return node.fail("'axis' must be one number");
   int64_t axis = axes->front();
-  Value terms = node.unsqueeze(x, axis);
-  Value source = node.indicesAlong(terms, axis + 1);
-  Value target = node.alongAxis(source, axis, getRank(x) + 1);
-  if (node.getFlag("reverse"))
-    std::swap(source, target);
-  Value counts = node.elementwise(
-      node.getFlag("exclusive") ? Function::Less : Function::LessEqual,
-      {source, target});
-  return node.view(sum(node, node.select(counts, terms, 0), axis + 1),
-                   node.getSizes(x));
+  SizeBuilder &math = node.math;
+  Size size = node.getSize(x, axis);
+  auto orient = [&](Value value) {
+    return node.getFlag("reverse")
+               ? node.slice(value, axis, math.sub(size, math.number(1)), size,
+                            -1)
+               : value;
+  };
+  Shape padding(2 * getRank(x), 0);
+  padding[axis] = 1;
+  x = orient(x);
+  if (node.getFlag("exclusive"))
+    x = node.slice(node.pad(x, padding, function == Function::Mul), axis,
+                   math.number(0), size);
+  return orient(node.cumulative(function, x, axis));
 }
 
 ArrayRef<Operator> getReductionOperators() {
@@ -143,12 +154,16 @@ ArrayRef<Operator> getReductionOperators() {
   static constexpr Operator operators[] = {
       {"ArgMax", 1, {1}, importArgExtreme<Max>},
       {"ArgMin", 1, {1}, importArgExtreme<Min>},
+      {"CumProd",
+       26,
+       {2},
+       importCumulative<Function::Mul>,
+       "`axis` is a constant."},
       {"CumSum",
        11,
        {2},
-       importCumSum,
-       "`axis` is a constant. Time and memory grow with the square of its "
-       "size."},
+       importCumulative<Function::Add>,
+       "`axis` is a constant."},
       {"ReduceL1", 1, {1, 2}, importReduce<normL1>, axes},
       {"ReduceL2", 1, {1, 2}, importReduce<normL2>, axes},
       {"ReduceLogSum", 1, {1, 2}, importReduce<logSum>, axes},
@@ -156,11 +171,7 @@ ArrayRef<Operator> getReductionOperators() {
       {"ReduceMax", 1, {1, 2}, importReduce<extreme<Max>>, axes},
       {"ReduceMean", 1, {1, 2}, importReduce<mean>, axes},
       {"ReduceMin", 1, {1, 2}, importReduce<extreme<Min>>, axes},
-      {"ReduceProd",
-       1,
-       {1, 2},
-       importReduce<product>,
-       "`axes` is a constant, and they have static sizes from 1 to 64."},
+      {"ReduceProd", 1, {1, 2}, importReduce<product>, axes},
       {"ReduceSum", 1, {1, 2}, importReduce<sum>, axes},
       {"ReduceSumSquare", 1, {1, 2}, importReduce<sumSquare>, axes}};
   return operators;

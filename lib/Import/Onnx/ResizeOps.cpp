@@ -1,5 +1,6 @@
 // Resizing, one axis at a time, as weighted sums of gathers.
 
+#include "Import/Onnx/Interpolation.h"
 #include "Import/Onnx/Operators.h"
 #include "Import/Onnx/Resampling.h"
 
@@ -166,6 +167,100 @@ static Value extrapolate(Node &node, Value x, int64_t axis, float value,
                      node.convert(node.scalar(value), getElementType(x)), x);
 }
 
+/// The simplest fraction that rounds to the float `scale`, as `{above, below}`.
+static std::optional<std::pair<int64_t, int64_t>> findFraction(double scale) {
+  constexpr int64_t maxTerm = 1 << 16;
+  for (int64_t below = 1;
+       below <= maxTerm && scale > 0 && scale * below <= maxTerm; ++below)
+    if (double above = std::round(scale * below);
+        static_cast<float>(above / below) == scale)
+      return {{std::llround(above), below}};
+  return std::nullopt;
+}
+
+/// Where each output lies on the input, as a numerator and a denominator.
+/// Integers keep a position that is whole on paper exact. The axis grows by
+/// `grown / original`.
+static std::pair<Value, Value> locateSources(Node &node, StringRef mode,
+                                             Size input, Size output,
+                                             Size grown, Size original) {
+  SizeBuilder &math = node.math;
+  Size one = math.number(1), two = math.number(2);
+  Value x = node.iota(math.number(0), output);
+  auto times = [&](Value tensor, Size size) {
+    return node.mul(tensor, node.sizeScalar(size));
+  };
+  if (mode == "asymmetric")
+    return {times(x, original), node.sizeScalar(grown)};
+  if (mode == "align_corners")
+    return {times(x, math.sub(input, one)),
+            node.sizeScalar(math.max(math.sub(output, one), one))};
+  Size shift = mode == "tf_half_pixel_for_nn" ? math.number(0) : grown;
+  if (mode == "half_pixel_symmetric")
+    shift = math.add(
+        shift, math.sub(math.mul(output, original), math.mul(input, grown)));
+  Value above = node.sub(times(node.add(node.add(x, x), 1), original),
+                         node.sizeScalar(shift));
+  if (mode == "pytorch_half_pixel")
+    above = times(above, math.less(one, output));
+  return {above, node.sizeScalar(math.mul(grown, two))};
+}
+
+/// The graph computes the taps, for sizes that are known only when it runs.
+static Value resizeSymbolicAxis(Node &node, Value x,
+                                const ResamplingOptions &options,
+                                const Request &request) {
+  auto scale = request.scale ? findFraction(*request.scale) : std::nullopt;
+  if (request.crops() || options.antialiases || options.excludesOutside ||
+      (!request.size && !scale))
+    return node.fail(
+        "axis {0} is symbolic, so it cannot crop, antialias or exclude the "
+        "outside, and its scale must be a fraction of small numbers",
+        request.axis);
+  SizeBuilder &math = node.math;
+  Size input = node.getSize(x, request.axis);
+  Size grown = scale ? math.number(scale->first) : request.size;
+  Size original = scale ? math.number(scale->second) : input;
+  Size output =
+      request.size ? request.size : math.div(math.mul(input, grown), original);
+  auto [above, below] =
+      locateSources(node, options.coordinates, input, output, grown, original);
+  // No position is below -1, so this division rounds down.
+  Value whole = node.sub(node.div(node.add(above, below), below), 1);
+  Value rest = node.sub(above, node.mul(whole, below));
+  auto take = [&](Value index) {
+    return node.gather(x, clampIndex(node, index, input), request.axis);
+  };
+
+  if (options.mode == "nearest") {
+    if (options.rounding == "floor")
+      return take(whole);
+    Value twice = node.add(rest, rest);
+    Value goesUp =
+        options.rounding == "ceil"
+            ? node.less(0, rest)
+            : node.elementwise(options.rounding == "round_prefer_ceil"
+                                   ? Function::LessEqual
+                                   : Function::Less,
+                               {below, twice});
+    return take(node.add(whole, node.toIndices(goesUp)));
+  }
+  if (!isFloatTensor(x))
+    return node.fail("only floats can be interpolated");
+  Value fraction = node.div(node.toFloats(rest), node.toFloats(below));
+  std::optional<Value> sum;
+  for (auto [index, weight] : getNeighbours(
+           node, whole, fraction,
+           options.mode == "cubic" ? std::optional(options.cubicCoefficient)
+                                   : std::nullopt)) {
+    Value values = take(index);
+    Value term =
+        node.mul(values, node.alongAxis(weight, request.axis, getRank(x)));
+    sum = sum ? node.add(*sum, term) : term;
+  }
+  return *sum;
+}
+
 static Value resizeAxis(Node &node, Value x, const ResamplingOptions &options,
                         const Request &request) {
   int64_t factor = getWholeFactor(node, node.getSize(x, request.axis), request);
@@ -175,9 +270,7 @@ static Value resizeAxis(Node &node, Value x, const ResamplingOptions &options,
 
   int64_t input = getShape(x)[request.axis];
   if (input == anySize || isa_and_present<Value>(request.size))
-    return node.fail("axis {0} is symbolic, so it can only grow by a whole "
-                     "factor, to the nearest element",
-                     request.axis);
+    return resizeSymbolicAxis(node, x, options, request);
   double output = request.size
                       ? *getConstantIntValue(request.size)
                       : std::floor(static_cast<float>(input * *request.scale));
@@ -232,9 +325,9 @@ ArrayRef<Operator> getResizeOperators() {
        10,
        {1, 4},
        importResize,
-       "`roi` and `scales` are constants, and `sizes` is shape arithmetic. "
-       "Integers take `nearest` only. A symbolic axis can only repeat each "
-       "element a whole number of times."},
+       "`roi` and `scales` are constants. "
+       "Integers take `nearest` only. A symbolic axis takes no `roi`, "
+       "`antialias` or `exclude_outside`."},
       {"Upsample", 7, {1, 2}, importResize, "As for `Resize`."}};
   return operators;
 }

@@ -57,6 +57,34 @@ static Value importConstantOfShape(Node &node) {
   return node.expand(node.view(value, {}), *sizes);
 }
 
+static Value importEyeLike(Node &node) {
+  Value x = node.input(0);
+  Type type = node.getType("dtype", getElementType(x));
+  if (getRank(x) != 2 || !type)
+    return node.fail("the input must be a matrix");
+  Value diagonal =
+      node.add(node.indicesAlong(x, 0),
+               node.sizeScalar(node.math.number(node.getInt("k", 0))));
+  return node.convert(node.equal(diagonal, node.indicesAlong(x, 1)), type);
+}
+
+static Value importOneHot(Node &node) {
+  Value indices = node.toIndices(node.input(0));
+  std::optional<int64_t> axis = node.getAxis(-1, getRank(indices) + 1);
+  std::optional<Sizes> depth = node.readSizes(node.toIndices(node.input(1)));
+  if (!axis || !depth || depth->size() != 1)
+    return node.fail("'depth' must be one number");
+  indices =
+      node.select(node.less(indices, 0),
+                  node.add(indices, node.sizeScalar(depth->front())), indices);
+  Value classes = node.alongAxis(node.iota(node.math.number(0), depth->front()),
+                                 *axis, getRank(indices) + 1);
+  Value off = node.pick(node.input(2), 0, 0),
+        on = node.pick(node.input(2), 0, 1);
+  return node.select(node.equal(node.unsqueeze(indices, *axis), classes), on,
+                     off);
+}
+
 static Value importShape(Node &node) {
   Sizes sizes = node.getSizes(node.input(0));
   int64_t rank = std::ssize(sizes);
@@ -90,22 +118,27 @@ static std::optional<Size> getWholeNumber(Node &node, Value scalar) {
   return elements ? std::optional(elements->front()) : std::nullopt;
 }
 
-static Value buildFractionalRange(Node &node) {
-  SmallVector<float> operands;
-  for (Value input : node.getInputs())
-    if (auto contents = node.shapes.evaluate(input);
-        contents && isFloatTensor(input))
-      operands.push_back(contents->getValues<float>()[0]);
-  if (operands.size() != 3)
-    return node.fail("the inputs must be constants, or whole numbers from "
-                     "arithmetic on shapes");
-  double count = std::ceil((double{operands[1]} - operands[0]) / operands[2]);
-  if (!(std::abs(count) < 0x1p36))
-    return node.fail("the range has no end");
-  Value positions = node.iota(node.math.number(0),
-                              node.math.number(std::max<int64_t>(count, 0)));
-  Value real = node.convert(positions, node.getBuilder().getF32Type());
-  return node.add(node.mul(real, operands[2]), operands[0]);
+/// For inputs that are fractions, or that depend on data.
+static Value buildComputedRange(Node &node) {
+  Type type = getElementType(node.input(0));
+  bool isReal = type.isF32();
+  auto getOperand = [&](size_t number) {
+    Value operand = node.view(node.input(number), {});
+    return isReal ? operand : node.toIndices(operand);
+  };
+  Value start = getOperand(0), delta = getOperand(2);
+  Value distance = node.sub(getOperand(1), start);
+  Value count =
+      isReal ? node.toIndices(
+                   node.elementwise(Function::Ceil, node.div(distance, delta)))
+             : node.div(node.add(distance,
+                                 node.sub(delta, node.apply(Function::Clamp,
+                                                            {delta, -1, 1}))),
+                        delta);
+  Value steps = node.positions(node.readCount(count));
+  return node.convert(
+      node.add(node.mul(isReal ? node.toFloats(steps) : steps, delta), start),
+      type);
 }
 
 static Value importRange(Node &node) {
@@ -118,11 +151,11 @@ static Value importRange(Node &node) {
     if (std::optional<Size> whole = getWholeNumber(node, input))
       operands.push_back(*whole);
   }
-  if (operands.size() != 3)
-    return buildFractionalRange(node);
-  int64_t delta = getConstantIntValue(operands[2]).value_or(0);
+  if (operands.size() != 3 || !getConstantIntValue(operands[2]))
+    return buildComputedRange(node);
+  int64_t delta = *getConstantIntValue(operands[2]);
   if (delta == 0)
-    return node.fail("'delta' must be a constant other than 0");
+    return node.fail("'delta' must not be 0");
 
   Size count = node.math.countRange(operands[0], operands[1], delta);
   Value range =
@@ -138,6 +171,25 @@ static Value importRange(Node &node) {
 // Changing shapes
 //===----------------------------------------------------------------------===//
 
+/// Gives 0 and -1 their meanings, in a shape whose sizes are not known yet.
+static void resolveComputedSizes(Node &node, Sizes &sizes) {
+  SizeBuilder &math = node.math;
+  Sizes own = node.getSizes(node.input(0));
+  auto isOpen = [&](Size size) {
+    return isa<Value>(size) && !math.isNonNegative(size);
+  };
+  for (auto [size, copied] : llvm::zip(sizes, own))
+    if (isOpen(size) && !node.getFlag("allowzero"))
+      size = math.select(size, size, copied);
+  if (llvm::is_contained(sizes, math.number(-1)))
+    return;
+  Size rest = math.div(math.product(own),
+                       math.sub(math.number(0), math.product(sizes)));
+  for (Size &size : sizes)
+    if (isOpen(size))
+      size = math.select(math.equal(size, math.number(-1)), rest, size);
+}
+
 static Value importReshape(Node &node) {
   Value x = node.input(0);
   std::optional<Sizes> sizes = node.getSizeList(1, "shape");
@@ -147,6 +199,9 @@ static Value importReshape(Node &node) {
     for (auto [axis, size] : llvm::enumerate(*sizes))
       if (isZeroInteger(size) && std::cmp_less(axis, getRank(x)))
         size = node.getSize(x, axis);
+
+  if (node.input(1) && !node.shapes.getElements(node.input(1)))
+    resolveComputedSizes(node, *sizes);
 
   // Where the symbolic sizes cancel, what remains may well be static.
   if (Size *rest = llvm::find(*sizes, node.math.number(-1));
@@ -273,26 +328,22 @@ static Value importSpaceToDepth(Node &node) {
 
 ArrayRef<Operator> getShapeOperators() {
   static constexpr StringLiteral axes = "`axes` is a constant.";
-  static constexpr StringLiteral shape = "The shape is shape arithmetic.";
   static constexpr Operator operators[] = {
       {"Constant", 1, {0}, importConstant, "Not sparse."},
-      {"ConstantOfShape", 9, {1}, importConstantOfShape, shape},
+      {"ConstantOfShape", 9, {1}, importConstantOfShape},
       {"DepthToSpace", 1, {1}, importDepthToSpace},
       {"Dropout", 6, {1, 3}, importDropout, "Inference only."},
-      {"Expand", 8, {2}, importExpand, shape},
+      {"Expand", 8, {2}, importExpand},
+      {"EyeLike", 9, {1}, importEyeLike},
       {"Flatten", 1, {1}, importFlatten},
       {"Identity", 1, {1}, importIdentity},
-      {"Range",
-       11,
-       {3},
-       importRange,
-       "`start` and `limit` are constants or shape arithmetic. `delta` is a "
-       "constant."},
+      {"OneHot", 9, {3}, importOneHot},
+      {"Range", 11, {3}, importRange},
       {"Reshape",
        5,
        {2},
        importReshape,
-       "The shape is shape arithmetic. Only a constant 0 copies a size."},
+       "A symbolic size of 0 stays 0, and copies no size."},
       {"Shape", 1, {1}, importShape},
       {"Size", 1, {1}, importSize},
       {"SpaceToDepth", 1, {1}, importSpaceToDepth},
@@ -301,7 +352,7 @@ ArrayRef<Operator> getShapeOperators() {
        {1, 2},
        importSqueeze,
        "`axes` is a constant, and is needed if the shape is symbolic."},
-      {"Tile", 6, {2}, importTile, "`repeats` is shape arithmetic."},
+      {"Tile", 6, {2}, importTile},
       {"Transpose", 1, {1}, importTranspose},
       {"Unsqueeze", 1, {1, 2}, importUnsqueeze, axes}};
   return operators;

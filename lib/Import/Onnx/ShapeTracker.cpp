@@ -1,5 +1,6 @@
 #include "Import/Onnx/ShapeTracker.h"
 
+#include "Base/Support/Limits.h"
 #include "IR/Dialect/Shapes.h"
 #include "IR/Interpreter/Interpreter.h"
 
@@ -64,7 +65,8 @@ void ShapeTracker::notifyOperationInserted(Operation *op,
   if (!getTensorType(result).hasStaticShape())
     inferSizes(op);
   if (isList(result))
-    if (std::optional<Sizes> elements = inferElements(op))
+    if (std::optional<Sizes> elements = inferElements(
+            op, [&](Value operand) { return getElements(operand); }))
       lists[result] = std::move(*elements);
 }
 
@@ -185,6 +187,38 @@ std::optional<Sizes> ShapeTracker::getElements(Value tensor) {
   return getAsIndexOpFoldResult(tensor.getContext(), getIntegers(*contents));
 }
 
+std::optional<Sizes>
+ShapeTracker::readElements(Value tensor,
+                           function_ref<Size(Value, int64_t)> read, int depth) {
+  if (auto found = readLists.find(tensor); found != readLists.end())
+    return found->second;
+  if (std::optional<Sizes> known = getElements(tensor);
+      known || !isList(tensor))
+    return known;
+  // Reading as early as possible keeps static those elements that are.
+  constexpr int maxDepth = 64;
+  Operation *op = tensor.getDefiningOp();
+  auto isShort = [&](Value operand) {
+    return operand.getType().isIndex() ||
+           (isList(operand) &&
+            getTensorType(operand).getNumElements() <= int64_t{maxRank});
+  };
+  std::optional<Sizes> elements;
+  if (depth < maxDepth &&
+      isa_and_nonnull<ConcatOp, ReshapeOp, ElementwiseOp, SliceOp, GatherOp>(
+          op) &&
+      llvm::all_of(op->getOperands(), isShort)) {
+    elements = inferElements(op, [&](Value operand) {
+      return readElements(operand, read, depth + 1);
+    });
+  }
+  if (!elements)
+    elements =
+        llvm::map_to_vector(llvm::seq(getTensorType(tensor).getNumElements()),
+                            [&](int64_t at) { return read(tensor, at); });
+  return readLists[tensor] = std::move(*elements);
+}
+
 Size ShapeTracker::applyFunction(ElementwiseOp op, ArrayRef<Size> operands) {
   Size x = operands.front();
   Size y = operands.back();
@@ -232,12 +266,13 @@ Size ShapeTracker::applyFunction(ElementwiseOp op, ArrayRef<Size> operands) {
   }
 }
 
-std::optional<Sizes> ShapeTracker::inferElements(Operation *op) {
+std::optional<Sizes> ShapeTracker::inferElements(Operation *op,
+                                                 FindElements findElements) {
   SmallVector<Sizes> operands;
   for (Value operand : op->getOperands()) {
     if (operand.getType().isIndex())
       continue;
-    std::optional<Sizes> elements = getElements(operand);
+    std::optional<Sizes> elements = findElements(operand);
     if (!elements)
       return std::nullopt;
     operands.push_back(std::move(*elements));

@@ -35,6 +35,13 @@ public:
   /// the shapes of the inputs.
   std::optional<Sizes> getElements(mlir::Value tensor);
 
+  /// The elements of any short list of integers. Those that depend on data come
+  /// from `read`, which is given a list and the number of an element.
+  std::optional<Sizes>
+  readElements(mlir::Value tensor,
+               llvm::function_ref<Size(mlir::Value, int64_t)> read,
+               int depth = 0);
+
   SizeBuilder math;
 
 private:
@@ -45,13 +52,17 @@ private:
   /// Null for a quotient, which is simpler as a new symbol.
   Size build(const SizeTable &table, runtime::Size size);
   void inferSizes(mlir::Operation *op);
-  std::optional<Sizes> inferElements(mlir::Operation *op);
+  using FindElements = llvm::function_ref<std::optional<Sizes>(mlir::Value)>;
+  std::optional<Sizes> inferElements(mlir::Operation *op,
+                                     FindElements findElements);
   Size applyFunction(ElementwiseOp op, llvm::ArrayRef<Size> operands);
 
   bool gaveSymbol = false;
   llvm::StringMap<Size> namedSizes;
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, Size> symbolicSizes;
   llvm::DenseMap<mlir::Value, Sizes> lists;
+  /// Kept apart, since reading clamps: these serve as sizes, and not as data.
+  llvm::DenseMap<mlir::Value, Sizes> readLists;
   /// Those that `evaluate` will compute, each with the steps that it takes.
   llvm::DenseMap<mlir::Value, uint64_t> constants;
 };

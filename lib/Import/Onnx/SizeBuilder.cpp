@@ -24,6 +24,10 @@ Size SizeBuilder::measure(Value tensor, int64_t axis) {
   return size;
 }
 
+Size SizeBuilder::read(Value scalar) {
+  return ReadSizeOp::create(builder, location, scalar).getResult();
+}
+
 template <typename Op>
 Size SizeBuilder::apply(Size lhs, Size rhs, bool givesNonNegative) {
   Size &result = expressions[{TypeID::get<Op>().getAsOpaquePointer(),

@@ -28,6 +28,9 @@ public:
   /// A new symbol for the size of an axis.
   Size measure(mlir::Value tensor, int64_t axis);
 
+  /// A new symbol for the value of an i64 tensor of rank 0.
+  Size read(mlir::Value scalar);
+
   bool isNonNegative(Size size) const;
   void assumeNonNegative(Size size) {
     nonNegative.insert(size.getOpaqueValue());

@@ -4,6 +4,7 @@
 #include "Base/Support/Limits.h"
 #include "Import/Onnx/Schema.h"
 
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -12,31 +13,37 @@ using namespace llvm;
 
 namespace qopt::onnx_import {
 
+static constexpr std::pair<onnx::TensorProto::DataType, ElementType>
+    dataTypes[] = {{onnx::TensorProto::FLOAT, ElementType::F32},
+                   {onnx::TensorProto::INT8, ElementType::I8},
+                   {onnx::TensorProto::UINT8, ElementType::U8},
+                   {onnx::TensorProto::INT16, ElementType::I16},
+                   {onnx::TensorProto::UINT16, ElementType::U16},
+                   {onnx::TensorProto::INT32, ElementType::I32},
+                   {onnx::TensorProto::INT64, ElementType::I64},
+                   {onnx::TensorProto::BOOL, ElementType::Bool}};
+
+bool isHalfPrecision(int64_t dataType) {
+  return dataType == onnx::TensorProto::FLOAT16 ||
+         dataType == onnx::TensorProto::BFLOAT16;
+}
+
+int32_t getDataType(ElementType type) {
+  return find_if(dataTypes, [&](auto row) { return row.second == type; })
+      ->first;
+}
+
 Expected<ElementType> convertElementType(int64_t dataType) {
-  switch (dataType) {
-  case onnx::TensorProto::FLOAT:
+  if (isHalfPrecision(dataType))
     return ElementType::F32;
-  case onnx::TensorProto::INT8:
-    return ElementType::I8;
-  case onnx::TensorProto::UINT8:
-    return ElementType::U8;
-  case onnx::TensorProto::INT16:
-    return ElementType::I16;
-  case onnx::TensorProto::UINT16:
-    return ElementType::U16;
-  case onnx::TensorProto::INT32:
-    return ElementType::I32;
-  case onnx::TensorProto::INT64:
-    return ElementType::I64;
-  case onnx::TensorProto::BOOL:
-    return ElementType::Bool;
-  default:
-    break;
-  }
+  for (auto [number, type] : dataTypes)
+    if (number == dataType)
+      return type;
   std::string name = "number " + std::to_string(dataType);
   if (isInt<32>(dataType) && onnx::TensorProto::DataType_IsValid(dataType))
     name = StringRef(onnx::TensorProto::DataType_Name(dataType)).lower();
   return makeError("the element type {0} is not supported; expected float32, "
+                   "float16, bfloat16, "
                    "int8, uint8, int16, uint16, int32, int64 or bool",
                    name);
 }
@@ -191,6 +198,23 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
   return readList<char>(proto.int32_data(), "values", type, shape);
 }
 
+static Tensor widenHalves(const Tensor &bits, const fltSemantics &format) {
+
+  auto widen = [&](uint16_t half) {
+    return APFloat(format, APInt(16, half)).convertToFloat();
+  };
+  // A table pays once there are more elements than values.
+  bool looksUp = bits.size() > UINT16_MAX;
+  std::vector<float> values(looksUp ? UINT16_MAX + 1 : 0);
+  for (size_t half = 0; half < values.size(); ++half)
+    values[half] = widen(half);
+  Tensor floats(ElementType::F32, bits.getShape());
+  for (auto [value, half] :
+       zip(floats.getValues<float>(), bits.getValues<uint16_t>()))
+    value = looksUp ? values[half] : widen(half);
+  return floats;
+}
+
 Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
   Expected<ElementType> type = convertElementType(proto.data_type());
   if (!type)
@@ -200,7 +224,13 @@ Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
     return makeError("a size of {0} is negative", anySize);
   if (Error error = checkShape(shape))
     return error;
-  Expected<Tensor> tensor = readData(proto, model, *type, shape);
+  bool isHalf = isHalfPrecision(proto.data_type());
+  Expected<Tensor> tensor =
+      readData(proto, model, isHalf ? ElementType::U16 : *type, shape);
+  if (tensor && isHalf)
+    return widenHalves(*tensor, proto.data_type() == onnx::TensorProto::FLOAT16
+                                    ? APFloat::IEEEhalf()
+                                    : APFloat::BFloat());
   if (tensor && *type == ElementType::Bool)
     for (char &byte : tensor->getBytes())
       byte = byte != 0;

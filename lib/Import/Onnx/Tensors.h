@@ -12,7 +12,13 @@ class TensorProto;
 
 namespace qopt::onnx_import {
 
-/// The element type that ONNX gives this number, if it is supported.
+/// Whether ONNX gives this number to float16 or to bfloat16.
+bool isHalfPrecision(int64_t dataType);
+
+int32_t getDataType(ElementType type);
+
+/// The element type that ONNX gives this number, if it is supported. Half
+/// precision is computed as float32.
 llvm::Expected<ElementType> convertElementType(int64_t dataType);
 
 /// `model` is the path of the file that holds `proto`.

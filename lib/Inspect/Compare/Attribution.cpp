@@ -161,6 +161,7 @@ private:
       if (failed(survey->run(inputs, exposed)) ||
           (tapped && failed(tapped->run(inputs, results))))
         return failure();
+      conformShapes(results, ArrayRef(exposed).take_back(results.size()));
       for (auto [power, exact, result] : llvm::zip(
                soFar, ArrayRef(exposed).take_back(results.size()), results)) {
         Power found = Power::measure(exact, result);
@@ -228,6 +229,7 @@ private:
       inputs.emplace_back(like.getType(), like.getShape());
     if (failed(disturbed->run(inputs, undisturbed)))
       return failure();
+    conformShapes(undisturbed, sample.expected);
     for (auto [power, exact, found] :
          llvm::zip_equal(unexplained, sample.expected, undisturbed))
       power += Power::measure(exact, found);
@@ -246,6 +248,7 @@ private:
     swapErrors();
     if (failed(result))
       return std::nullopt;
+    conformShapes(outputs, undisturbed);
     return measureNoise(undisturbed, outputs);
   }
 

@@ -5,6 +5,7 @@
 #include "Compile/Jit/Progress.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Shapes.h"
 
 #include <chrono>
 #include <cmath>
@@ -167,12 +168,14 @@ LogicalResult addToScore(MLIRContext *context, Engine &engine, Sample &sample,
            << sample.expected.size();
   for (auto [port, is, was] :
        llvm::zip(engine.getSignature().outputs, found, sample.expected))
-    if (is.getType() != was.getType() || is.getShape() != was.getShape())
+    if (is.getType() != was.getType() ||
+        !llvm::equal(was.getShape(), port.shape, mayEqual))
       return emitError(nowhere, "the output '")
              << port.name << "' is " << getName(is.getType()) << " "
              << formatShape(is.getShape()) << " in the quantized model, and "
              << getName(was.getType()) << " " << formatShape(was.getShape())
              << " in the float one";
+  conformShapes(found, sample.expected);
   score.add(sample, found);
   return success();
 }

@@ -11,6 +11,34 @@ size_t Sample::countBytes() const {
   return count;
 }
 
+/// Copies the part that two arrays have in common, from their first elements.
+static void copyShared(llvm::ArrayRef<char> from,
+                       llvm::ArrayRef<int64_t> fromShape,
+                       llvm::MutableArrayRef<char> to,
+                       llvm::ArrayRef<int64_t> toShape) {
+  if (fromShape.size() <= 1 || from.empty() || to.empty()) {
+    llvm::copy(from.take_front(to.size()), to.begin());
+    return;
+  }
+  size_t read = from.size() / fromShape[0], written = to.size() / toShape[0];
+  for (int64_t row = 0; row < std::min(fromShape[0], toShape[0]); ++row)
+    copyShared(from.slice(row * read, read), fromShape.drop_front(),
+               to.slice(row * written, written), toShape.drop_front());
+}
+
+void conformShapes(llvm::MutableArrayRef<Tensor> found,
+                   llvm::ArrayRef<Tensor> expected) {
+  for (auto [tensor, wanted] : llvm::zip(found, expected)) {
+    if (tensor.getShape() == wanted.getShape() ||
+        tensor.getShape().size() != wanted.getShape().size())
+      continue;
+    Tensor own =
+        std::exchange(tensor, Tensor(tensor.getType(), wanted.getShape()));
+    copyShared(own.getBytes(), own.getShape(), tensor.getBytes(),
+               tensor.getShape());
+  }
+}
+
 Power Power::measure(const Tensor &expected, const Tensor &found) {
   Power power;
   if (expected.getType() != ElementType::F32)

@@ -26,6 +26,11 @@ struct Sample {
 /// so.
 inline bool isMask(float value) { return !(std::abs(value) < 1e30F); }
 
+/// Crops each output, or pads it with zeros, to the shape of the float model's.
+/// Their sizes differ only if they depend on data.
+void conformShapes(llvm::MutableArrayRef<Tensor> found,
+                   llvm::ArrayRef<Tensor> expected);
+
 /// Sums of squares.
 struct Power {
   /// Leaves out masks.

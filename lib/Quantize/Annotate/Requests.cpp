@@ -1,5 +1,6 @@
 #include "Quantize/Annotate/Requests.h"
 
+#include "IR/Analysis/Precision.h"
 #include "IR/Dialect/Annotations.h"
 #include "Quantize/Annotate/Annotator.h"
 
@@ -8,7 +9,7 @@ using namespace mlir;
 namespace qopt {
 
 Requests::Requests(func::FuncOp function, const Recipe &recipe)
-    : recipe(recipe) {
+    : recipe(recipe), sizeSources(findSizeSources(function.front())) {
   for (BlockArgument input : function.getArguments())
     if (llvm::is_contained(recipe.untrustedInputs, input.getArgNumber()))
       untrusted[input] = input;
@@ -31,6 +32,10 @@ void Requests::markOp(Operation *op) const {
     keepInFloat(op, settings.reason.empty() ? "the recipe says so"
                                             : settings.reason);
     op->setAttr(attr::requested, builder.getUnitAttr());
+  } else if (sizeSources.contains(op) && !statesInteger(op) &&
+             !settings.precision) {
+    keepInFloat(op, "a size is rounded from its result, and any error could "
+                    "change that size");
   } else if (settings.precision == Rung::Channels ||
              (settings.precision > Rung::Channels &&
               !recipe.getActivations(op).granularity)) {

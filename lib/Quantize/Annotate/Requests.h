@@ -36,6 +36,7 @@ public:
 
 private:
   const Recipe &recipe;
+  llvm::DenseSet<mlir::Operation *> sizeSources;
   /// The values that rest on an untrusted input, with that input.
   llvm::DenseMap<mlir::Value, mlir::Value> untrusted;
 };

@@ -42,6 +42,11 @@ FailureOr<Value> deriveOperand(Backward &graph, Operation *op,
       .Case<PoolOp, ReduceOp, SoftmaxOp, LayerNormOp, RmsNormOp, ReshapeOp,
             TransposeOp, PadOp, SliceOp, GatherOp>(
           [&](auto concrete) { return derive(graph, concrete); })
+      .Case([&](CumulativeOp running) -> FailureOr<Value> {
+        if (running.getFunction() != Function::Add)
+          return failure();
+        return derive(graph, running);
+      })
       .Default([](auto) { return failure(); });
 }
 

@@ -61,4 +61,13 @@ Value derive(Backward &graph, RmsNormOp op) {
   return graph.divide(graph.subtract(graph.gradient, along), root);
 }
 
+Value derive(Backward &graph, CumulativeOp op) {
+  int64_t axis = op.getAxis(), size = getShape(op)[axis];
+  auto reverse = [&](Value value) {
+    return graph.cut(value, axis, size - 1, size, -1);
+  };
+  return reverse(
+      graph.cumulative(Function::Add, reverse(graph.gradient), axis));
+}
+
 } // namespace qopt::autodiff

@@ -52,6 +52,8 @@ Value derive(Backward &graph, MatMulOp op, unsigned operand);
 
 Value derive(Backward &graph, PoolOp op);
 Value derive(Backward &graph, ReduceOp op);
+/// Only for a sum.
+Value derive(Backward &graph, CumulativeOp op);
 Value derive(Backward &graph, SoftmaxOp op);
 Value derive(Backward &graph, LayerNormOp op);
 Value derive(Backward &graph, RmsNormOp op);

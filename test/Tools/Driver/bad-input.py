@@ -282,7 +282,6 @@ def two_outputs_in_one_file():
 @h.case
 def write_that_fails_halfway():
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     data = h.data_file(IMAGE)
@@ -292,6 +291,20 @@ def write_that_fails_halfway():
         assert "cannot write 'out'" in process.stderr, process.stderr
         assert Path("out").read_text() == "earlier"
         assert set(Path().iterdir()) == {data, Path("out")}
+    command = ["quantize", TINY, "--data", data, "-o", "out", "--save-statistics", "seen.json"]
+    process = h.qopt(*command, status=1, preexec_fn=limit_file_size)
+    assert "cannot write 'seen.json'" in process.stderr, process.stderr
+
+
+@h.case
+def a_small_address_space():
+    # Comments make the file large, and with it the stack that parsing asks for.
+    model = h.model_file(TINY.read_text() + "// padding\n" * 300_000)
+    for megabytes in 400, 600, 800:
+        command = f"ulimit -v {megabytes << 10} && exec qopt import {model} -o out.mlir"
+        done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
+        assert done.returncode in (0, 1), done.stderr
+        assert done.returncode == 0 or "out of memory" in done.stderr, done.stderr
 
 
 @h.case

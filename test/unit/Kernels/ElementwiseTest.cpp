@@ -69,7 +69,8 @@ TEST_P(ElementwiseTest, IntegersAndBools) {
                            ElementType::I32, ElementType::I64}) {
     addFunctions(type, 1, {Neg, Abs, Relu});
     addFunctions(type, 2,
-                 {Add, Sub, Mul, Div, Min, Max, Equal, Less, LessEqual});
+                 {Add, Sub, Mul, Div, Min, Max, Equal, Less, LessEqual, BitAnd,
+                  BitOr, BitXor});
     addFunctions(type, 3, {Clamp});
     addOutput(graph.elementwise(Select, {addValues(ElementType::Bool),
                                          addValues(type), addValues(type)}),

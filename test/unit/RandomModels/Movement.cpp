@@ -168,4 +168,19 @@ Value Generator::embed(Value x) {
   return dice.oneIn(3) ? found : apply(Function::Add, {x, found});
 }
 
+Value Generator::accumulate(Value x) {
+  return getRank(x) == 0
+             ? Value()
+             : graph.cumulative(Function::Add, x, dice.draw(0, getRank(x) - 1));
+}
+
+Value Generator::takeLargest(Value x) {
+  int64_t count = countElements(getShape(x));
+  Value all = graph.reshape(x, Shape{-1});
+  return graph.gather(all,
+                      graph.topK(all, builder.getIndexAttr(dice.draw(
+                                          1, std::min<int64_t>(count, 9)))),
+                      0);
+}
+
 } // namespace qopt

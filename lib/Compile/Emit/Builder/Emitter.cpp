@@ -379,28 +379,40 @@ void Emitter::loop(const Index &begin, const Index &end,
   });
 }
 
-Values Emitter::forEachSetBit(Value bits, ValueRange initial,
-                              function_ref<Values(Index, Values)> body) {
-  Values carried(initial);
-  carried.push_back(bits);
-  auto op = scf::WhileOp::create(*this, ValueRange(carried).getTypes(), carried,
-                                 nullptr, nullptr);
+Values Emitter::loopWhile(ValueRange initial,
+                          function_ref<Value(Values)> continues,
+                          function_ref<Values(Values)> body) {
+  auto op = scf::WhileOp::create(*this, initial.getTypes(), initial, nullptr,
+                                 nullptr);
   InsertionGuard guard(*this);
   setInsertionPointToEnd(op.getBeforeBody());
-  Value any = emit<arith::CmpIOp>(
-      arith::CmpIPredicate::ne, op.getBeforeArguments().back(), materialize(0));
-  scf::ConditionOp::create(*this, any, op.getBeforeArguments());
-
+  scf::ConditionOp::create(*this,
+                           continues(ValueRange(op.getBeforeArguments())),
+                           op.getBeforeArguments());
   setInsertionPointToEnd(op.getAfterBody());
-  carried = ValueRange(op.getAfterArguments());
-  Value left = carried.pop_back_val();
-  Value lowest = emit<LLVM::CountTrailingZerosOp>(getI64Type(), left,
-                                                  /*is_zero_poison=*/true);
-  carried = body({*this, lowest}, carried);
-  carried.push_back(
-      emit<arith::AndIOp>(left, materialize(Index(*this, left) + -1)));
-  scf::YieldOp::create(*this, carried);
-  return op.getResults().drop_back();
+  scf::YieldOp::create(*this, body(ValueRange(op.getAfterArguments())));
+  return op.getResults();
+}
+
+Values Emitter::forEachSetBit(Value bits, ValueRange initial,
+                              function_ref<Values(Index, Values)> body) {
+  auto anyIsLeft = [&](const Values &carried) {
+    return emit<arith::CmpIOp>(arith::CmpIPredicate::ne, carried.back(),
+                               materialize(0));
+  };
+  Values all(initial);
+  all.push_back(bits);
+  all = loopWhile(all, anyIsLeft, [&](Values carried) {
+    Value left = carried.pop_back_val();
+    Value lowest = emit<LLVM::CountTrailingZerosOp>(getI64Type(), left,
+                                                    /*is_zero_poison=*/true);
+    carried = body({*this, lowest}, carried);
+    carried.push_back(
+        emit<arith::AndIOp>(left, materialize(Index(*this, left) + -1)));
+    return carried;
+  });
+  all.pop_back();
+  return all;
 }
 
 Values Emitter::choose(Value condition, function_ref<Values()> ifTrue,

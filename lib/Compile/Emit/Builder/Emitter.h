@@ -130,6 +130,10 @@ public:
               llvm::function_ref<Values(Index, Values)> body);
   void loop(const Index &begin, const Index &end,
             llvm::function_ref<void(Index)> body);
+  /// A loop that runs `body` for as long as `continues` gives true.
+  Values loopWhile(mlir::ValueRange initial,
+                   llvm::function_ref<Value(Values)> continues,
+                   llvm::function_ref<Values(Values)> body);
   /// A loop over the positions of the ones in an i64, from the lowest.
   Values forEachSetBit(Value bits, mlir::ValueRange initial,
                        llvm::function_ref<Values(Index, Values)> body);

@@ -155,9 +155,13 @@ struct IntegerFunctions {
     case LessEqual:
       return emitter.emit<arith::CmpIOp>(isUnsigned(type) ? ule : sle, x, y);
     case And:
+    case BitAnd:
       return emitter.emit<arith::AndIOp>(x, y);
     case Or:
+    case BitOr:
       return emitter.emit<arith::OrIOp>(x, y);
+    case BitXor:
+      return emitter.emit<arith::XOrIOp>(x, y);
     case Not:
       return equals(x, like(x, 0));
     default:
@@ -168,8 +172,8 @@ struct IntegerFunctions {
 
 } // namespace
 
-static Value emitFunction(Emitter &emitter, Function function, ElementType type,
-                          ArrayRef<Value> operands) {
+Value emitFunction(Emitter &emitter, Function function, ElementType type,
+                   ArrayRef<Value> operands) {
   if (type == ElementType::F32)
     return emitOnFloats(emitter, function, operands);
   return IntegerFunctions{emitter, type}.apply(function, operands);

@@ -12,6 +12,10 @@ namespace qopt::codegen {
 Value emitElementwise(Emitter &emitter, ElementwiseOp op,
                       llvm::ArrayRef<Value> operands);
 
+/// Any function but a conversion or `select`, on operands of `type`.
+Value emitFunction(Emitter &emitter, Function function, ElementType type,
+                   llvm::ArrayRef<Value> operands);
+
 /// Takes one element into a sum, a mean, a maximum or a minimum of `type`.
 Value emitCombine(Emitter &emitter, Combiner combiner, ElementType type,
                   Value accumulator, Value element);

@@ -32,6 +32,11 @@ Value generate(KernelLibrary &library, ConcatOp op);
 Value generate(KernelLibrary &library, GatherOp op);
 Value generate(KernelLibrary &library, IotaOp op);
 
+Value generate(KernelLibrary &library, CumulativeOp op);
+Value generate(KernelLibrary &library, ScatterOp op);
+Value generate(KernelLibrary &library, TopKOp op);
+Value generate(KernelLibrary &library, SuppressOp op);
+
 Value generate(KernelLibrary &library, SnapOp op);
 /// A copy, marked so that whoever runs it combines it with the other ranks'.
 Value generate(KernelLibrary &library, AllReduceOp op);

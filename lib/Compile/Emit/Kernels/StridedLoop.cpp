@@ -145,4 +145,14 @@ void emitStridedCopy(Kernel &kernel, Extents shape, StridedView target,
       copy);
 }
 
+void emitExactVectorLoop(Kernel &kernel, const Index &length,
+                         function_ref<void(Index, int64_t)> body) {
+  int64_t lanes = kernel.getTarget().lanes;
+  Index whole = length / lanes;
+  kernel.loop(0, whole,
+              [&](const Index &number) { body(number * lanes, lanes); });
+  kernel.loop(whole * lanes, length,
+              [&](const Index &offset) { body(offset, 1); });
+}
+
 } // namespace qopt::codegen

@@ -36,6 +36,10 @@ void emitStridedCopy(Kernel &kernel, Extents shape, StridedView target,
 void emitVectorLoop(Kernel &kernel, const Extent &length,
                     llvm::function_ref<void(Index, int64_t)> body);
 
+/// The same for vectors that do not overlap: whole ones, then single elements.
+void emitExactVectorLoop(Kernel &kernel, const Index &length,
+                         llvm::function_ref<void(Index, int64_t)> body);
+
 } // namespace qopt::codegen
 
 #endif // QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H

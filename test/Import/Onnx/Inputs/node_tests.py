@@ -1,13 +1,16 @@
 """Runs ONNX's own node tests through `qopt run`.
 
-    node_tests.py --gaps FILE [--gaps FILE] [FOLDER] [-- FLAGS FOR QOPT RUN]
+    node_tests.py --gaps FILE [--gaps FILE] [--all] [--computed-sizes] [FOLDER] [-- FLAGS FOR QOPT RUN]
 
 FOLDER holds one folder for each test, as Debian's libonnx-testdata does.
 Without it, the tests come from the `onnx` package that this Python has.
 
 A test counts if it is one node, not for training, of an operator in
-docs/reference/onnx.md, on the supported element types. Operands that the
-importer may require to be constants are first turned into initializers.
+docs/reference/onnx.md, on the supported element types. With --all it counts if
+ONNX Runtime passes it, but for losses, text, ai.onnx.ml and 16-bit integers.
+
+Operands that the importer may require to be constants are first turned into
+initializers. So are those that give sizes, unless --computed-sizes is given.
 
 The list of gaps has a line `TEST: REASON` for each test that is known to be
 refused with an error that holds REASON, and a line `TEST: skip, WHY` for each
@@ -33,15 +36,22 @@ from onnx import TensorProto, numpy_helper
 REFERENCE = pathlib.Path(__file__).parents[4] / "docs/reference/onnx.md"
 TYPES = {
     getattr(TensorProto, name)
-    for name in ["FLOAT", "INT8", "UINT8", "INT16", "UINT16", "INT32", "INT64", "BOOL"]
+    for name in ["FLOAT", "FLOAT16", "INT8", "UINT8", "INT32", "INT64", "BOOL"]
 }
+SHORT_TYPES = {TensorProto.INT16, TensorProto.UINT16}
 
-# Operators whose operands, or those after the first, become initializers.
-ALL_CONSTANT = re.compile("ConstantOfShape|Range")
-LATER_CONSTANT = re.compile(
-    r"\w+Integer|CumSum|DequantizeLinear|Dropout|Expand|Pad|QLinear\w+|QuantizeLinear|Reduce\w+"
-    r"|Reshape|Resize|ScatterND|Slice|Split|Squeeze|Tile|Trilu|Unsqueeze|Upsample"
-)
+# The first operand that becomes an initializer, with all after it, by operator.
+CONSTANTS_FROM = {
+    r"If|\w+Window": 0,
+    r"AffineGrid|Cum\w+|DFT|DequantizeLinear|Dropout|\w+Integer|QLinear\w+|QuantizeLinear": 1,
+    r"Reduce\w+|Resize|STFT|Squeeze|Unsqueeze|Upsample": 1,
+    "Col2Im": 2,
+    "Pad|Slice": 3,
+}
+SIZES_FROM = {
+    "ConstantOfShape|Loop|Range": 0,
+    "CenterCropPad|Col2Im|Expand|OneHot|Pad|Reshape|ScatterND|Slice|Split|Tile|TopK|Trilu": 1,
+}
 
 
 @dataclasses.dataclass
@@ -72,14 +82,25 @@ def read_package():
             yield Case(test.name, test.model, *test.data_sets[0])
 
 
-def counts(case, operators):
-    graph = case.model.graph
+def has_types(case, types):
+    ports = [*case.model.graph.input, *case.model.graph.output]
+    return all(port.type.tensor_type.elem_type in types for port in ports)
+
+
+def counts(case, operators, options):
+    nodes = case.model.graph.node
+    if options.all:
+        return (
+            has_types(case, TYPES)
+            and not re.search("ai_onnx_ml|nllloss|test_sce|tfidf", case.name)
+            and run(case, options, run_onnxruntime, bind=lambda *_: get_feeds(case))[0] == "passed"
+        )
     return (
-        len(graph.node) == 1
-        and not graph.node[0].domain
-        and graph.node[0].op_type in operators
+        len(nodes) == 1
+        and not nodes[0].domain
+        and nodes[0].op_type in operators
         and "training" not in case.name
-        and all(port.type.tensor_type.elem_type in TYPES for port in [*graph.input, *graph.output])
+        and has_types(case, TYPES | SHORT_TYPES)
     )
 
 
@@ -89,17 +110,23 @@ def to_array(tensor):
     return np.asarray(tensor)
 
 
-def bind_constants(case):
-    """Makes initializers of the later operands, and returns the other inputs."""
+def get_feeds(case):
     graph = case.model.graph
-    node = graph.node[0]
     weights = {tensor.name for tensor in graph.initializer}
     names = [port.name for port in graph.input if port.name not in weights]
-    feeds = dict(zip(names, map(to_array, case.inputs), strict=True))
-    for number, name in enumerate(node.input):
-        is_later = number > 0 and LATER_CONSTANT.fullmatch(node.op_type)
-        if name in feeds and (is_later or ALL_CONSTANT.fullmatch(node.op_type)):
-            graph.initializer.append(numpy_helper.from_array(feeds.pop(name), name))
+    return dict(zip(names, map(to_array, case.inputs), strict=True))
+
+
+def bind_constants(case, computed_sizes=False):
+    """Makes initializers of some operands, and returns the other inputs."""
+    feeds = get_feeds(case)
+    rules = [*CONSTANTS_FROM.items(), *([] if computed_sizes else SIZES_FROM.items())]
+    for node in case.model.graph.node:
+        for pattern, first in rules:
+            for name in node.input[first:] if re.fullmatch(pattern, node.op_type) else []:
+                if name in feeds:
+                    constant = numpy_helper.from_array(feeds.pop(name), name)
+                    case.model.graph.initializer.append(constant)
     return feeds
 
 
@@ -110,7 +137,7 @@ def find_difference(found, expected):
     for x, y in zip(found, expected, strict=True):
         if (x.dtype, x.shape) != (y.dtype, y.shape):
             return f"{x.dtype}{x.shape}, expected {y.dtype}{y.shape}"
-        if x.dtype == np.float32:
+        if x.dtype.kind == "f":
             same = np.isclose(x, y, rtol=1e-3, atol=1e-7, equal_nan=True)
         else:
             same = x == y
@@ -148,11 +175,10 @@ def run_qopt(case, feeds, options):
             return list(results.values())
 
 
-def run(case, options):
+def run(case, options, engine, bind=bind_constants):
     """Returns "passed", "refused" or "FAILED", and the details."""
-    engine = run_onnxruntime if options.onnxruntime else run_qopt
     try:
-        found = engine(case, bind_constants(case), options)
+        found = engine(case, bind(case, options.computed_sizes), options)
     except RefusalError as error:
         return "refused", str(error)
     except subprocess.SubprocessError as error:
@@ -179,6 +205,8 @@ def parse_arguments():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", nargs="?", type=pathlib.Path)
     parser.add_argument("--gaps", type=pathlib.Path, action="append", required=True)
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--computed-sizes", action="store_true")
     parser.add_argument("--qopt", default="qopt")
     parser.add_argument("--only", default="", help="a regular expression for names")
     parser.add_argument("--onnxruntime", action="store_true", help="test that instead of qopt")
@@ -196,13 +224,14 @@ def main():
     cases = [
         case
         for case in (read_folder(options.folder) if options.folder else read_package())
-        if counts(case, operators) and re.search(options.only, case.name)
+        if re.search(options.only, case.name) and counts(case, operators, options)
     ]
     kept = [case for case in cases if not gaps.get(case.name, "").startswith("skip")]
 
+    engine = run_onnxruntime if options.onnxruntime else run_qopt
     totals = collections.Counter()
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        outcomes = pool.map(lambda case: run(case, options), kept)
+        outcomes = pool.map(lambda case: run(case, options, engine), kept)
         for case, (outcome, details) in zip(kept, outcomes, strict=True):
             totals[outcome] += 1
             if problem := judge(outcome, details, gaps.get(case.name)):

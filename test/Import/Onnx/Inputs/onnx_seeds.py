@@ -28,9 +28,10 @@ def with_symbolic_sizes(model):
 def from_node_tests():
     for case in node_tests.read_folder(NODE_TESTS):
         graph = case.model.graph
-        if any(port.type.tensor_type.elem_type not in node_tests.TYPES for port in graph.input):
+        if not node_tests.has_types(case, node_tests.TYPES | node_tests.SHORT_TYPES):
             continue
-        node_tests.bind_constants(case)
+        # Every other seed leaves its sizes to be read from data.
+        node_tests.bind_constants(case, computed_sizes=len(case.name) % 2)
         if case.model.ByteSize() > LARGEST:
             continue
         for tensor in graph.initializer:

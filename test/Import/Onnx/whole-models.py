@@ -1,0 +1,227 @@
+# RUN: env PYTHONPATH=%S/Inputs:%S/../../Support %python %s %t
+"""Models with recurrence, loops, noise or computed sizes, from import to a library and back."""
+
+import harness as h
+import libraries as lib
+import numpy as np
+import onnx
+from models import Graph
+from onnx import TensorProto, helper
+
+
+def save(g, *outputs, element=None):
+    opsets = [helper.make_opsetid("", g.opset), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(g.proto, opset_imports=opsets)
+    for name in outputs:
+        port = model.graph.output.add(name=name)
+        if element:
+            port.type.tensor_type.elem_type = element
+    path = h.fresh_path(".onnx")
+    onnx.save(model, str(path))
+    return path
+
+
+def run_everywhere(model, data, *flags):
+    """The output, which a library and an exported copy must give too."""
+    found = h.run_exactly(model, data, *flags)
+    h.assert_same(h.run(lib.compile_model(model, "model", *flags), data), found)
+    h.qopt("export", model, "-o", "exported.onnx", *flags)
+    h.assert_same(h.run("exported.onnx", data), found)
+    return found
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def lstm(x, w, r, b):
+    hidden = cell = np.zeros((x.shape[1], r.shape[1]))
+    for row in x:
+        i, o, f, c = np.split(row @ w.T + hidden @ r.T + sum(np.split(b, 2)), 4, 1)
+        cell = sigmoid(f) * cell + sigmoid(i) * np.tanh(c)
+        hidden = sigmoid(o) * np.tanh(cell)
+        yield hidden
+
+
+@h.case
+def a_bidirectional_lstm_is_unrolled_once_it_is_pinned():
+    g = Graph()
+    w, r, b = h.normal(2, 64, 8) / 3, h.normal(2, 64, 16) / 4, h.normal(2, 128) / 4
+    model = save(g, g.LSTM(g.input("x", ["steps", 2, 8]), w, r, b, direction="bidirectional"))
+    h.fails("import", model, "-o", "out.mlir", saying="pin the inputs with --shape")
+    x, pin = h.normal(5, 2, 8), ["--shape", "x=5x2x8"]
+    passes = [list(lstm(x, w[0], r[0], b[0])), list(lstm(x[::-1], w[1], r[1], b[1]))[::-1]]
+    expected = np.stack(passes, 1)
+    h.assert_sqnr(h.run_exactly(model, x, *pin), expected, 110)
+    quantized = h.quantize(model, h.normal(40, 5, 2, 8), *pin, "--strict")
+    h.assert_sqnr(h.run_exactly(quantized, x), expected, 24)
+
+
+def make_body(g, inputs, outputs):
+    g.proto.input.extend(onnx.ValueInfoProto(name=name) for name in inputs)
+    g.proto.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
+    return g.proto
+
+
+@h.case
+def a_loop_reads_the_graph_around_it():
+    body = Graph()
+    total = body.Add("total", body.Mul("x", body.Cast("trip", to=TensorProto.FLOAT)))
+    body = make_body(body, ["trip", "goes", "total"], [body.Less("trip", 2), total, total])
+    for trips, steps in (2, 2), (9, 3):
+        g = Graph()
+        x = g.input("x", ["n"])
+        model = save(g, *g.Loop(trips, True, x, body=body, outputs=["last", "all"]))
+        x = np.float32([1, 2])
+        expected = np.float32([1, 2, 4])[:steps, None] * x
+        h.assert_same(h.run_exactly(model, x), [expected[-1], expected])
+
+
+@h.case
+def a_loop_without_end_is_refused():
+    g = Graph()
+    body = make_body(Graph(), ["trip", "goes", "value"], ["goes", "value"])
+    model = save(g, g.Loop(None, None, g.input("x", [1]), body=body))
+    h.fails("import", model, "-o", "out.mlir", saying="steps from 1 to 1024")
+
+
+@h.case
+def a_detector_gives_as_many_boxes_as_it_finds():
+    g = Graph()
+    boxes, scores = g.input("boxes", [1, "n", 4]), g.input("scores", [1, 2, "n"])
+    model = save(g, g.NonMaxSuppression(boxes, scores, [9], [0.5], [0.1]))
+    boxes = np.float32([[[0, 0, 2, 2], [2, 2.1, 0, 0], [5, 5, 6, 6]]])
+    scores = np.float32([[[0.5, 0.6, 0.7], [0.2, 0, 0]]])
+    expected = np.int64([[0, 0, 2], [0, 0, 1], [0, 1, 0]])
+    h.assert_same(run_everywhere(model, [boxes, scores]), expected)
+    h.assert_same(run_everywhere(model, [boxes, 0 * scores]), expected[:0])
+
+
+@h.case
+def selections_at_symbolic_sizes():
+    g = Graph()
+    x = g.input("x", [3, "n"])
+    values, _ = g.TopK(x, g.Sub(g.size(x, 1), [2]), largest=0, outputs=["values", "places"])
+    unique = g.Unique(x, outputs=["unique", "firsts", "inverse", "counts"])
+    product = g.ReduceProd(x, axes=[1], keepdims=0)
+    model = save(g, values, g.NonZero(x), *unique, product, g.CumSum(x, 1, reverse=1))
+    x = np.round(2 * h.normal(3, 11)) + 0
+    expected = [np.sort(x)[:, :-2], np.array(np.nonzero(x)), *np.unique(x, True, True, True)]
+    expected += [x.prod(1), np.cumsum(x[:, ::-1], 1)[:, ::-1]]
+    for found, wanted in zip(run_everywhere(model, x), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+
+
+@h.case
+def layers_that_decide_a_length_stay_in_float():
+    g, w = Graph(), h.normal(2, 16, 16)
+    x = g.input("x", [4, 16])
+    length = g.Ceil(g.ReduceSum(g.Abs(g.MatMul(x, w[0], name="duration")), keepdims=0))
+    frames = g.Mod(g.Range(0, g.Cast(length, to=TensorProto.INT64), 1), 4)
+    model = save(g, g.MatMul(g.Gather(x, frames), w[1], name="decoder"))
+    data = h.normal(30, 4, 16)
+    quantized = h.quantize(model, data)
+    rows = {row.split()[0]: row for row in h.qopt("explain", quantized).stdout.splitlines() if row}
+    assert "a size is rounded from" in rows["duration"] and "int8" in rows["decoder"]
+    h.assert_sqnr(h.run_exactly(quantized, data), h.run(model, data), 30)
+
+
+@h.case
+def an_output_of_another_length_is_compared_all_the_same():
+    g = Graph()
+    scores = g.Reshape(g.MatMul(g.input("x", [8, 16]), h.normal(16, 64)), [-1])
+    model = save(g, g.Compress(scores, g.Greater(scores, 0.0)))
+    data = h.data_file(h.normal(20, 8, 16))
+    done = h.qopt("quantize", model, "--data", data, "-o", "out.mlir", "--strict")
+    assert "warning" in done.stderr
+    assert h.run("out.mlir", data).shape != h.run(model, data).shape
+    assert "dB" in h.qopt("compare", model, "out.mlir", "--data", data).stdout
+
+
+@h.case
+def noise_has_its_distribution_and_repeats():
+    g = Graph()
+    x = g.input("x", ["n"])
+    normals = [g.RandomNormalLike(x, mean=1.0, scale=2.0) for _ in range(2)]
+    model = save(g, *normals, g.RandomUniformLike(x, low=-1.0, high=3.0, seed=7.0))
+    first, second, uniform = run_everywhere(model, np.zeros(40_000, np.float32))
+    np.testing.assert_allclose([first.mean(), first.std()], [1, 2], atol=0.04)
+    np.testing.assert_allclose((abs(first - 1) > 4).mean(), 0.0455, atol=0.004)
+    np.testing.assert_allclose(np.histogram(uniform, 4, (-1, 3))[0], 10_000, rtol=0.04)
+    correlations = np.corrcoef([first, second, uniform, np.roll(first, 1), np.roll(uniform, 1)])
+    np.testing.assert_allclose(correlations, np.eye(5), atol=0.02)
+
+
+@h.case
+def a_half_precision_model_keeps_its_ports():
+    g, w = Graph(), h.normal(16, 8).astype(np.float16)
+    model = save(g, g.MatMul(g.input("x", ["n", 16], np.float16), w), element=TensorProto.FLOAT16)
+    x = h.normal(50, 16).astype(np.float16)
+    expected = x.astype(np.float64) @ w
+    for path, decibels in (model, 65), (h.quantize(model, x), 30):
+        found = h.run_exactly(path, x)
+        assert found.dtype == np.float16
+        h.assert_sqnr(found, expected, decibels)
+    run_everywhere(model, x)
+
+
+@h.case
+def a_cut_avoids_what_cannot_be_read():
+    g = Graph()
+    g.Neg(g.Abs(g.input("x", ["n"]), outputs=["size"])[0], outputs=["front"])
+    g.Mystery("front", outputs=["back"])
+    model = save(g, g.Relu("back"))
+    h.fails("bench", model, saying=["Mystery", "can be read with --outputs 'front'"])
+    x = np.float32([-1, 2])
+    h.assert_same(h.run(model, x, "--outputs", "front"), -abs(x))
+    h.assert_same(h.run(model, x, "--inputs", "size", "--outputs", "front"), -x)
+    h.fails("bench", model, "--inputs", "back", saying="add --shape")
+    h.assert_same(h.run(model, x, "--inputs", "back", "--shape", "back=2"), x.clip(0))
+    h.fails("bench", model, "--outputs", "absent", saying="no value has that name")
+    h.qopt("import", model, "--outputs", "front", "-o", "front.mlir")
+    h.assert_same(h.run("front.mlir", x, "--outputs", "size"), abs(x))
+    h.assert_same(h.run("front.mlir", x, "--inputs", "size"), -x)
+
+
+@h.case
+def fused_attention_is_taken_apart():
+    g, w, b = Graph(), h.normal(8, 24) / 3, h.normal(24)
+    x, mask = g.input("x", [2, "n", 8]), g.input("mask", [2, "n"], np.int32)
+    attended = g.Attention(x, w, b, mask, num_heads=2, domain="com.microsoft")
+    model = save(g, g.SkipLayerNormalization(attended, x, b[:8], b[16:], domain="com.microsoft"))
+    x, mask = h.normal(2, 3, 8), np.int32([[1, 1, 0], [1, 1, 1]])
+    q, k, v = (x @ w + b).reshape(2, 3, 3, 2, 4).transpose(2, 0, 3, 1, 4)
+    weights = np.exp(q @ k.swapaxes(2, 3) / 2) * mask[:, None, None]
+    y = x + (weights / weights.sum(3, keepdims=True) @ v).swapaxes(1, 2).reshape(x.shape)
+    y = (y - y.mean(2, keepdims=True)) / y.std(2, keepdims=True)
+    h.assert_sqnr(h.run_exactly(model, [x, mask]), y * b[:8] + b[16:], 110)
+
+
+@h.case
+def a_qlinear_operator_rounds_once():
+    g, codes = Graph(), h.generator().integers(0, 256, (2, 99), np.uint8)
+    x, y = (g.input(name, [99], np.uint8) for name in "xy")
+    operands = x, 0.5, np.uint8(100), y, 0.25, np.uint8(7), 1.0, np.uint8(60)
+    model = save(g, g.QLinearAdd(*operands, domain="com.microsoft"))
+    expected = np.round(0.5 * (codes[0] - 100.0) + 0.25 * (codes[1] - 7.0)) + 60
+    h.assert_same(h.run_exactly(model, list(codes)), expected.astype(np.uint8))
+
+
+@h.case
+def trigonometry_and_remainders_hold_over_their_range():
+    x = np.exp(np.linspace(-60, 80, 4000)).astype(np.float32)
+    x = np.concatenate([x, -x, 1 + x[x < 9], 1 - x[x < 2]])
+    names = "Tan Sinh Cosh Asin Acos Atan Asinh Acosh Atanh".split()
+    g = Graph()
+    g.input("x", ["n"])
+    outputs = [getattr(g, name)("x") for name in names]
+    *found, rest = h.run_exactly(save(g, *outputs, g.Mod("x", 0.3, fmod=1)), x)
+    np.testing.assert_array_equal(rest, np.fmod(x, np.float32(0.3)))
+    for name, values in zip(names, found, strict=True):
+        function = getattr(np, "arc" + name[1:] if name[0] == "A" else name.lower())
+        with np.errstate(all="ignore"):
+            expected = function(x.astype(np.float64)).astype(np.float32)
+        np.testing.assert_allclose(values, expected, rtol=1e-6, err_msg=name)
+
+
+h.main()
