@@ -15,7 +15,8 @@ it does not know is an error too, so a newer opset cannot change a result
 unnoticed.
 
 - **Types** are float32, int8, uint8, int16, uint16, int32, int64 and bool.
-  float16 and bfloat16 are [computed in float32](../guides/inputs.md#half-precision).
+  float16 and bfloat16 are [computed in float32](../guides/inputs.md#half-precision),
+  and so is float64 inside a model.
   Integer division truncates, and gives 0 for a divisor of 0. A cast from float
   to an integer truncates and saturates.
 - **Inputs** need a rank, and their sizes may be symbolic. Sizes with the same

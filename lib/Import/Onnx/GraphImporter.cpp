@@ -35,10 +35,19 @@ static Error checkArity(const onnx::NodeProto &node, Arity arity) {
   return Error::success();
 }
 
+static Error checkPortType(const onnx::TypeProto &proto) {
+  if (proto.tensor_type().elem_type() == onnx::TensorProto::DOUBLE)
+    return makeError("the element type double is not supported for an input or "
+                     "an output; export the model in float32");
+  return Error::success();
+}
+
 static Expected<RankedTensorType> convertType(const onnx::TypeProto &proto,
                                               MLIRContext *context) {
   if (!proto.has_tensor_type())
     return makeError("only tensors are supported");
+  if (Error error = checkPortType(proto))
+    return error;
   Expected<ElementType> element =
       convertElementType(proto.tensor_type().elem_type());
   if (!element)
@@ -304,6 +313,8 @@ private:
     SmallVector<Value> results;
     SmallVector<Attribute> resultNames;
     for (const onnx::ValueInfoProto &output : graph.output()) {
+      if (Error error = checkPortType(output.type()))
+        return within("output", output.name(), std::move(error));
       Expected<Value> result = lookUp(output.name());
       if (!result)
         return within("output", output.name(), result.takeError());

@@ -34,7 +34,7 @@ int32_t getDataType(ElementType type) {
 }
 
 Expected<ElementType> convertElementType(int64_t dataType) {
-  if (isHalfPrecision(dataType))
+  if (isHalfPrecision(dataType) || dataType == onnx::TensorProto::DOUBLE)
     return ElementType::F32;
   for (auto [number, type] : dataTypes)
     if (number == dataType)
@@ -189,6 +189,8 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
     return readList<char>(proto.raw_data(), "bytes", type, shape);
   if (type == ElementType::F32)
     return readList<float>(proto.float_data(), "values", type, shape);
+  if (proto.data_type() == onnx::TensorProto::DOUBLE)
+    return readList<double>(proto.double_data(), "values", type, shape);
   if (type == ElementType::I64)
     return readList<int64_t>(proto.int64_data(), "values", type, shape);
   if (type == ElementType::I32)
@@ -199,7 +201,6 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
 }
 
 static Tensor widenHalves(const Tensor &bits, const fltSemantics &format) {
-
   auto widen = [&](uint16_t half) {
     return APFloat(format, APInt(16, half)).convertToFloat();
   };
@@ -225,8 +226,17 @@ Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
   if (Error error = checkShape(shape))
     return error;
   bool isHalf = isHalfPrecision(proto.data_type());
-  Expected<Tensor> tensor =
-      readData(proto, model, isHalf ? ElementType::U16 : *type, shape);
+  bool isDouble = proto.data_type() == onnx::TensorProto::DOUBLE;
+  Expected<Tensor> tensor = readData(proto, model,
+                                     isHalf     ? ElementType::U16
+                                     : isDouble ? ElementType::I64
+                                                : *type,
+                                     shape);
+  if (tensor && isDouble) {
+    Tensor floats(ElementType::F32, shape);
+    copy(tensor->getValues<double>(), floats.getValues<float>().begin());
+    return floats;
+  }
   if (tensor && isHalf)
     return widenHalves(*tensor, proto.data_type() == onnx::TensorProto::FLOAT16
                                     ? APFloat::IEEEhalf()

@@ -18,7 +18,7 @@ bool isHalfPrecision(int64_t dataType);
 int32_t getDataType(ElementType type);
 
 /// The element type that ONNX gives this number, if it is supported. Half
-/// precision is computed as float32.
+/// and double precision are computed as float32.
 llvm::Expected<ElementType> convertElementType(int64_t dataType);
 
 /// `model` is the path of the file that holds `proto`.
