@@ -12,7 +12,7 @@ find_package(CLI11 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(photos REQUIRED IMPORTED_TARGET libjpeg libpng libexif)
+pkg_check_modules(magick REQUIRED GraphicsMagick)
 pkg_check_modules(ompi REQUIRED ompi-c)
 pkg_check_modules(hwy REQUIRED libhwy)
 

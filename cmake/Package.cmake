@@ -11,7 +11,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps finds this one through a link in llvm-22-dev, and leaves it out.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm22)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libllvm22, libgraphicsmagick-q16-3")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # The command needs none of these: they are for embedding, and for mpirun.

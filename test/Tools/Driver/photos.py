@@ -82,9 +82,16 @@ def each_kind_of_file_decodes_as_in_pillow():
         save(rgba.convert("LA"), "g.png"),
         save(pattern().quantize(16), "h.png", transparency=3),
         save(pattern(), "i.jpeg", format="PNG"),
-        save(inks, "j.jpg"),
+        save(pattern(), "k.jpg", format="BMP"),
+        save(pattern(), "l.jpg", format="WEBP"),
+        save(pattern(), "m.jpg", format="GIF"),
+        save(pattern(), "stray.jpg"),
     ]
+    paths[-1].write_bytes(paths[-1].read_bytes().replace(b"\xff\xc0", b"\x01" * 99 + b"\xff\xc0"))
     h.assert_same(read(BYTES), decoded(paths))
+    # Products of inks are rounded in another way.
+    expected = decoded([save(inks, "z.jpg")])
+    assert abs(read(BYTES)[-1].astype(int) - expected).max() <= 1
 
 
 @h.case
@@ -153,7 +160,7 @@ def a_damaged_image_is_named():
 def a_huge_header_allocates_nothing():
     path = save(pattern(), "huge.jpg")
     path.write_bytes(path.read_bytes().replace(b"\x08\x00\x14\x00\x1e", b"\x08\xf0\x00\xf0\x00"))
-    refuses(BYTES, saying=["huge.jpg", "61440x61440 pixels are over the limit"])
+    refuses(BYTES, saying=["huge.jpg", "over 268435456 pixels"])
 
 
 @h.case

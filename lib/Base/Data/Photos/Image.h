@@ -39,7 +39,8 @@ inline constexpr size_t imageMagicBytes = 4;
 /// Whether a file that starts with these bytes is a JPEG or a PNG.
 bool isImage(llvm::StringRef start);
 
-/// Decodes a JPEG or a PNG, and turns it upright as its EXIF data says.
+/// Decodes a photo of any common format, and turns it upright as its EXIF data
+/// says.
 llvm::Expected<Image> decodeImage(llvm::StringRef file);
 
 /// Scales `image` to `scaled` by an antialiased bilinear filter, and gives the

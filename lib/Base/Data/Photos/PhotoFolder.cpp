@@ -30,11 +30,7 @@ llvm::Expected<bool> isPhoto(StringRef path) {
     if (llvm::Error error = fs::readNativeFile(*file, start).takeError())
       return error;
   }
-  if (isImage({start, sizeof(start)}))
-    return true;
-  if (isNamedSo)
-    return makeError("the image is damaged (it is neither a JPEG nor a PNG)");
-  return false;
+  return isNamedSo || isImage({start, sizeof(start)});
 }
 
 /// The photos in the order of torchvision's ImageFolder: those of a folder by
