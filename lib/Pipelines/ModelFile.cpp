@@ -91,7 +91,9 @@ static OwningOpRef<ModuleOp> readOnnx(llvm::MemoryBufferRef file,
                                       MLIRContext *context, const GraphCut &cut,
                                       ArrayRef<std::string> shapes) {
   if (!shapes.empty()) {
-    ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+    ScopedDiagnosticHandler silence(context, [](Diagnostic &diagnostic) {
+      return success(diagnostic.getSeverity() == DiagnosticSeverity::Error);
+    });
     if (OwningOpRef<ModuleOp> module = importOnnx(file, context, cut))
       return module;
   }

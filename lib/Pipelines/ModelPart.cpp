@@ -44,11 +44,26 @@ LogicalResult cutFunction(ModuleOp module, const GraphCut &cut) {
       return emitError(function.getLoc(), "cannot cut at '")
              << name << "': no op, input or output has that name";
 
+  for (ArrayRef<std::string> names : {cut.inputs, cut.outputs})
+    for (const std::string &name : names)
+      if (llvm::count(names, name) > 1)
+        return emitError(function.getLoc(), "the cut names '")
+               << name << "' twice";
+
   Builder builder(module);
   Block &body = function.front();
+  // A port that stays keeps its type in half precision.
+  llvm::StringMap<Attribute> halves;
+  for (auto [number, port] : llvm::enumerate(signature->inputs))
+    halves[port.name] = function.getArgAttr(number, attr::half);
+  for (auto [number, port] : llvm::enumerate(signature->outputs))
+    halves[port.name] = function.getResultAttr(number, attr::half);
   auto nameAttribute = [&](const std::string &name) {
-    return builder.getDictionaryAttr(
-        builder.getNamedAttr(attr::name, builder.getStringAttr(name)));
+    NamedAttrList attributes;
+    attributes.set(attr::name, builder.getStringAttr(name));
+    if (Attribute half = halves.lookup(name))
+      attributes.set(attr::half, half);
+    return attributes.getDictionary(module.getContext());
   };
   if (!cut.outputs.empty()) {
     body.back().setOperands(llvm::map_to_vector(

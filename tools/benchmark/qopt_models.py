@@ -26,6 +26,7 @@ class QoptModel:
         return self.workspace.folder / f"qopt-{self.name}.mlirbc"
 
     def quantize(self) -> Command:
+        self._output.parent.mkdir(parents=True, exist_ok=True)
         flags = [*["--strict"] * self.strict, *(self.flags or ())]
         if self.workspace.seeded:
             # Untrained weights are there to be timed, and their accuracy is not worth any speed.

@@ -115,6 +115,23 @@ static bool quantizeOnRank(const Arguments &arguments, Console &console,
        !console.check(recipe.redirect(pendingRecipe))))
     return false;
 
+  // A failure to write either would name its temporary file.
+  ScopedDiagnosticHandler rename(
+      console.getContext(), [&](Diagnostic &diagnostic) {
+        std::string text = diagnostic.str();
+        for (auto [temporary, given] :
+             {std::pair(options.calibrate.saveStatistics,
+                        arguments.saveStatistics),
+              std::pair(pendingRecipe, recipePath)})
+          if (size_t at = text.find(temporary);
+              temporary != given && at != std::string::npos) {
+            emitError(diagnostic.getLocation(),
+                      text.replace(at, temporary.size(), given));
+            return success();
+          }
+        return failure();
+      });
+
   int64_t bytesBefore = countWeightBytes(*module);
   FailureOr<Outcome> outcome = quantize(*module, options, ranks);
   if (failed(outcome) || !console.check(ranks.agree(llvm::Error::success())))

@@ -2,7 +2,6 @@
 
 #include "Base/Support/Error.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Path.h"
 
 #include <filesystem>
@@ -12,17 +11,10 @@ namespace fs = llvm::sys::fs;
 
 namespace qopt {
 
-/// For the temporary name of each pending file, the name that the user gave.
-static llvm::StringMap<std::string> &getPendingNames() {
-  static llvm::StringMap<std::string> names;
-  return names;
-}
-
 static llvm::Error cannotWrite(llvm::StringRef path, llvm::Error cause) {
   if (!cause)
     return cause;
-  std::string given = getPendingNames().lookup(path);
-  return makeError("cannot write '{0}': {1}", given.empty() ? path : given,
+  return makeError("cannot write '{0}': {1}", path,
                    llvm::toString(std::move(cause)));
 }
 
@@ -122,7 +114,6 @@ llvm::Error PendingFile::redirect(std::string &path) {
   if (llvm::Error error = createTemporary(path).moveInto(temporary))
     return cannotWrite(path, std::move(error));
   destination = std::exchange(path, temporary->TmpName);
-  getPendingNames()[path] = destination;
   return llvm::Error::success();
 }
 

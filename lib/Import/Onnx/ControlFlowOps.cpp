@@ -15,7 +15,9 @@ bool requireUnrollable(Node &node, int64_t length) {
     return true;
   node.fail("it needs a static number of steps from 1 to {0}{1}",
             maxUnrolledSteps,
-            length == anySize ? "; pin the inputs with --shape" : "");
+            length == anySize
+                ? "; unless it depends on data, pin the inputs with --shape"
+                : "");
   return false;
 }
 
@@ -28,11 +30,10 @@ static std::optional<int64_t> getKnownValue(Node &node, Value tensor,
   std::optional<int64_t> value =
       elements ? getConstantIntValue(elements->front()) : std::nullopt;
   if (!value)
-    node.fail(
-        elements
-            ? "its {0} depends on a symbolic size; pin the inputs with --shape"
-            : "its {0} depends on data, which is not supported",
-        what);
+    node.fail(elements ? "its {0} depends on a symbolic size; unless that "
+                         "depends on data, pin the inputs with --shape"
+                       : "its {0} depends on data, which is not supported",
+              what);
   return value;
 }
 
@@ -99,6 +100,8 @@ static Value importLoop(Node &node) {
       return {};
   }
   SmallVector<Value> results(llvm::drop_begin(loop.state));
+  if (loop.collected.empty() && results.size() < node.getOutputCount())
+    return node.fail("it makes no trip that gives its last outputs");
   for (ArrayRef<Value> list : loop.collected)
     results.push_back(node.concat(list, 0));
   return setOutputs(node, results);

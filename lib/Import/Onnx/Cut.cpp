@@ -54,8 +54,14 @@ Error cutGraph(onnx::GraphProto &graph, const GraphCut &cut,
             findType(graph, name, inferType).moveInto(*input.mutable_type()))
       return error;
   }
-  for (const std::string &name : cut.outputs)
-    outputs.Add()->set_name(name);
+  for (const std::string &name : cut.outputs) {
+    if (hasNamed(outputs, name))
+      return makeError("the cut names the output '{0}' twice", name);
+    if (auto old = findNamed(graph.output(), name); old != graph.output().end())
+      *outputs.Add() = *old;
+    else
+      outputs.Add()->set_name(name);
+  }
   if (!cut.outputs.empty())
     graph.mutable_output()->Swap(&outputs);
   for (const std::string &name : cut.inputs) {

@@ -36,10 +36,12 @@ static Value importFusedConv(Node &node) {
 }
 
 static Value importFusedGemm(Node &node) {
-  float parameters[] = {node.getFloat("activation_alpha", 0),
-                        node.getFloat("activation_beta", 0)};
-  return applyActivation(node, node.importAs("Gemm", node.getInputs()),
-                         parameters);
+  StringRef name =
+      node.getChoice("activation", {"Relu", "Elu", "HardSigmoid", "LeakyRelu",
+                                    "Selu", "Sigmoid", "Softplus", "Softsign",
+                                    "Tanh", "ThresholdedRelu"});
+  Value sum = node.importAs("Gemm", node.getInputs());
+  return node.has("activation") ? node.importAs(name, sum, "activation_") : sum;
 }
 
 static Value importFusedMatMul(Node &node) {
@@ -155,11 +157,19 @@ static Value attend(Node &node, ArrayRef<Value> factors, Value mask,
     scores = node.add(scores, node.select(isSeen, node.scalar(0), hidden));
   };
   Value key = node.indicesAlong(scores, 3);
+  if (mask && getRank(mask) == 1 &&
+      !(mask = node.view(mask, node.getSize(scores, 0))))
+    return {};
   if (mask && getRank(mask) == 1)
     hideUnless(node.less(key, node.alongAxis(node.toIndices(mask), 0, 4)));
   else if (mask)
     hideUnless(node.less(
         0, node.unsqueeze(mask, getRank(mask) == 2 ? Shape{1, 2} : Shape{1})));
+  if (node.getFlag("do_rotary") ||
+      (node.getFlag("unidirectional") &&
+       node.getSize(factors[0], 1) != node.getSize(factors[1], 1)))
+    return node.fail("'do_rotary' is not supported, and 'unidirectional' needs "
+                     "as many keys as queries");
   if (node.getFlag("unidirectional"))
     scores = node.select(node.less(node.indicesAlong(scores, 2), key), -FLT_MAX,
                          scores);
@@ -213,8 +223,9 @@ static Value importMultiHeadAttention(Node &node) {
 
 ArrayRef<Operator> getFusedOperators() {
   static constexpr StringLiteral attention =
-      "No past or present, and no rotary embedding. The mask has a rank of 1 "
-      "to 3.";
+      "No past or present, and no rotary embedding. Queries, keys and values "
+      "have rank 3. The mask has rank 2 or 3, or is a length for each "
+      "sequence.";
   static constexpr StringLiteral statistics =
       "No outputs for the mean and the deviation.";
   static constexpr Operator operators[] = {

@@ -19,6 +19,15 @@ static Expected<onnx::TypeProto> inferType(llvm::MemoryBufferRef file,
                                            const std::string &value,
                                            PinnedShapes pinned);
 
+static const onnx::NodeProto *findCastToDouble(const onnx::GraphProto &graph) {
+  for (const onnx::NodeProto &node : graph.node())
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      if (node.op_type() == "Cast" && attribute.name() == "to" &&
+          attribute.i() == onnx::TensorProto::DOUBLE)
+        return &node;
+  return nullptr;
+}
+
 static Error importModel(llvm::MemoryBufferRef file, ModuleOp module,
                          const GraphCut &cut, PinnedShapes pinned) {
   onnx::ModelProto model;
@@ -34,6 +43,11 @@ static Error importModel(llvm::MemoryBufferRef file, ModuleOp module,
         return inferType(file, module.getContext(), value, pinned);
       }))
     return error;
+  if (const onnx::NodeProto *cast = findCastToDouble(graph))
+    emitWarning(module.getLoc(), "Cast node '")
+        << getNodeName(*cast)
+        << "' gives float64, which is computed in float32; integers above 2^24 "
+           "lose digits there";
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   auto function = func::FuncOp::create(builder, module.getLoc(), "main",
                                        builder.getFunctionType({}, {}));

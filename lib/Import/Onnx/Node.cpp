@@ -6,6 +6,7 @@
 #include "Import/Onnx/Tensors.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -41,11 +42,12 @@ bool Node::requireFloats(size_t number, int64_t rank) {
   return false;
 }
 
-Value Node::importAs(StringRef name, ArrayRef<Value> others) {
+Value Node::importAs(StringRef name, ArrayRef<Value> others, StringRef prefix) {
   const Operator &row = *findOperator(name);
   if (llvm::is_contained(others.take_front(row.inputs.required), Value()))
     return {};
   SmallVector<Value> own = std::exchange(inputs, SmallVector<Value>(others));
+  llvm::SaveAndRestore outer(attributePrefix, prefix);
   Value result = row.import(*this);
   inputs = std::move(own);
   return result;
@@ -120,7 +122,7 @@ static const AttributeProto *findByName(const onnx::NodeProto &node,
 bool Node::has(StringRef name) const { return findByName(proto, name); }
 
 const AttributeProto *Node::find(StringRef name, int type) {
-  asked.insert(name);
+  name = asked.insert((attributePrefix + name).str()).first->getKey();
   const AttributeProto *attribute = findByName(proto, name);
   if (!attribute || attribute->type() == type)
     return attribute;

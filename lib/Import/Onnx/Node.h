@@ -24,6 +24,7 @@ struct ModelInfo {
   std::function<llvm::Expected<llvm::SmallVector<mlir::Value>>(
       const onnx::GraphProto &, llvm::ArrayRef<mlir::Value> inputs)>
       importSubgraph;
+  mutable llvm::StringMap<int64_t> repeats;
 };
 
 /// Any error fails the node, and only the first is shown. So a getter that
@@ -38,6 +39,8 @@ public:
 
   /// What it is called, if only by its first output.
   llvm::StringRef getName() const;
+  /// How often this was asked before for a node of this name, as in a loop.
+  int64_t countRepeat() const { return model.repeats[getName()]++; }
 
   /// Reports an error, and returns null.
   template <typename... Arguments>
@@ -90,8 +93,10 @@ public:
   std::optional<llvm::SmallVector<Value>>
   inlineGraph(llvm::StringRef name, llvm::ArrayRef<Value> arguments = {});
 
-  /// Imports the node as the standard operator `name`, on other inputs.
-  Value importAs(llvm::StringRef name, llvm::ArrayRef<Value> others);
+  /// Imports the node as the standard operator `name`, on other inputs. The
+  /// names of its attributes are taken to start with `prefix`.
+  Value importAs(llvm::StringRef name, llvm::ArrayRef<Value> others,
+                 llvm::StringRef prefix = "");
 
   /// An attribute that is never asked for is an error, as it might change the
   /// result. This accepts one that does not.
@@ -120,6 +125,7 @@ private:
   llvm::SmallVector<Value> inputs;
   llvm::SmallVector<Value> outputs;
   llvm::StringSet<> asked;
+  llvm::StringRef attributePrefix;
 };
 
 } // namespace qopt::onnx_import

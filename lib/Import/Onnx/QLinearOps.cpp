@@ -52,6 +52,9 @@ static Value importLeakyRelu(Node &node) {
   return importBetweenConversions(node, "LeakyRelu", 1);
 }
 static Value importAveragePool(Node &node) {
+  // ONNX Runtime then divides by another count than `AveragePool` does.
+  if (node.getFlag("ceil_mode") && node.getFlag("count_include_pad"))
+    return node.fail("'ceil_mode' with 'count_include_pad' is not supported");
   return importBetweenConversions(node, "AveragePool", 1);
 }
 static Value importGlobalAveragePool(Node &node) {

@@ -24,14 +24,14 @@ static Value scramble(Node &node, Value x) {
       16);
 }
 
-/// Numbers between 0 and 1, and never either. Each `stream` has its own.
-static Value buildUniform(Node &node, ArrayRef<Size> sizes, int stream = 0) {
+/// Numbers between 0 and 1, and never either. Each call gives others.
+static Value buildUniform(Node &node, ArrayRef<Size> sizes) {
   std::string seed =
       node.has("seed")
           ? std::to_string(std::bit_cast<uint32_t>(node.getFloat("seed", 0)))
           : node.getName().str();
   auto key = static_cast<uint32_t>(
-      llvm::xxh3_64bits(seed + "/" + std::to_string(stream)));
+      llvm::xxh3_64bits(seed + "/" + std::to_string(node.countRepeat())));
   Value places = scramble(node, node.positions(node.math.product(sizes)));
   Value bits = scramble(node, node.apply(Function::BitXor, {places, key}));
   return node.view(
@@ -60,9 +60,8 @@ static Value importRandomUniform(Node &node) {
 /// By the Box-Muller transform.
 static Value importRandomNormal(Node &node) {
   Sizes sizes = getNoiseSizes(node);
-  Value radius =
-      node.sqrt(node.mul(node.log(buildUniform(node, sizes, 1)), -2));
-  Value angle = node.mul(buildUniform(node, sizes, 2), 2 * std::numbers::pi);
+  Value radius = node.sqrt(node.mul(node.log(buildUniform(node, sizes)), -2));
+  Value angle = node.mul(buildUniform(node, sizes), 2 * std::numbers::pi);
   Value normal = node.mul(radius, node.elementwise(Function::Cos, angle));
   return node.add(node.mul(normal, node.getFloat("scale", 1)),
                   node.getFloat("mean", 0));

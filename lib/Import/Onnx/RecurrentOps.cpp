@@ -199,6 +199,9 @@ static Value importLayer(Node &node, const Cell &cell) {
               : node.broadcast(
                     node.scalar(0),
                     {node.getSize(x, 1), node.getSize(node.input(R), 2)}));
+    for (Value &first : state)
+      first = node.view(first,
+                        {node.getSize(x, 1), node.getSize(node.input(R), 2)});
     Direction layer(node, x, number, cell.gates,
                     ArrayRef(activations).slice(number * each, each));
     outputs.push_back(

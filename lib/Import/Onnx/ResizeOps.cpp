@@ -327,7 +327,7 @@ ArrayRef<Operator> getResizeOperators() {
        importResize,
        "`roi` and `scales` are constants. "
        "Integers take `nearest` only. A symbolic axis takes no `roi`, "
-       "`antialias` or `exclude_outside`."},
+       "`antialias`, `exclude_outside` or `keep_aspect_ratio_policy`."},
       {"Upsample", 7, {1, 2}, importResize, "As for `Resize`."}};
   return operators;
 }

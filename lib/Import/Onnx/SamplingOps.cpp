@@ -112,6 +112,9 @@ static Value importRoiAlign(Node &node) {
     return {};
   Value x = node.input(0);
   int64_t ratio = node.getInt("sampling_ratio", 0);
+  if (ratio == 0)
+    return node.fail("adaptive sampling is not supported; export it with a "
+                     "'sampling_ratio' such as 2");
   int64_t bins[] = {node.getInt("output_height", 1),
                     node.getInt("output_width", 1)};
   if (std::min({ratio, bins[0], bins[1]}) < 1 ||

@@ -118,6 +118,19 @@ static std::optional<Size> getWholeNumber(Node &node, Value scalar) {
   return elements ? std::optional(elements->front()) : std::nullopt;
 }
 
+/// Nothing unless all inputs are constant floats, which are then divided
+/// exactly.
+static std::optional<double> countFractionalSteps(Node &node) {
+  SmallVector<double> operands;
+  for (Value input : node.getInputs())
+    if (auto contents = node.shapes.evaluate(input);
+        contents && isFloatTensor(input))
+      operands.push_back(contents->getValues<float>()[0]);
+  if (operands.size() != 3)
+    return std::nullopt;
+  return std::ceil((operands[1] - operands[0]) / operands[2]);
+}
+
 /// For inputs that are fractions, or that depend on data.
 static Value buildComputedRange(Node &node) {
   Type type = getElementType(node.input(0));
@@ -135,7 +148,12 @@ static Value buildComputedRange(Node &node) {
                                  node.sub(delta, node.apply(Function::Clamp,
                                                             {delta, -1, 1}))),
                         delta);
-  Value steps = node.positions(node.readCount(count));
+  std::optional<double> known = countFractionalSteps(node);
+  if (known && !(std::abs(*known) < 0x1p36))
+    return node.fail("the range has no end");
+  Value steps =
+      node.positions(known ? node.math.number(std::max<int64_t>(*known, 0))
+                           : node.readCount(count));
   return node.convert(
       node.add(node.mul(isReal ? node.toFloats(steps) : steps, delta), start),
       type);

@@ -9,6 +9,9 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
+#include <cfloat>
+#include <cmath>
+
 using namespace llvm;
 
 namespace qopt::onnx_import {
@@ -234,7 +237,11 @@ Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
                                      shape);
   if (tensor && isDouble) {
     Tensor floats(ElementType::F32, shape);
-    copy(tensor->getValues<double>(), floats.getValues<float>().begin());
+    // A mask of the lowest double must stay finite.
+    for (auto [value, wide] :
+         zip(floats.getValues<float>(), tensor->getValues<double>()))
+      value =
+          std::isinf(wide) ? wide : std::clamp<double>(wide, -FLT_MAX, FLT_MAX);
     return floats;
   }
   if (tensor && isHalf)

@@ -93,8 +93,10 @@ private:
     builder.setInsertionPointAfter(op);
     GraphBuilder graph(builder, op->getLoc());
     Value result = op->getResult(0);
-    if (Value read = visit(graph, site, result); read != result)
-      result.replaceAllUsesExcept(read, read.getDefiningOp());
+    auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+    Value read = visit(graph, site, result);
+    for (OpOperand *use : uses)
+      use->set(read);
   }
 
   const ProbeBuilder &source;
@@ -131,10 +133,33 @@ ProbeBuilder::Module ProbeBuilder::buildSurvey() const {
   return copy.finish();
 }
 
+/// A disturbance can change a size that depends on data. The error is then cut
+/// to the shape of its value, or padded with zeros.
+static Value fitError(GraphBuilder &graph, Value error, Value value) {
+  OpBuilder &builder = graph.getBuilder();
+  for (int64_t axis : llvm::seq(getRank(value))) {
+    if (getShape(value)[axis] != anySize)
+      continue;
+    Value end = graph.iota(graph.getSize(error, axis), builder.getIndexAttr(1));
+    Value places =
+        graph.iota(builder.getIndexAttr(0), graph.getSize(value, axis));
+    Shape padding(2 * getRank(value), 0);
+    padding[getRank(value) + axis] = 1;
+    Value padded = graph.pad(error, padding);
+    error = graph.gather(padded,
+                         graph.elementwise(Function::Min, {places, end}), axis);
+  }
+  return error;
+}
+
 ProbeBuilder::Module ProbeBuilder::buildDisturbed() const {
   Copy copy(*this);
+  bool readsSizes = !func::FuncOp(function).getOps<ReadSizeOp>().empty();
   copy.removeRounding([&](GraphBuilder &builder, size_t, Value value) {
-    return builder.elementwise(Function::Add, {value, copy.addInput(value)});
+    Value error = copy.addInput(value);
+    return builder.elementwise(
+        Function::Add,
+        {value, readsSizes ? fitError(builder, error, value) : error});
   });
   return copy.finish();
 }

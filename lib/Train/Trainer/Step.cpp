@@ -151,7 +151,8 @@ static Value buildDistillation(GraphBuilder &graph, func::FuncOp function) {
     loss = loss ? graph.elementwise(Add, {loss, mean}) : mean;
   }
   if (!loss)
-    emitError(function.getLoc(), "the model has no float output to learn from");
+    emitError(function.getLoc(), "the model has no float output to learn from, "
+                                 "or only one whose shape depends on data");
   return graph.reshape(loss, Shape());
 }
 

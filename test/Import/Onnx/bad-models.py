@@ -50,7 +50,7 @@ def no_opset(g):
 # CHECK-LABEL: == unsupported_operators
 # CHECK: unsupported operators:
 # CHECK-NEXT: Cast before opset 6, in 'old'
-# CHECK-NEXT: LSTM, in 'rnn0', 'rnn1', 'rnn2' and 2 more
+# CHECK-NEXT: LSTM before opset 7, in 'rnn0', 'rnn1', 'rnn2' and 2 more
 # CHECK-NEXT: com.example.Relu, in 'custom'
 @case
 def unsupported_operators(g):
@@ -100,10 +100,10 @@ def no_outputs(g):
 
 
 # CHECK-LABEL: == input_of_other_type
-# CHECK: input 'x': the element type float16 is not supported
+# CHECK: input 'x': the element type double is not supported
 @case
 def input_of_other_type(g):
-    g.refuse(g.input("x", [2], np.float16))
+    g.refuse(g.input("x", [2], np.float64))
 
 
 # CHECK-LABEL: == input_without_rank

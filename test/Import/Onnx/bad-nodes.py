@@ -31,7 +31,7 @@ def extra_input(g):
 # CHECK: 'at' is an extra output of its node, which is not supported
 @case
 def extra_output(g):
-    g.refuse(g.MaxPool(g.input("x", [1, 2, 8]), kernel_shape=[2], outputs=["y", "at"])[1])
+    g.refuse(g.Relu(g.input("x", [1, 2, 8]), outputs=["y", "at"])[1])
 
 
 # CHECK-LABEL: == unknown_attribute
@@ -64,10 +64,10 @@ def unknown_choice(g):
 
 
 # CHECK-LABEL: == cast_to_other_type
-# CHECK: the element type double is not supported
+# CHECK: the element type uint64 is not supported
 @case
 def cast_to_other_type(g):
-    g.refuse(g.Cast(g.input("x", [2, 3]), to=TensorProto.DOUBLE))
+    g.refuse(g.Cast(g.input("x", [2, 3]), to=TensorProto.UINT64))
 
 
 # CHECK-LABEL: == axis_out_of_range
@@ -105,11 +105,26 @@ def activation_of_integers(g):
     g.refuse(g.LeakyRelu(g.input("x", [2], np.int32)))
 
 
-# CHECK-LABEL: == shape_from_data
-# CHECK: 'shape' must be a constant, or integer arithmetic on shapes
+# CHECK-LABEL: == rank_from_data
+# CHECK: 'shape' must be a short list of int32 or int64, of a static length
 @case
-def shape_from_data(g):
-    g.refuse(g.Reshape(g.input("x", [2, 3]), g.input("shape", [2], np.int64)))
+def rank_from_data(g):
+    g.refuse(g.Reshape(g.input("x", [2, 3]), g.input("shape", ["rank"], np.int64)))
+
+
+# CHECK-LABEL: == axes_from_data
+# CHECK: 'axes' must be a constant, but depends on data
+@case
+def axes_from_data(g):
+    g.refuse(g.Squeeze(g.input("x", [1, 3]), g.input("axes", [1], np.int64)))
+
+
+# CHECK-LABEL: == mask_of_starts_and_ends
+# CHECK: cannot reshape 2 to 1
+@case
+def mask_of_starts_and_ends(g):
+    operands = g.input("x", [1, 4, 8]), ones(8, 24), ones(24), np.int32([4, 1])
+    g.refuse(g.Attention(*operands, num_heads=2, domain="com.microsoft"))
 
 
 # CHECK-LABEL: == shape_of_floats
@@ -119,32 +134,11 @@ def shape_of_floats(g):
     g.refuse(g.Reshape(g.input("x", [2, 3]), [6.0]))
 
 
-# CHECK-LABEL: == symbolic_pads
-# CHECK: 'pads' must be a constant, but depends on a symbolic size
-@case
-def symbolic_pads(g):
-    g.refuse(g.Pad(ones(2), g.Shape(g.input("x", ["m", "n"]))))
-
-
 # CHECK-LABEL: == pads_of_other_length
 # CHECK: 'pads' needs two 32-bit amounts for each of 2 axes
 @case
 def pads_of_other_length(g):
     g.refuse(g.Pad(g.input("x", [2, 3]), [1, 1]))
-
-
-# CHECK-LABEL: == pad_value_from_data
-# CHECK: 'constant_value' must be a constant
-@case
-def pad_value_from_data(g):
-    g.refuse(g.Pad(ones(2), [1, 1], g.input("x", [])))
-
-
-# CHECK-LABEL: == pad_value_that_would_round
-# CHECK: 'constant_value' must be one float, or an integer below 2^53
-@case
-def pad_value_that_would_round(g):
-    g.refuse(g.Pad([1], [1, 1], 2**60 + 1))
 
 
 # CHECK-LABEL: == conv_of_matrix
@@ -275,7 +269,7 @@ def tile_of_other_rank(g):
 
 
 # CHECK-LABEL: == range_step_of_zero
-# CHECK: 'delta' must be a constant other than 0
+# CHECK: 'delta' must not be 0
 @case
 def range_step_of_zero(g):
     g.refuse(g.Range(0, 5, 0))
@@ -286,13 +280,6 @@ def range_step_of_zero(g):
 @case
 def range_without_end(g):
     g.refuse(g.Range(0.5, np.inf, 1.0))
-
-
-# CHECK-LABEL: == range_from_data
-# CHECK: the inputs must be constants, or whole numbers from arithmetic on shapes
-@case
-def range_from_data(g):
-    g.refuse(g.Range(0.0, g.input("x", []), 1.0))
 
 
 # CHECK-LABEL: == gather_too_deep
@@ -307,13 +294,6 @@ def gather_too_deep(g):
 @case
 def resize_without_target(g):
     g.refuse(g.Resize(g.input("x", [2, 3])))
-
-
-# CHECK-LABEL: == resize_of_symbolic_axis
-# CHECK: axis 2 is symbolic, so it can only grow by a whole factor
-@case
-def resize_of_symbolic_axis(g):
-    g.refuse(g.Resize(g.input("x", [1, 2, "n"]), None, [1.0, 1.0, 2.0], mode="linear"))
 
 
 # CHECK-LABEL: == resize_by_negative_scale
@@ -365,13 +345,6 @@ def accumulator_could_overflow(g):
 @case
 def scatter_out_of_range(g):
     g.refuse(g.ScatterND(g.input("x", [2, 3]), [[0, 3]], ones(1)))
-
-
-# CHECK-LABEL: == scatter_into_symbolic_axis
-# CHECK: 'indices' must be integers, into static axes
-@case
-def scatter_into_symbolic_axis(g):
-    g.refuse(g.ScatterND(g.input("x", ["n"]), [[0]], ones(1)))
 
 
 # CHECK-LABEL: == attention_without_heads

@@ -139,6 +139,47 @@ def an_output_of_another_length_is_compared_all_the_same():
 
 
 @h.case
+def a_layer_after_a_selection_is_ranked():
+    g = Graph()
+    rows = g.MatMul(g.input("x", [200, 16]), h.normal(16, 16))
+    chosen = g.Compress(rows, g.Greater(g.Gather(rows, 0, axis=1), 0.0), axis=0)
+    model = save(g, g.MatMul(chosen, h.normal(16, 4), name="head"))
+    data = h.data_file(h.normal(12, 200, 16))
+    quantized = h.quantize(model, data, "--strict")
+    assert "head" in h.qopt("compare", model, quantized, "--data", data).stdout
+
+
+@h.case
+def amounts_and_values_from_data():
+    g = Graph()
+    x, pads, value = g.input("x", ["n"]), g.input("pads", [2], np.int64), g.input("value", [])
+    shape = g.Concat(g.Slice(pads, [1], [2]), [1], axis=0)
+    grown = g.Resize(x, None, [1.5], mode="linear")
+    outputs = g.Pad(x, pads, value), g.Range(0.0, value, 0.5), g.Reshape(x, shape), grown
+    data = [np.float32([0, 3, 6, 9]), np.int64([2, -1]), np.array(1.2, np.float32)]
+    expected = [1.2, 1.2, 0, 3, 6], [0, 0.5, 1], [[0], [3], [6], [9]], [0, 1.5, 3.5, 5.5, 7.5, 9]
+    for found, wanted in zip(run_everywhere(save(g, *outputs), data), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-6)
+
+
+@h.case
+def each_trip_of_a_loop_draws_other_noise():
+    body = Graph()
+    body = make_body(body, ["trip", "goes"], ["goes", body.RandomUniformLike("x", seed=1.0)])
+    g = Graph()
+    g.input("x", [4])
+    assert len(np.unique(h.run(save(g, g.Loop(3, None, body=body)), h.normal(4)))) == 12
+
+
+@h.case
+def a_cast_to_double_gets_a_warning():
+    g = Graph()
+    wide = g.Abs(g.Cast(g.input("x", [1]), to=TensorProto.DOUBLE))
+    model = save(g, g.Cast(wide, to=TensorProto.FLOAT))
+    assert "computed in float32" in h.qopt("import", model, "-o", "out.mlir").stderr
+
+
+@h.case
 def noise_has_its_distribution_and_repeats():
     g = Graph()
     x = g.input("x", ["n"])
@@ -163,6 +204,8 @@ def a_half_precision_model_keeps_its_ports():
         assert found.dtype == np.float16
         h.assert_sqnr(found, expected, decibels)
     run_everywhere(model, x)
+    for path in model, h.quantize(model, x):
+        assert h.run(path, x, "--outputs", "v0").dtype == np.float16
 
 
 @h.case
@@ -195,6 +238,15 @@ def fused_attention_is_taken_apart():
     y = x + (weights / weights.sum(3, keepdims=True) @ v).swapaxes(1, 2).reshape(x.shape)
     y = (y - y.mean(2, keepdims=True)) / y.std(2, keepdims=True)
     h.assert_sqnr(h.run_exactly(model, [x, mask]), y * b[:8] + b[16:], 110)
+
+
+@h.case
+def a_fused_activation_has_attributes_of_its_own():
+    g, w, x = Graph(), h.normal(8, 4), h.normal(5, 8)
+    fused = {"activation": "Elu", "activation_alpha": 3.0, "domain": "com.microsoft"}
+    model = save(g, g.FusedGemm(g.input("x", [5, 8]), w, alpha=0.5, **fused))
+    y = x @ w / 2
+    h.assert_sqnr(h.run_exactly(model, x), np.where(y > 0, y, 3 * np.expm1(y)), 110)
 
 
 @h.case

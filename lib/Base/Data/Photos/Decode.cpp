@@ -18,6 +18,7 @@ namespace qopt {
 
 static constexpr const char *libraryName = "libGraphicsMagick-Q16.so.3";
 
+/// Only the first call does any work.
 static void *loadLibrary() {
   void *library = dlopen(libraryName, RTLD_NOW);
   if (!library)
@@ -54,7 +55,7 @@ bool isImage(StringRef start) {
 }
 
 llvm::Expected<Image> decodeImage(StringRef file) {
-  static void *library = loadLibrary();
+  void *library = loadLibrary();
   if (!library)
     return makeError("photos need GraphicsMagick, and {0} cannot be loaded",
                      libraryName);

@@ -42,14 +42,14 @@ SHORT_TYPES = {TensorProto.INT16, TensorProto.UINT16}
 
 # The first operand that becomes an initializer, with all after it, by operator.
 CONSTANTS_FROM = {
-    r"If|\w+Window": 0,
+    r"If|Loop|\w+Window": 0,
     r"AffineGrid|Cum\w+|DFT|DequantizeLinear|Dropout|\w+Integer|QLinear\w+|QuantizeLinear": 1,
     r"Reduce\w+|Resize|STFT|Squeeze|Unsqueeze|Upsample": 1,
     "Col2Im": 2,
     "Pad|Slice": 3,
 }
 SIZES_FROM = {
-    "ConstantOfShape|Loop|Range": 0,
+    "ConstantOfShape|Range": 0,
     "CenterCropPad|Col2Im|Expand|OneHot|Pad|Reshape|ScatterND|Slice|Split|Tile|TopK|Trilu": 1,
 }
 
@@ -163,7 +163,7 @@ def run_qopt(case, feeds, options):
     with tempfile.TemporaryDirectory() as folder:
         model, data, out = (f"{folder}/{n}" for n in ("m.onnx", "in.npz", "out.npz"))
         onnx.save(case.model, model)
-        np.savez(data, **feeds)
+        np.savez(data, *feeds.values())
         command = [options.qopt, "run", model, "--data", data, "-o", out]
         process = subprocess.run(
             command + options.flags, capture_output=True, text=True, timeout=120

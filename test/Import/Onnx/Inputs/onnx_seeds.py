@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 NODE_TESTS = pathlib.Path("/usr/share/libonnx-testdata/data/node")
 LARGEST = 4096
+SQUARES = [3, 3], [2, 2]
 
 
 def unpack(tensor):
@@ -66,6 +67,13 @@ def newer_operators():
     yield make_model([node("RMSNormalization", [*"xs"], ["y"], axis=-1)], [2, 4], scale)
     yield make_model([node("GroupNormalization", [*"xss"], ["y"], num_groups=2)], [1, 4, 3], scale)
     yield make_model([node("Split", ["x"], [*"yz"], num_outputs=2)], [5])
+    yield make_model([node("Col2Im", [*"xib"], ["y"])], [1, 4, 4], *map(constant, "ib", SQUARES))
+    yield make_model([node("TensorScatter", [*"xxi"], ["y"])], [2, 2, 4], constant("i", [0, 0]))
+    yield make_model([node("CausalConvWithState", [*"xx"], ["y"], dilation=2)], [2, 1, 3])
+    heads = {"q_num_heads": 2, "kv_num_heads": 2}
+    yield make_model([node("LinearAttention", [*"xxx", "", *"xx"], ["y"], **heads)], [1, 2, 2])
+    for name in "MultiHeadAttention", "FusedGemm", "SkipLayerNormalization", "QLinearSigmoid":
+        yield make_model([node(name, [*"xxx"], ["y"], domain="com.microsoft")], [2, 2, 2])
     resize = node("Resize", ["x", "", "", "z"], ["y"], mode="linear", axes=[1], antialias=0)
     yield make_model([resize], [2, 4], constant("z", [7]))
 
