@@ -131,21 +131,19 @@ Value lower(LinalgBuilder &b, CumulativeOp op, CumulativeOp::Adaptor operands) {
   int64_t rank = getRank(input), axis = op.getAxis();
   Type element = getElementType(input);
   int64_t start = op.getFunction() == Function::Mul;
-  Value results = b.fill(b.getSizes(input),
-                         element.isF32() ? b.splat(element, start)
-                                         : b.splatInteger(element, start));
+  Value identity = element.isF32() ? b.splat(element, start)
+                                   : b.splatInteger(element, start);
   Access terms{input, b.getLoops(0, rank)};
   terms.index[axis] = b.getAffineDimExpr(rank);
-  return b.generic(
-      rank + 1, {terms, {results, b.getLoops(0, rank)}}, [&](const Values &x) {
-        Values position = b.getPosition(rank + 1);
-        Value counts = b.emit<arith::CmpIOp>(arith::CmpIPredicate::sle,
-                                             position[rank], position[axis]);
-        Value next = codegen::emitFunction(
-            b, op.getFunction(), *getStorage(op.getType()), {x[1], x[0]});
-        return b.emit<arith::SelectOp>(counts, codegen::emitCanonical(b, next),
-                                       x[1]);
-      });
+  Access results{b.fill(b.getSizes(input), identity), b.getLoops(0, rank)};
+  return b.generic(rank + 1, {terms, results}, [&](const Values &x) {
+    Values position = b.getPosition(rank + 1);
+    Value counts = b.emit<arith::CmpIOp>(arith::CmpIPredicate::sle,
+                                         position[rank], position[axis]);
+    Value term = b.emit<arith::SelectOp>(counts, x[0], identity);
+    return codegen::emitFunction(b, op.getFunction(), *getStorage(op.getType()),
+                                 {x[1], term});
+  });
 }
 
 } // namespace qopt::lowering

@@ -68,7 +68,8 @@ LogicalResult SuppressOp::inferSizes(SizeRule &rule,
   shape = rule.getExtents(getEligible());
   Extents boxes = rule.getExtents(getBoxes());
   constexpr StringLiteral problem = "its boxes and its scores differ in number";
-  if (shape.size() != 2 || boxes.size() != 3 || boxes[1] != 4 ||
+  if (shape.size() != 2 || boxes.size() != 3 ||
+      !rule.unify(boxes[1], 4, "a box has four coordinates") ||
       !rule.unify(shape[0], boxes[0], problem) ||
       !rule.unify(shape[1], boxes[2], problem))
     return emitOpError("(C1) cannot choose among boxes of ")

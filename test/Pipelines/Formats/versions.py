@@ -75,8 +75,8 @@ def old_header_with_a_new_library():
 
 @h.case
 def newer_library():
-    Path("newer.c").write_text("int qopt_api_version(void) { return 2; }\n")
-    h.fails("bench", lib.build_c("newer.c", "-shared"), saying=["version 2", "upgrade qopt"])
+    Path("newer.c").write_text("int qopt_api_version(void) { return 3; }\n")
+    h.fails("bench", lib.build_c("newer.c", "-shared"), saying=["version 3", "upgrade qopt"])
 
 
 @h.case

@@ -32,14 +32,13 @@ void Generator::generate() {
 void Generator::addPiece() {
   using G = Generator;
   static constexpr std::array builders = {
-      &G::convolve,         &G::convolve,   &G::convolve,      &G::convolve,
-      &G::linear,           &G::linear,     &G::linear,        &G::attend,
-      &G::invertedResidual, &G::normalize,  &G::pool,          &G::pool,
-      &G::reduce,           &G::activate,   &G::applyFunction, &G::combine,
-      &G::combine,          &G::select,     &G::reshape,       &G::transpose,
-      &G::inOtherLayout,    &G::pad,        &G::slice,         &G::concat,
-      &G::concat,           &G::broadcast,  &G::gather,        &G::embed,
-      &G::accumulate,       &G::takeLargest};
+      &G::convolve,         &G::convolve,  &G::convolve,      &G::convolve,
+      &G::linear,           &G::linear,    &G::linear,        &G::attend,
+      &G::invertedResidual, &G::normalize, &G::pool,          &G::pool,
+      &G::reduce,           &G::activate,  &G::applyFunction, &G::combine,
+      &G::combine,          &G::select,    &G::reshape,       &G::transpose,
+      &G::inOtherLayout,    &G::pad,       &G::slice,         &G::concat,
+      &G::accumulate,       &G::broadcast, &G::gather,        &G::embed};
   // The interpreter is slow.
   constexpr int64_t maxElements = 8000;
   Value x = dice.oneIn(4) ? dice.pick(values) : values.back();

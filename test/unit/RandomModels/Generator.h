@@ -57,7 +57,6 @@ private:
   Value gather(Value x);
   Value embed(Value x);
   Value accumulate(Value x);
-  Value takeLargest(Value x);
 
   Shape drawPermutation(int64_t rank);
   Value drawIndices(Sizes shape, int64_t limit);

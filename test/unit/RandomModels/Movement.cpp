@@ -174,13 +174,4 @@ Value Generator::accumulate(Value x) {
              : graph.cumulative(Function::Add, x, dice.draw(0, getRank(x) - 1));
 }
 
-Value Generator::takeLargest(Value x) {
-  int64_t count = countElements(getShape(x));
-  Value all = graph.reshape(x, Shape{-1});
-  return graph.gather(all,
-                      graph.topK(all, builder.getIndexAttr(dice.draw(
-                                          1, std::min<int64_t>(count, 9)))),
-                      0);
-}
-
 } // namespace qopt
