@@ -54,7 +54,9 @@ def slide(op, side, window):
 @h.case
 def nothing_that_is_compiled_grows_with_the_image():
     for op, window in ("pool", 13), ("conv", 31):
-        small, large = (len(h.opt(slide(op, side, window), "--qopt-compile")) for side in (80, 1280))
+        small, large = (
+            len(h.opt(slide(op, side, window), "--qopt-compile")) for side in (80, 1280)
+        )
         assert large < 1.1 * small, (op, small, large)
 
 

@@ -56,7 +56,8 @@ def bfloat16_ties_go_to_even():
 
 @h.case
 def a_late_output_is_narrowed_too():
-    model = f"""func.func @main(%x: tensor<9xf32> {F16}, %n: tensor<i64>) -> (tensor<?xf32> {F16}) {{
+    model = f"""func.func @main(%x: tensor<9xf32> {F16}, %n: tensor<i64>)
+        -> (tensor<?xf32> {F16}) {{
       %size = qopt.read_size %n : tensor<i64>
       %y = qopt.slice %x axis 0 [0, %size] : tensor<9xf32> to tensor<?xf32>
       return %y : tensor<?xf32>

@@ -263,7 +263,7 @@ def a_qlinear_operator_rounds_once():
 def trigonometry_and_remainders_hold_over_their_range():
     x = np.exp(np.linspace(-60, 80, 4000)).astype(np.float32)
     x = np.concatenate([x, -x, 1 + x[x < 9], 1 - x[x < 2]])
-    names = "Tan Sinh Cosh Asin Acos Atan Asinh Acosh Atanh".split()
+    names = ["Tan", "Sinh", "Cosh", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"]
     g = Graph()
     g.input("x", ["n"])
     outputs = [getattr(g, name)("x") for name in names]

@@ -1,5 +1,5 @@
-# RUN: env PYTHONPATH=%root/test/Support:%root/test/Export/Linalg/Inputs:%root/test/Export/Onnx/Inputs \
-# RUN:   LIBRARIES=%llvm-libs %python %s %t
+# DEFINE: %{exports} = %root/test/Export/Linalg/Inputs:%root/test/Export/Onnx/Inputs
+# RUN: env PYTHONPATH=%root/test/Support:%{exports} LIBRARIES=%llvm-libs %python %s %t
 """A recipe stores a gather's table row-wise, and the rows come out as PyTorch unpacks them."""
 
 import json

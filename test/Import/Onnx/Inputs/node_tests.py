@@ -1,6 +1,7 @@
 """Runs ONNX's own node tests through `qopt run`.
 
-    node_tests.py --gaps FILE [--gaps FILE] [--all] [--computed-sizes] [FOLDER] [-- FLAGS FOR QOPT RUN]
+    node_tests.py --gaps FILE [--gaps FILE] [--all] [--computed-sizes] [FOLDER]
+                  [-- FLAGS FOR QOPT RUN]
 
 FOLDER holds one folder for each test, as Debian's libonnx-testdata does.
 Without it, the tests come from the `onnx` package that this Python has.
