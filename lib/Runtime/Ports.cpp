@@ -103,7 +103,8 @@ Outcome Ports::run(const void *const *inputs, void *const *outputs) {
       outcome.failed())
     return outcome;
   describeOutputs(/*hasRun=*/true);
-  if (!(hasOutputs = reserveStage(lateStage, /*forLatePorts=*/true)))
+  hasOutputs = reserveStage(lateStage, /*forLatePorts=*/true);
+  if (!hasOutputs)
     return {QOPT_OUT_OF_MEMORY};
   room = lateStage.data();
   for (int32_t number = firstOutput; number < count(); ++number) {

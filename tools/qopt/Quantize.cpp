@@ -119,7 +119,7 @@ static bool quantizeOnRank(const Arguments &arguments, Console &console,
   ScopedDiagnosticHandler rename(
       console.getContext(), [&](Diagnostic &diagnostic) {
         std::string text = diagnostic.str();
-        for (auto [temporary, given] :
+        for (const auto &[temporary, given] :
              {std::pair(options.calibrate.saveStatistics,
                         arguments.saveStatistics),
               std::pair(pendingRecipe, recipePath)})

@@ -28,10 +28,10 @@ static LaunchOp generateLoop(KernelLibrary &library, Operation *anchor,
   ElementType type = dot ? ElementType::I32 : ElementType::F32;
   Kernel kernel(library, anchor, {bufferWords}, type);
   Pointer buffer = kernel.getResult();
-  kernel.addTasks(1, 0, [&](Index) {
+  kernel.addTasks(1, 0, [&](const Index &) {
     Values zeros(rows * vectors, kernel.load(buffer, lanes));
-    Values sums =
-        kernel.loop(0, repeats * kGroups, zeros, [&](Index trip, Values sums) {
+    Values sums = kernel.loop(
+        0, repeats * kGroups, zeros, [&](const Index &trip, Values sums) {
           Pointer words = kernel.materialize(buffer + trip % kGroups * lanes);
           for (auto [number, sum] : llvm::enumerate(sums)) {
             Value input = kernel.loadBroadcast(words + number / vectors, lanes);

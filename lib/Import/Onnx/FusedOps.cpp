@@ -157,11 +157,11 @@ static Value attend(Node &node, ArrayRef<Value> factors, Value mask,
     scores = node.add(scores, node.select(isSeen, node.scalar(0), hidden));
   };
   Value key = node.indicesAlong(scores, 3);
-  if (mask && getRank(mask) == 1 &&
-      !(mask = node.view(mask, node.getSize(scores, 0))))
-    return {};
   if (mask && getRank(mask) == 1)
-    hideUnless(node.less(key, node.alongAxis(node.toIndices(mask), 0, 4)));
+    hideUnless(node.less(
+        key,
+        node.alongAxis(
+            node.toIndices(node.view(mask, node.getSize(split[0], 0))), 0, 4)));
   else if (mask)
     hideUnless(node.less(
         0, node.unsqueeze(mask, getRank(mask) == 2 ? Shape{1, 2} : Shape{1})));

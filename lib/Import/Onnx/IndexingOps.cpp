@@ -130,9 +130,11 @@ static Value padByJoining(Node &node, Value x, int64_t axis, Size before,
                     : node.scalar(node.getFloat("value", 0), getElementType(x));
   Sizes sizes = node.getSizes(x);
   SmallVector<Value> parts = {x};
-  if (!isZeroInteger(sizes[axis] = before))
+  sizes[axis] = before;
+  if (!isZeroInteger(before))
     parts.insert(parts.begin(), node.broadcast(value, sizes));
-  if (!isZeroInteger(sizes[axis] = after))
+  sizes[axis] = after;
+  if (!isZeroInteger(after))
     parts.push_back(node.broadcast(value, sizes));
   return parts.size() == 1 ? x : node.concat(parts, axis);
 }

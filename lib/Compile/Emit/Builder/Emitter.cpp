@@ -373,7 +373,7 @@ Values Emitter::loop(const Index &begin, const Index &end, ValueRange initial,
 
 void Emitter::loop(const Index &begin, const Index &end,
                    function_ref<void(Index)> body) {
-  loop(begin, end, {}, [&](Index index, const Values &) {
+  loop(begin, end, {}, [&](const Index &index, const Values &) {
     body(index);
     return Values();
   });

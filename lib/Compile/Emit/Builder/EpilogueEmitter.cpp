@@ -8,7 +8,7 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-Index emitOffset(Emitter &emitter, Index position, Extents shape,
+Index emitOffset(Emitter &emitter, const Index &position, Extents shape,
                  Extents strides) {
   collapseAxes(shape, strides);
   Index offset;
@@ -79,8 +79,8 @@ EpilogueEmitter::EpilogueEmitter(Kernel &kernel, TailOpInterface op,
   numberTable = kernel.addConstant(table);
 }
 
-Value EpilogueEmitter::loadOperand(size_t number, Index row, Index column,
-                                   int64_t width) {
+Value EpilogueEmitter::loadOperand(size_t number, const Index &row,
+                                   const Index &column, int64_t width) {
   Extents strides = getBroadcastStrides(
       kernel.getExtents(op.getTailOperands()[number]), shape);
   auto rowPart = [&](ArrayRef<Extent> list) {
@@ -108,7 +108,7 @@ Value EpilogueEmitter::loadOperand(size_t number, Index row, Index column,
 }
 
 void EpilogueEmitter::store(ArrayRef<Value> accumulators, ArrayRef<Index> rows,
-                            Index column) {
+                            const Index &column) {
   const Target &target = kernel.getTarget();
   int64_t width = getWidth(accumulators[0]);
   // A long epilogue is bound by latency unless several registers go through it

@@ -9,7 +9,7 @@
 namespace qopt::codegen {
 
 /// The offset, under `strides`, of a row-major position in `shape`.
-Index emitOffset(Emitter &emitter, Index position, Extents shape,
+Index emitOffset(Emitter &emitter, const Index &position, Extents shape,
                  Extents strides);
 
 /// Computes the epilogue from vectors for its arguments. Without an epilogue,
@@ -29,10 +29,11 @@ public:
 
   /// Finishes and stores the same adjacent columns of each of `rows`.
   void store(llvm::ArrayRef<Value> accumulators, llvm::ArrayRef<Index> rows,
-             Index column);
+             const Index &column);
 
 private:
-  Value loadOperand(size_t number, Index row, Index column, int64_t width);
+  Value loadOperand(size_t number, const Index &row, const Index &column,
+                    int64_t width);
 
   Kernel &kernel;
   TailOpInterface op;

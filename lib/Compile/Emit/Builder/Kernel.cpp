@@ -137,9 +137,11 @@ void Kernel::addTasks(const Extent &count, const Extent &cycles,
 void Kernel::addEither(const Extent &condition, function_ref<void()> ifTrue,
                        function_ref<void()> ifFalse) {
   Extent outer = isActive;
-  if ((isActive = outer * condition) != 0)
+  isActive = outer * condition;
+  if (isActive != 0)
     ifTrue();
-  if ((isActive = outer * (Extent(1) - condition)) != 0)
+  isActive = outer * (Extent(1) - condition);
+  if (isActive != 0)
     ifFalse();
   isActive = outer;
 }

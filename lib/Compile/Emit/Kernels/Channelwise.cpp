@@ -33,7 +33,7 @@ public:
                       : first);
   }
 
-  Values addTap(const Tile &tile, Index tap, ArrayRef<Pointer> inputs,
+  Values addTap(const Tile &tile, const Index &tap, ArrayRef<Pointer> inputs,
                 Values sums) override {
     Value factors = kernel.load(
         weights + (tap + layout.isInteger) * channels + tile.column, width);
@@ -92,7 +92,7 @@ public:
     return Values(tile.rows, combination.start(kernel, width));
   }
 
-  Values addTap(const Tile &, Index, ArrayRef<Pointer> inputs,
+  Values addTap(const Tile &, const Index &, ArrayRef<Pointer> inputs,
                 Values sums) override {
     for (auto [sum, input] : llvm::zip(sums, inputs))
       sum = combination.add(kernel, sum,

@@ -36,7 +36,7 @@ Values DotArithmetic::start(const Tile &tile) {
   return sums;
 }
 
-DotArithmetic::Run DotArithmetic::locate(const Tile &tile, Index tap,
+DotArithmetic::Run DotArithmetic::locate(const Tile &tile, const Index &tap,
                                          ArrayRef<Pointer> pixels) {
   Index groupOffset = tile.group * contraction.groupStride;
   Run run;
@@ -47,7 +47,7 @@ DotArithmetic::Run DotArithmetic::locate(const Tile &tile, Index tap,
   return run;
 }
 
-Values DotArithmetic::addTap(const Tile &tile, Index tap,
+Values DotArithmetic::addTap(const Tile &tile, const Index &tap,
                              ArrayRef<Pointer> pixels, Values sums) {
   return addRest(locate(tile, tap, pixels), 0, std::move(sums));
 }
@@ -67,10 +67,10 @@ Values DotArithmetic::addRest(const Run &run, const Extent &first,
                        [&] { return sums; });
 }
 
-Values DotArithmetic::addKGroups(const Run &run, Index first,
+Values DotArithmetic::addKGroups(const Run &run, const Index &first,
                                  const Extent &count, Values sums) {
   int64_t size = layout.getKGroupSize();
-  auto addUnrolled = [&](Index number, int64_t kGroups, Values sums) {
+  auto addUnrolled = [&](const Index &number, int64_t kGroups, Values sums) {
     Index offset = number * size;
     Pointer words =
         kernel.materialize(run.weights + number * layout.paddedWidth);
@@ -86,7 +86,7 @@ Values DotArithmetic::addKGroups(const Run &run, Index first,
   };
   constexpr int64_t maxUnrolled = 8;
   Extent pairs = count.isAtMost(maxUnrolled) == 1 ? 0 : count / 2;
-  sums = kernel.loop(0, pairs, sums, [&](Index trip, Values sums) {
+  sums = kernel.loop(0, pairs, sums, [&](const Index &trip, Values sums) {
     return addUnrolled(first + trip * 2, 2, std::move(sums));
   });
   Extent rest = count - pairs * 2;
@@ -168,7 +168,7 @@ Values DotArithmetic::loadFactors(const Pointer &words) {
   return factors;
 }
 
-void DotArithmetic::addKGroup(ArrayRef<Pointer> inputs, Index offset,
+void DotArithmetic::addKGroup(ArrayRef<Pointer> inputs, const Index &offset,
                               const KGroup &kGroup, const Pointer &words,
                               Values &sums) {
   Values factors = loadFactors(words);

@@ -14,8 +14,8 @@ public:
   DotArithmetic(Kernel &kernel, const Contraction &contraction, Value packed);
 
   Values start(const Tile &tile) override;
-  Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
-                Values sums) override;
+  Values addTap(const Tile &tile, const Index &tap,
+                llvm::ArrayRef<Pointer> pixels, Values sums) override;
   Value finishRow(const Tile &tile, int64_t row,
                   llvm::ArrayRef<Value> sums) override;
 
@@ -26,9 +26,10 @@ protected:
     Pointer weights;
   };
 
-  Run locate(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels);
+  Run locate(const Tile &tile, const Index &tap,
+             llvm::ArrayRef<Pointer> pixels);
   /// Adds `count` whole k-groups, from the one numbered `first`.
-  Values addKGroups(const Run &run, Index first, const Extent &count,
+  Values addKGroups(const Run &run, const Index &first, const Extent &count,
                     Values sums);
   /// Adds the k-group numbered `first`, and all of the run that follows it.
   Values addRest(const Run &run, const Extent &first, Values sums);
@@ -46,7 +47,7 @@ protected:
   int64_t vectors;
 
 private:
-  void addKGroup(llvm::ArrayRef<Pointer> inputs, Index offset,
+  void addKGroup(llvm::ArrayRef<Pointer> inputs, const Index &offset,
                  const KGroup &kGroup, const Pointer &words, Values &sums);
 
   /// One more than `vectors` if the weights have a zero point.

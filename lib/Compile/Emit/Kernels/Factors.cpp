@@ -23,7 +23,7 @@ struct TilePacker {
                      Tensor(type, {}));
   }
 
-  Value loadRow(Index depth) const {
+  Value loadRow(const Index &depth) const {
     Value row = kernel.loadAlong(
         layout.columns, source + depth * (layout.columns * layout.groups),
         layout.tile.width);
@@ -33,7 +33,7 @@ struct TilePacker {
   }
 
   void packFloats() const {
-    kernel.loop(0, layout.getDepth(), [&](Index depth) {
+    kernel.loop(0, layout.getDepth(), [&](const Index &depth) {
       kernel.store(loadRow(depth), target + depth * layout.paddedWidth);
     });
   }
@@ -110,7 +110,7 @@ struct TilePacker {
                          [&] { return sums; });
   }
 
-  void packCodes(Index output) {
+  void packCodes(const Index &output) {
     if (!layout.weightZeroPoints.empty())
       zeroPoints = kernel.extend(loadZeroPoints(kernel, layout, output),
                                  zeros(ElementType::I32));
@@ -161,7 +161,8 @@ Value generatePackingKernel(KernelLibrary &library, Operation *user,
   Extents tiles = {layout.batches, layout.groups,
                    layout.tile.cutColumns(layout.columns).count};
   kernel.addTasks(
-      multiply(tiles), multiply(kernel.getResultShape()) / 2, [&](Index task) {
+      multiply(tiles), multiply(kernel.getResultShape()) / 2,
+      [&](const Index &task) {
         SmallVector<Index> at = kernel.delinearize(task, tiles);
         Index output = at[1] * layout.columns +
                        layout.tile.cutColumns(layout.columns).getStart(at[2]);

@@ -62,7 +62,7 @@ Values LongArithmetic::start(const Tile &tile) {
   return sums;
 }
 
-Values LongArithmetic::addTap(const Tile &tile, Index tap,
+Values LongArithmetic::addTap(const Tile &tile, const Index &tap,
                               ArrayRef<Pointer> pixels, Values sums) {
   Run run = locate(tile, tap, pixels);
   if (!totals)
@@ -84,7 +84,7 @@ Values LongArithmetic::addTap(const Tile &tile, Index tap,
                                      .value_or(longest),
                                  2);
   Extent leading = (kGroups - 1) / length;
-  sums = kernel.loop(0, leading, sums, [&](Index block, Values sums) {
+  sums = kernel.loop(0, leading, sums, [&](const Index &block, Values sums) {
     return endBlock(addKGroups(run, block * length, length, std::move(sums)),
                     factor);
   });

@@ -20,8 +20,8 @@ public:
                  mlir::Operation *op);
 
   Values start(const Tile &tile) override;
-  Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
-                Values sums) override;
+  Values addTap(const Tile &tile, const Index &tap,
+                llvm::ArrayRef<Pointer> pixels, Values sums) override;
   Value finishRow(const Tile &tile, int64_t row,
                   llvm::ArrayRef<Value> sums) override;
 

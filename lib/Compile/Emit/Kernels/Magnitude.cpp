@@ -23,8 +23,8 @@ static Value emitSearch(Kernel &kernel, const Pointer &first,
   Pieces vectors(count, 4 * kernel.getTarget().lanes);
   Value zeros =
       kernel.splat(kernel.getVectorType(vectors.width, ElementType::F32), 0);
-  Value lanes =
-      kernel.loop(0, vectors.count, zeros, [&](Index vector, Values largest) {
+  Value lanes = kernel.loop(
+      0, vectors.count, zeros, [&](const Index &vector, Values largest) {
         Real x(kernel, kernel.loadAlong(count, first + vectors.getStart(vector),
                                         vectors.width));
         return Values{emitLargerMagnitude(kernel, largest[0], x.abs())};
@@ -43,7 +43,7 @@ void splitMagnitudeSearch(KernelLibrary &library, ReduceOp op) {
   Operation *map = op.getInput().getDefiningOp();
   Kernel kernel(library, op, shape, ElementType::F32);
   Pointer source = kernel.addInput(map->getOperand(0));
-  kernel.addTasks(tasks, tasks * pieces.width / 8, [&](Index task) {
+  kernel.addTasks(tasks, tasks * pieces.width / 8, [&](const Index &task) {
     Pointer first =
         kernel.materialize(source + task / pieces.count * pieces.length +
                            pieces.getStart(task % pieces.count));

@@ -21,7 +21,7 @@ struct Span {
 class ChainEmitter {
 public:
   ChainEmitter(Kernel &kernel, const Unit &unit, const RowChain &chain,
-               int64_t rowAxes, Index row)
+               int64_t rowAxes, const Index &row)
       : kernel(kernel), unit(unit), chain(chain), rowAxes(rowAxes),
         rank(getRank(chain.back()->getResult(0))), row(std::move(row)) {}
 

@@ -23,7 +23,7 @@ Value generateMasks(KernelLibrary &library, ConvOp op) {
   Extent count = library.countElements(op.getInput()) / span;
   Kernel kernel(library, op, {count}, ElementType::I64);
   Pointer input = kernel.addInput(op.getInput());
-  kernel.addTasks(count, count * 12, [&](Index mask) {
+  kernel.addTasks(count, count * 12, [&](const Index &mask) {
     Value elements = kernel.load(input + mask * span, span);
     Value isUsed =
         kernel.emit<arith::CmpFOp>(arith::CmpFPredicate::UNE, elements,
@@ -54,18 +54,19 @@ public:
     return llvm::divideCeil(map.countPixels(), blockRows);
   }
 
-  void emit(Index image, Index block, Index columnTile) {
+  void emit(const Index &image, const Index &block, const Index &columnTile) {
     Index first = block * blockRows;
     Index rows = (first * -1 + map.countPixels()).min(blockRows);
     Value zeros = kernel.splat(kernel.getVectorType(span, ElementType::F32), 0);
-    kernel.loop(0, rows,
-                [&](Index row) { kernel.store(zeros, sums + row * span); });
-    kernel.loop(0, layout.taps, [&](Index tap) {
-      kernel.loop(0, layout.run / span, [&](Index chunk) {
+    kernel.loop(0, rows, [&](const Index &row) {
+      kernel.store(zeros, sums + row * span);
+    });
+    kernel.loop(0, layout.taps, [&](const Index &tap) {
+      kernel.loop(0, layout.run / span, [&](const Index &chunk) {
         Pointer factors = kernel.materialize(
             weights + columnTile * layout.getTileWords() +
             tap * layout.getTapWords() + chunk * (span * span));
-        kernel.loop(0, rows, [&](Index row) {
+        kernel.loop(0, rows, [&](const Index &row) {
           prefetchShare(factors + span * span, row);
           Index offset =
               kernel.loadIndex(offsets + (first + row) * layout.taps + tap);
@@ -77,14 +78,14 @@ public:
       });
     });
     Index column = layout.tile.cutColumns(layout.columns).getStart(columnTile);
-    kernel.loop(0, rows, [&](Index row) {
+    kernel.loop(0, rows, [&](const Index &row) {
       epilogue.store(kernel.load(sums + row * span, span),
                      image * map.countPixels() + first + row, column);
     });
   }
 
 private:
-  void prefetchShare(const Pointer &chunk, Index row) {
+  void prefetchShare(const Pointer &chunk, const Index &row) {
     constexpr int64_t lineWords = 16;
     int64_t share = llvm::divideCeil(span * span / lineWords, blockRows);
     Pointer first = kernel.materialize(chunk + row * (share * lineWords));
@@ -92,20 +93,22 @@ private:
       kernel.prefetch(first + line * lineWords);
   }
 
-  void addChunk(Index start, const Pointer &factors, const Pointer &own) {
+  void addChunk(const Index &start, const Pointer &factors,
+                const Pointer &own) {
     Pointer elements = kernel.materialize(input + start);
     Values tile;
     for (int64_t column = 0; column < span; column += lanes)
       tile.push_back(kernel.load(own + column, lanes));
     Value mask = kernel.materialize(kernel.loadIndex(masks + start / span));
-    tile = kernel.forEachSetBit(mask, tile, [&](Index channel, Values tile) {
-      Value element = kernel.loadBroadcast(elements + channel, lanes);
-      Pointer row = kernel.materialize(factors + channel * span);
-      for (auto [vector, sum] : llvm::enumerate(tile))
-        sum = kernel.emit<math::FmaOp>(
-            element, kernel.load(row + vector * lanes, lanes), sum);
-      return tile;
-    });
+    tile = kernel.forEachSetBit(
+        mask, tile, [&](const Index &channel, Values tile) {
+          Value element = kernel.loadBroadcast(elements + channel, lanes);
+          Pointer row = kernel.materialize(factors + channel * span);
+          for (auto [vector, sum] : llvm::enumerate(tile))
+            sum = kernel.emit<math::FmaOp>(
+                element, kernel.load(row + vector * lanes, lanes), sum);
+          return tile;
+        });
     for (auto [vector, sum] : llvm::enumerate(tile))
       kernel.store(sum, own + vector * lanes);
   }
@@ -134,7 +137,7 @@ Value generateSparse(KernelLibrary &library, ConvOp op) {
   Extent multiplyAdds = library.countElements(op) * layout.getDepth();
   Extents tasks = {kernel.getResultShape()[0], sparse.countBlocks(),
                    layout.countTiles()};
-  kernel.addTasks(multiply(tasks), multiplyAdds / span, [&](Index task) {
+  kernel.addTasks(multiply(tasks), multiplyAdds / span, [&](const Index &task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     sparse.emit(at[0], at[1], at[2]);
   });

@@ -66,7 +66,7 @@ SplitArithmetic::SplitArithmetic(Kernel &kernel, const Contraction &contraction,
                               layout.tile.rows * layout.paddedWidth);
 }
 
-Values SplitArithmetic::addTap(const Tile &tile, Index tap,
+Values SplitArithmetic::addTap(const Tile &tile, const Index &tap,
                                ArrayRef<Pointer> pixels, Values sums) {
   Run run = locate(tile, tap, pixels);
   if (split.isSigned)
@@ -79,7 +79,7 @@ Values SplitArithmetic::addTap(const Tile &tile, Index tap,
     while (split.blocks % count > 0)
       --count;
     sums = kernel.loop(
-        0, split.blocks / count, sums, [&](Index trip, Values sums) {
+        0, split.blocks / count, sums, [&](const Index &trip, Values sums) {
           return addBlocks(run, limits, trip * count, count, std::move(sums));
         });
   }
@@ -99,7 +99,8 @@ void SplitArithmetic::addToRow(int64_t row, Value addend, Values &sums) {
 }
 
 Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
-                                  Index first, int64_t count, Values sums) {
+                                  const Index &first, int64_t count,
+                                  Values sums) {
   Value wide = findWideBlocks(run, limits, first, count);
   Value narrow = kernel.emit<arith::XOrIOp>(
       wide, kernel.materialize((int64_t{1} << count) - 1));
@@ -112,23 +113,23 @@ Values SplitArithmetic::addBlocks(const Run &run, const Pointer &limits,
 
 // One loop for each kind of block, so that a mix costs no mispredicted branch
 // at each change.
-Values SplitArithmetic::addMixedBlocks(const Run &run, Index first,
+Values SplitArithmetic::addMixedBlocks(const Run &run, const Index &first,
                                        Value narrow, Value wide, Values sums) {
   for (auto [number, sum] : llvm::enumerate(sums))
     kernel.store(sum, spilled + number * lanes);
-  kernel.forEachSetBit(narrow, {}, [&](Index block, const Values &) {
+  kernel.forEachSetBit(narrow, {}, [&](const Index &block, const Values &) {
     addNarrowBlock(run, first + block);
     return Values();
   });
   for (auto [number, sum] : llvm::enumerate(sums))
     sum = kernel.load(spilled + number * lanes, lanes);
-  return kernel.forEachSetBit(wide, sums, [&](Index block, Values sums) {
+  return kernel.forEachSetBit(wide, sums, [&](const Index &block, Values sums) {
     return addWideBlocks(run, first + block, 1, std::move(sums));
   });
 }
 
 Value SplitArithmetic::findWideBlocks(const Run &run, const Pointer &limits,
-                                      Index first, int64_t count) {
+                                      const Index &first, int64_t count) {
   auto loadHalves = [&](const Pointer &words) {
     Value zeros = kernel.splatInteger(
         kernel.getVectorType(llvm::PowerOf2Ceil(count), ElementType::I32), 0);
@@ -148,12 +149,12 @@ Value SplitArithmetic::findWideBlocks(const Run &run, const Pointer &limits,
                                  kernel.bitcast(allowed, kernel.getI32Type())));
 }
 
-Value SplitArithmetic::loadHalfSums(const Pointer &input, Index block) {
+Value SplitArithmetic::loadHalfSums(const Pointer &input, const Index &block) {
   return kernel.bitcast(loadInput(input + block * 4 + split.locateSums()),
                         kernel.getI16Type());
 }
 
-void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
+void SplitArithmetic::addNarrowBlock(const Run &run, const Index &block) {
   const Target &target = kernel.getTarget();
   auto pairType = VectorType::get(2 * lanes, kernel.getI16Type());
   Values sums(run.inputs.size() * vectors);
@@ -192,10 +193,10 @@ void SplitArithmetic::addNarrowBlock(const Run &run, Index block) {
   }
 }
 
-Values SplitArithmetic::addWideBlocks(const Run &run, Index first,
+Values SplitArithmetic::addWideBlocks(const Run &run, const Index &first,
                                       int64_t count, Values sums) {
   if (split.isSigned)
-    sums = kernel.loop(0, count, sums, [&](Index block, Values sums) {
+    sums = kernel.loop(0, count, sums, [&](const Index &block, Values sums) {
       for (auto [row, input] : llvm::enumerate(run.inputs)) {
         Value halves = loadHalfSums(input, first + block);
         Value offset =
@@ -221,21 +222,22 @@ Values SplitArithmetic::addRemainders(const Run &run, Values sums) {
     Index count = countRemainders(input);
     MutableArrayRef<Value> own =
         MutableArrayRef(sums).slice(row * vectors, vectors);
-    Values added = kernel.loop(0, count, own, [&](Index number, Values own) {
-      Pointer entry =
-          kernel.materialize(input + split.locateRemainders() + number * 4);
-      entry.type = ElementType::U8;
-      Index low = kernel.loadIndex(entry);
-      Index kGroup = low + kernel.loadIndex(entry + 2) * 256;
-      Value word = loadInput(entry);
-      Value codes = kernel.emit<arith::AndIOp>(
-          word, kernel.splatInteger(word.getType(), 0xFF00FF00));
-      Values factors = loadFactors(
-          kernel.materialize(run.weights + kGroup * layout.paddedWidth));
-      for (auto [sum, factor] : llvm::zip(own, factors))
-        sum = dot(sum, codes, factor);
-      return own;
-    });
+    Values added =
+        kernel.loop(0, count, own, [&](const Index &number, Values own) {
+          Pointer entry =
+              kernel.materialize(input + split.locateRemainders() + number * 4);
+          entry.type = ElementType::U8;
+          Index low = kernel.loadIndex(entry);
+          Index kGroup = low + kernel.loadIndex(entry + 2) * 256;
+          Value word = loadInput(entry);
+          Value codes = kernel.emit<arith::AndIOp>(
+              word, kernel.splatInteger(word.getType(), 0xFF00FF00));
+          Values factors = loadFactors(
+              kernel.materialize(run.weights + kGroup * layout.paddedWidth));
+          for (auto [sum, factor] : llvm::zip(own, factors))
+            sum = dot(sum, codes, factor);
+          return own;
+        });
     llvm::copy(added, own.begin());
   }
   return sums;

@@ -11,25 +11,26 @@ class SplitArithmetic : public DotArithmetic {
 public:
   SplitArithmetic(Kernel &kernel, const Contraction &contraction, Value packed);
 
-  Values addTap(const Tile &tile, Index tap, llvm::ArrayRef<Pointer> pixels,
-                Values sums) override;
+  Values addTap(const Tile &tile, const Index &tap,
+                llvm::ArrayRef<Pointer> pixels, Values sums) override;
 
 private:
-  Values addBlocks(const Run &run, const Pointer &limits, Index first,
+  Values addBlocks(const Run &run, const Pointer &limits, const Index &first,
                    int64_t count, Values sums);
   /// `narrow` and `wide` have a bit for each block from `first` on.
-  Values addMixedBlocks(const Run &run, Index first, Value narrow, Value wide,
-                        Values sums);
+  Values addMixedBlocks(const Run &run, const Index &first, Value narrow,
+                        Value wide, Values sums);
   /// A bit for each of these blocks whose sum may not fit 16 bits.
-  Value findWideBlocks(const Run &run, const Pointer &limits, Index first,
-                       int64_t count);
+  Value findWideBlocks(const Run &run, const Pointer &limits,
+                       const Index &first, int64_t count);
   /// Adds to the sums in `spilled`.
-  void addNarrowBlock(const Run &run, Index block);
-  Values addWideBlocks(const Run &run, Index first, int64_t count, Values sums);
+  void addNarrowBlock(const Run &run, const Index &block);
+  Values addWideBlocks(const Run &run, const Index &first, int64_t count,
+                       Values sums);
   Index countRemainders(const Pointer &input);
   Values addRemainders(const Run &run, Values sums);
   /// The sums of a block's halves, in every lane.
-  Value loadHalfSums(const Pointer &input, Index block);
+  Value loadHalfSums(const Pointer &input, const Index &block);
   void addToRow(int64_t row, Value addend, Values &sums);
 
   const SplitLayout &split;

@@ -30,9 +30,10 @@ public:
         kernel.splatInteger(
             kernel.getVectorType(SplitLayout::blockKGroups, ElementType::I32),
             0)};
-    state = kernel.loop(0, whole, state, [&](Index block, const Values &state) {
-      return splitBlock(block, size, split.blocks > 0, state);
-    });
+    state = kernel.loop(
+        0, whole, state, [&](const Index &block, const Values &state) {
+          return splitBlock(block, size, split.blocks > 0, state);
+        });
     if (int64_t rest = split.run % size)
       state = splitBlock(whole, rest, false, state);
     kernel.storeIndex({kernel, state[0]}, getWords(split.locateCount()));
@@ -52,7 +53,7 @@ private:
   Value add(Value lhs, Value rhs) {
     return kernel.emit<arith::AddIOp>(lhs, rhs);
   }
-  Pointer getWords(Index byte) {
+  Pointer getWords(const Index &byte) {
     return kernel.reinterpret(record + byte, ElementType::I32);
   }
   Value getSecond(Value pairs) {
@@ -71,7 +72,7 @@ private:
     return vector;
   }
 
-  Value loadPairs(Index first, int64_t bytes) {
+  Value loadPairs(const Index &first, int64_t bytes) {
     Value codes = kernel.load(source + first, bytes);
     if (flips)
       codes = apply<arith::XOrIOp>(codes, 0x80);
@@ -90,7 +91,8 @@ private:
         sums, kernel.splatInteger(pairType, 256));
   }
 
-  Values splitBlock(Index block, int64_t bytes, bool hasNorm, Values state) {
+  Values splitBlock(const Index &block, int64_t bytes, bool hasNorm,
+                    Values state) {
     Index first = block * SplitLayout::blockBytes;
     Value pairs = loadPairs(first, bytes);
     Value low = getFirst(pairs);
@@ -114,7 +116,7 @@ private:
     return state;
   }
 
-  void storeNorms(Index block, Value low, Value high) {
+  void storeNorms(const Index &block, Value low, Value high) {
     auto square = [&](Value codes) {
       return apply<arith::DivUIOp>(kernel.emit<arith::MulIOp>(codes, codes),
                                    SplitLayout::normUnit);
@@ -129,14 +131,14 @@ private:
                    record + block * 4 + split.locateSums());
   }
 
-  Value appendRemainders(Index block, Value moved, Value count) {
+  Value appendRemainders(const Index &block, Value moved, Value count) {
     Value words = kernel.bitcast(moved, kernel.getI32Type());
     kernel.store(words, spilled);
     Value isUsed =
         kernel.emit<arith::CmpIOp>(arith::CmpIPredicate::ne, words,
                                    kernel.splatInteger(words.getType(), 0));
     return kernel.forEachSetBit(
-        kernel.toBits(isUsed), count, [&](Index lane, Values counts) {
+        kernel.toBits(isUsed), count, [&](const Index &lane, Values counts) {
           Index number(kernel, counts[0]);
           Index kGroup = block * SplitLayout::blockKGroups + lane;
           kernel.storeIndex(kernel.loadIndex(spilled + lane) + kGroup % 256 +
@@ -163,11 +165,12 @@ Value generateSplittingKernel(KernelLibrary &library, Operation *user,
   int64_t recordBytes = split.getRecordBytes();
   Kernel kernel(library, user, {2, split.runs, recordBytes}, ElementType::I8);
   Pointer source = kernel.addInput(input);
-  kernel.addTasks(split.runs, split.runs * split.run / 4, [&](Index run) {
-    Pointer from = kernel.materialize(source + run * split.run);
-    Pointer to = kernel.materialize(kernel.getResult() + run * recordBytes);
-    RunSplitter(kernel, split, flips, from, to).emit();
-  });
+  kernel.addTasks(
+      split.runs, split.runs * split.run / 4, [&](const Index &run) {
+        Pointer from = kernel.materialize(source + run * split.run);
+        Pointer to = kernel.materialize(kernel.getResult() + run * recordBytes);
+        RunSplitter(kernel, split, flips, from, to).emit();
+      });
   return kernel.finish("split");
 }
 

@@ -115,7 +115,7 @@ Value generate(KernelLibrary &library, GatherOp op) {
   Extents tasks = {multiply(ArrayRef(shape).take_front(op.getAxis())),
                    library.countElements(op.getIndices())};
   Extent count = multiply(tasks);
-  kernel.addTasks(count, count * (length / 8 + 4), [&](Index task) {
+  kernel.addTasks(count, count * (length / 8 + 4), [&](const Index &task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     Index index = kernel.loadIndex(indices + at[1]);
     Value notTooLow = kernel.isLess(size * -1 - 1, index);
@@ -128,11 +128,12 @@ Value generate(KernelLibrary &library, GatherOp op) {
           Pointer from =
               kernel.select(kernel.isLess(index, 0), row + size * length, row);
           Pointer to = kernel.materialize(kernel.getResult() + task * length);
-          emitVectorLoop(kernel, length, [&](Index offset, int64_t width) {
-            kernel.storeAlong(length,
-                              kernel.loadAlong(length, from + offset, width),
-                              to + offset);
-          });
+          emitVectorLoop(
+              kernel, length, [&](const Index &offset, int64_t width) {
+                kernel.storeAlong(
+                    length, kernel.loadAlong(length, from + offset, width),
+                    to + offset);
+              });
         },
         [&] { kernel.reportFailure(); });
   });

@@ -27,10 +27,10 @@ void emitTranspose(Kernel &kernel, const Extents &shape,
   Extents tasks = shape;
   tasks[axis] = 1;
   tasks.back() = across.count;
-  kernel.addTasks(multiply(tasks), multiply(shape) / 2, [&](Index task) {
+  kernel.addTasks(multiply(tasks), multiply(shape) / 2, [&](const Index &task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     at.back() = across.getStart(at.back());
-    kernel.loop(0, along.count, [&](Index piece) {
+    kernel.loop(0, along.count, [&](const Index &piece) {
       at[axis] = along.getStart(piece);
       Pointer from = locate(kernel, source.start, source.strides, at);
       Pointer to = locate(kernel, target.start, target.strides, at);
@@ -77,7 +77,7 @@ StridedView viewResult(Kernel &kernel) {
 void emitVectorLoop(Kernel &kernel, const Extent &length,
                     function_ref<void(Index, int64_t)> body) {
   Pieces vectors(length, getVectorWidth(kernel));
-  kernel.loop(0, vectors.count, [&](Index vector) {
+  kernel.loop(0, vectors.count, [&](const Index &vector) {
     body(vectors.getStart(vector), vectors.width);
   });
 }
@@ -97,25 +97,27 @@ void emitStridedLoop(Kernel &kernel, Extents shape, const StridedView &target,
   Pieces vectors(shape.back(), getVectorWidth(kernel));
   Extents tasks = shape;
   tasks.back() = vectors.count.divideCeil(vectorsPerTask);
-  kernel.addTasks(multiply(tasks), elements * (cost + 2) / 16, [&](Index task) {
-    SmallVector<Index> at = kernel.delinearize(task, tasks);
-    Index first = at.pop_back_val() * vectorsPerTask;
-    Pointer to = locate(kernel, target.start, strides.front(), at);
-    SmallVector<Pointer> from;
-    for (auto [source, own] : llvm::zip(sources, llvm::drop_begin(strides)))
-      from.push_back(locate(kernel, source.start, own, at));
-    kernel.loop(
-        first, (first + vectorsPerTask).min(vectors.count), [&](Index vector) {
-          Index offset = vectors.getStart(vector);
-          Values loaded;
-          for (auto [row, own] : llvm::zip(from, llvm::drop_begin(strides)))
-            loaded.push_back(kernel.loadAlong(vectors.length,
-                                              row + offset * own.back(),
-                                              vectors.width, own.back()));
-          kernel.storeAlong(vectors.length, function(loaded, vectors.width),
-                            to + offset);
-        });
-  });
+  kernel.addTasks(
+      multiply(tasks), elements * (cost + 2) / 16, [&](const Index &task) {
+        SmallVector<Index> at = kernel.delinearize(task, tasks);
+        Index first = at.pop_back_val() * vectorsPerTask;
+        Pointer to = locate(kernel, target.start, strides.front(), at);
+        SmallVector<Pointer> from;
+        for (auto [source, own] : llvm::zip(sources, llvm::drop_begin(strides)))
+          from.push_back(locate(kernel, source.start, own, at));
+        kernel.loop(
+            first, (first + vectorsPerTask).min(vectors.count),
+            [&](const Index &vector) {
+              Index offset = vectors.getStart(vector);
+              Values loaded;
+              for (auto [row, own] : llvm::zip(from, llvm::drop_begin(strides)))
+                loaded.push_back(kernel.loadAlong(vectors.length,
+                                                  row + offset * own.back(),
+                                                  vectors.width, own.back()));
+              kernel.storeAlong(vectors.length, function(loaded, vectors.width),
+                                to + offset);
+            });
+      });
 }
 
 void emitStridedCopy(Kernel &kernel, Extents shape, StridedView target,

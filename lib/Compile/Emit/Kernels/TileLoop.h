@@ -34,7 +34,7 @@ public:
   virtual Values start(const Tile &tile) = 0;
   /// `inputs` points at the tap's pixel for each row, or at the tile's first
   /// column of it if the problem is channelwise.
-  virtual Values addTap(const Tile &tile, Index tap,
+  virtual Values addTap(const Tile &tile, const Index &tap,
                         llvm::ArrayRef<Pointer> inputs,
                         Values accumulators) = 0;
   /// The vector that the epilogue gets for one row.

@@ -72,12 +72,12 @@ public:
     auto addTasks = [&](int64_t first, int64_t count) {
       kernel.addTasks(
           blocks * count, blocks * count * (rows + termsPerColumn) * 8,
-          [&](Index task) {
+          [&](const Index &task) {
             SmallVector<Index> at = kernel.delinearize(task, {blocks, count});
             Index column = at[1] * width + first;
             sums = kernel.materialize(kernel.getResult() +
                                       at[0] * (rows * columns) + column);
-            kernel.loop(0, rows, [&](Index row) {
+            kernel.loop(0, rows, [&](const Index &row) {
               kernel.store(getZeros(), sums + row * columns);
             });
             addAll(at[0], column);
@@ -98,7 +98,7 @@ public:
     return {kernel, kernel.load(pointer, width)};
   }
   /// `offset` is that of a row in its block.
-  void add(Index offset, Real term) {
+  void add(const Index &offset, Real term) {
     Pointer sum = kernel.materialize(sums + offset);
     kernel.store(emitCanonical(kernel, load(sum) + term), sum);
   }
@@ -137,7 +137,8 @@ Value generate(KernelLibrary &library, PoolGradOp op) {
   Pointer startTable = kernel.addTable(starts);
   Combiner combiner = op.getCombiner();
   Scatter scatter(kernel, imageSize / channels, channels);
-  auto addPixel = [&](Index image, Index column, Index pixel) {
+  auto addPixel = [&](const Index &image, const Index &column,
+                      const Index &pixel) {
     Index begin = kernel.loadIndex(startTable + pixel);
     Index end = kernel.loadIndex(startTable + (pixel + 1));
     Real share = scatter.load(
@@ -148,26 +149,26 @@ Value generate(KernelLibrary &library, PoolGradOp op) {
           Real(kernel, kernel.loadBroadcast(kernel.addConstant(counts) + pixel,
                                             getWidth(share)));
     if (combiner == Combiner::Mean || combiner == Combiner::Sum)
-      return kernel.loop(begin, end, [&](Index tap) {
+      return kernel.loop(begin, end, [&](const Index &tap) {
         scatter.add(kernel.loadIndex(offsetTable + tap), share);
       });
 
     Pointer elements = kernel.materialize(input + image * imageSize + column);
-    auto loadTap = [&](Index tap) {
+    auto loadTap = [&](const Index &tap) {
       return scatter.load(elements + kernel.loadIndex(offsetTable + tap));
     };
     auto beats = [&](Real lhs, Real rhs) {
       return combiner == Combiner::Max ? lhs > rhs : lhs < rhs;
     };
     Real best(kernel, kernel.loop(begin + 1, end, Value(loadTap(begin)),
-                                  [&](Index tap, Values soFar) {
+                                  [&](const Index &tap, Values soFar) {
                                     Real old(kernel, soFar[0]);
                                     Real next = loadTap(tap);
                                     return Values{old.replacedWhere(
                                         beats(next, old), next)};
                                   })[0]);
     // The first tap that the best does not beat takes all that is left.
-    kernel.loop(begin, end, Value(share), [&](Index tap, Values left) {
+    kernel.loop(begin, end, Value(share), [&](const Index &tap, Values left) {
       Value loses = beats(best, loadTap(tap));
       Real rest(kernel, left[0]);
       scatter.add(kernel.loadIndex(offsetTable + tap),
@@ -175,10 +176,12 @@ Value generate(KernelLibrary &library, PoolGradOp op) {
       return Values{scatter.getZeros().replacedWhere(loses, rest)};
     });
   };
-  scatter.emit(shape.front(), offsets.size(), [&](Index image, Index column) {
-    kernel.loop(0, map.countPixels(),
-                [&](Index pixel) { addPixel(image, column, pixel); });
-  });
+  scatter.emit(shape.front(), offsets.size(),
+               [&](const Index &image, const Index &column) {
+                 kernel.loop(0, map.countPixels(), [&](const Index &pixel) {
+                   addPixel(image, column, pixel);
+                 });
+               });
   return kernel.finish("pool_grad");
 }
 
@@ -191,7 +194,8 @@ Value generate(KernelLibrary &library, GatherGradOp op) {
   Pointer gradients = kernel.addInput(op.getGradient());
   Pointer indices = kernel.addInput(op.getIndices());
   Scatter scatter(kernel, size, length);
-  auto addSlice = [&](Index block, Index column, Index number) {
+  auto addSlice = [&](const Index &block, const Index &column,
+                      const Index &number) {
     Index index = kernel.loadIndex(indices + number);
     Value notTooLow = kernel.isLess(-size - 1, index);
     kernel.branch(
@@ -204,8 +208,8 @@ Value generate(KernelLibrary &library, GatherGradOp op) {
         [] {});
   };
   scatter.emit(countElements(shape.take_front(op.getAxis())), count,
-               [&](Index block, Index column) {
-                 kernel.loop(0, count, [&](Index number) {
+               [&](const Index &block, const Index &column) {
+                 kernel.loop(0, count, [&](const Index &number) {
                    addSlice(block, column, number);
                  });
                });

@@ -31,7 +31,7 @@ struct Split {
       : count(count), most(most), parts(llvm::divideCeil(count, most)) {}
 
   /// Works on numbers and on values of the generated code alike.
-  auto getStart(auto part) const { return part * count / parts; }
+  auto getStart(const auto &part) const { return part * count / parts; }
 
   int64_t count;
   int64_t most;
@@ -110,7 +110,7 @@ public:
     int64_t multiplyAdds = op.getType().getNumElements() * map.countPixels() *
                            getShape(op.getInput()).front();
     Extents order = {groups, columnTiles.parts, rowTiles.parts};
-    kernel.addTasks(multiply(order), multiplyAdds / 16, [&](Index task) {
+    kernel.addTasks(multiply(order), multiplyAdds / 16, [&](const Index &task) {
       SmallVector<Index> at = kernel.delinearize(task, order);
       group = at[0];
       columnBlock = at[1];
@@ -128,31 +128,33 @@ private:
                        count * groups * columnTiles.parts / minTasks, 9, 48)};
   }
 
-  Index getFirstRow(Index tile) const {
+  Index getFirstRow(const Index &tile) const {
     return (tile % tilesPerTap * shape.rows).min(inputs - shape.rows);
   }
 
   /// Calls `body(item, place)` for each item of a part, and its place in it.
-  void forEach(const Split &split, Index part,
+  void forEach(const Split &split, const Index &part,
                function_ref<void(Index, Index)> body) {
     Index first = split.getStart(part);
     kernel.loop(0, split.getStart(part + 1) + first * -1,
-                [&](Index place) { body(first + place, place); });
+                [&](const Index &place) { body(first + place, place); });
   }
 
   /// Calls `body(column, place)` with the first column of each of the task's
   /// tiles.
   void forEachColumnTile(function_ref<void(Index, Index)> body) {
-    forEach(columnTiles, columnBlock, [&](Index tile, Index place) {
-      body(group * columns + shape.cutColumns(columns).getStart(tile), place);
-    });
+    forEach(columnTiles, columnBlock,
+            [&](const Index &tile, const Index &place) {
+              body(group * columns + shape.cutColumns(columns).getStart(tile),
+                   place);
+            });
   }
 
   /// Calls `body(rowTile, column, gradients, sums)` for each of the task's
   /// tiles.
   void forEachTile(function_ref<void(Index, Index, Pointer, Pointer)> body) {
-    forEach(rowTiles, rowBlock, [&](Index tile, Index row) {
-      forEachColumnTile([&](Index column, Index place) {
+    forEach(rowTiles, rowBlock, [&](const Index &tile, const Index &row) {
+      forEachColumnTile([&](const Index &column, const Index &place) {
         Index offset =
             (row * columnTiles.most + place) * (shape.rows * shape.width);
         body(tile, column, getPacked(place),
@@ -161,27 +163,28 @@ private:
     });
   }
 
-  Pointer getPacked(Index place) {
+  Pointer getPacked(const Index &place) {
     return kernel.materialize(packed + place * (pixelsPerChunk * shape.width));
   }
 
-  Pointer locate(Value tensor, Index image) {
+  Pointer locate(Value tensor, const Index &image) {
     int64_t size = countElements(getShape(tensor).drop_front());
     return kernel.materialize(kernel.addInput(tensor) + image * size);
   }
 
   void emitTask() {
-    forEachTile([&](Index, Index, const Pointer &, const Pointer &sums) {
+    forEachTile([&](const Index &, const Index &, const Pointer &,
+                    const Pointer &sums) {
       Type type = kernel.getVectorType(shape.width, ElementType::F32);
       for (int64_t row : llvm::seq(shape.rows))
         kernel.store(kernel.splat(type, 0), sums + row * shape.width);
     });
-    kernel.loop(0, getShape(op.getInput()).front(), [&](Index image) {
+    kernel.loop(0, getShape(op.getInput()).front(), [&](const Index &image) {
       Pointer input = locate(op.getInput(), image);
-      kernel.loop(0, chunks.parts, [&](Index chunk) {
+      kernel.loop(0, chunks.parts, [&](const Index &chunk) {
         pack(locate(op.getGradient(), image), chunk);
-        forEachTile([&](Index tile, Index column, const Pointer &gradients,
-                        const Pointer &sums) {
+        forEachTile([&](const Index &tile, const Index &column,
+                        const Pointer &gradients, const Pointer &sums) {
           Index channel =
               isDepthwise ? column : group * inputs + getFirstRow(tile);
           addChunk(starts + (chunk * map.countTaps() + tile / tilesPerTap),
@@ -189,11 +192,11 @@ private:
         });
       });
     });
-    forEachTile([&](Index tile, Index column, const Pointer &,
+    forEachTile([&](const Index &tile, const Index &column, const Pointer &,
                     const Pointer &sums) {
       Pointer first = kernel.materialize(
           kernel.getResult() + tile / tilesPerTap * inputs + getFirstRow(tile));
-      kernel.loop(0, shape.width, [&](Index lane) {
+      kernel.loop(0, shape.width, [&](const Index &lane) {
         Value rows = kernel.loadStrided(sums + lane, shape.rows, shape.width);
         kernel.store(emitCanonical(kernel, rows),
                      first + (column + lane) * (map.countTaps() * inputs));
@@ -202,9 +205,9 @@ private:
   }
 
   /// Where they lie, pixels are a power of two apart and evict each other.
-  void pack(const Pointer &gradients, Index chunk) {
-    forEach(chunks, chunk, [&](Index pixel, Index row) {
-      forEachColumnTile([&](Index column, Index place) {
+  void pack(const Pointer &gradients, const Index &chunk) {
+    forEach(chunks, chunk, [&](const Index &pixel, const Index &row) {
+      forEachColumnTile([&](const Index &column, const Index &place) {
         Pointer source =
             kernel.materialize(gradients + pixel * outputs + column);
         prefetch(source, op.getGradient());
@@ -259,7 +262,7 @@ private:
     Index begin = kernel.loadIndex(bounds);
     sums = kernel.loop(
         begin, kernel.loadIndex(bounds + 1), sums,
-        [&](Index pair, Values sums) {
+        [&](const Index &pair, Values sums) {
           Pointer entry = kernel.materialize(pairs + pair * 2);
           Pointer pixel = kernel.materialize(input + kernel.loadIndex(entry));
           return addPixel(

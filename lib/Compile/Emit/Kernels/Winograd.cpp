@@ -52,35 +52,37 @@ public:
                                plan.blockPatches * points * width)),
         epilogue(kernel, op, 3) {}
 
-  void emit(Index block, Index columnTile) {
+  void emit(const Index &block, const Index &columnTile) {
     int64_t chunks = plan.countChunks();
     Index count = plan.countPatches() % plan.blockPatches == 0
                       ? plan.blockPatches
                       : (block * -plan.blockPatches + plan.countPatches())
                             .min(plan.blockPatches);
-    auto addChunk = [&](Index chunk, bool isFirst) {
+    auto addChunk = [&](const Index &chunk, bool isFirst) {
       Pointer source = kernel.materialize(
           filters + (columnTile * chunks + chunk) * getChunkBytes());
-      kernel.loop(0, kGroups * tileVectors,
-                  [&](Index vector) { transformFilters(source, vector); });
+      kernel.loop(0, kGroups * tileVectors, [&](const Index &vector) {
+        transformFilters(source, vector);
+      });
       Pointer patches = kernel.materialize(
           inputs + (block * chunks + chunk) * (points * plan.getPointWords()));
-      kernel.loop(0, points, [&](Index point) {
+      kernel.loop(0, points, [&](const Index &point) {
         prefetchShare(source + getChunkBytes(), point);
-        kernel.loop(0, count / plan.tile.rows, [&](Index rowTile) {
+        kernel.loop(0, count / plan.tile.rows, [&](const Index &rowTile) {
           multiply(patches, point, rowTile * plan.tile.rows, isFirst);
         });
       });
     };
     // With one chunk the sums need not be cleared.
     if (chunks > 1)
-      kernel.loop(0, count * points, [&](Index number) {
+      kernel.loop(0, count * points, [&](const Index &number) {
         kernel.store(getZeros(width), sums + number * width);
       });
-    kernel.loop(0, chunks, [&](Index chunk) { addChunk(chunk, chunks == 1); });
+    kernel.loop(0, chunks,
+                [&](const Index &chunk) { addChunk(chunk, chunks == 1); });
     Index column =
         plan.tile.cutColumns(plan.output.back()).getStart(columnTile);
-    kernel.loop(0, count, [&](Index patch) {
+    kernel.loop(0, count, [&](const Index &patch) {
       storePatch(kernel.materialize(sums + patch * (points * width)),
                  locatePatch(kernel, plan, block * plan.blockPatches + patch),
                  column);
@@ -95,7 +97,7 @@ private:
                                0);
   }
 
-  void prefetchShare(const Pointer &chunk, Index point) {
+  void prefetchShare(const Pointer &chunk, const Index &point) {
     int64_t share = getChunkBytes() / points;
     Pointer first = kernel.materialize(chunk + point * share);
     for (int64_t byte = 0; byte < share; byte += 4 * WinogradPlan::lineWords)
@@ -103,7 +105,7 @@ private:
   }
 
   /// Fills one vector of each point of `weights`.
-  void transformFilters(const Pointer &source, Index vector) {
+  void transformFilters(const Pointer &source, const Index &vector) {
     Pointer bytes = kernel.materialize(source + vector * (taps * 2 * lanes));
     SmallVector<Line, 3> columns;
     for (int64_t x : llvm::seq(3)) {
@@ -125,8 +127,8 @@ private:
     }
   }
 
-  void multiply(const Pointer &patches, Index point, Index firstPatch,
-                bool isFirst) {
+  void multiply(const Pointer &patches, const Index &point,
+                const Index &firstPatch, bool isFirst) {
     constexpr int64_t unroll = 4;
     Pointer rows = kernel.materialize(patches + point * plan.getPointWords() +
                                       firstPatch * kGroups);
@@ -141,21 +143,23 @@ private:
     for (int64_t number : llvm::seq(plan.tile.rows * tileVectors))
       tile.push_back(isFirst ? getZeros(lanes)
                              : kernel.load(locateSum(number), lanes));
-    tile = kernel.loop(0, kGroups / unroll, tile, [&](Index trip, Values tile) {
-      Pointer input = kernel.materialize(rows + trip * unroll);
-      Pointer words = kernel.materialize(factors + trip * (unroll * width));
-      for (int64_t kGroup : llvm::seq(unroll))
-        for (auto [number, sum] : llvm::enumerate(tile)) {
-          // Loads that repeat are merged.
-          Value pair = kernel.loadBroadcast(
-              input + (number / tileVectors * kGroups + kGroup), lanes);
-          Value factor = kernel.load(
-              words + (kGroup * width + number % tileVectors * lanes), lanes);
-          sum = emitDot(kernel, kernel.getTarget(), DotKind::Widening, sum,
-                        pair, factor);
-        }
-      return tile;
-    });
+    tile = kernel.loop(
+        0, kGroups / unroll, tile, [&](const Index &trip, Values tile) {
+          Pointer input = kernel.materialize(rows + trip * unroll);
+          Pointer words = kernel.materialize(factors + trip * (unroll * width));
+          for (int64_t kGroup : llvm::seq(unroll))
+            for (auto [number, sum] : llvm::enumerate(tile)) {
+              // Loads that repeat are merged.
+              Value pair = kernel.loadBroadcast(
+                  input + (number / tileVectors * kGroups + kGroup), lanes);
+              Value factor = kernel.load(
+                  words + (kGroup * width + number % tileVectors * lanes),
+                  lanes);
+              sum = emitDot(kernel, kernel.getTarget(), DotKind::Widening, sum,
+                            pair, factor);
+            }
+          return tile;
+        });
     for (auto [number, sum] : llvm::enumerate(tile))
       kernel.store(sum, locateSum(number));
   }
@@ -167,37 +171,39 @@ private:
     return transformProducts(line);
   }
 
-  void storePatch(const Pointer &own, const Corner &corner, Index column) {
+  void storePatch(const Pointer &own, const Corner &corner,
+                  const Index &column) {
     constexpr int64_t inverseOfNine = 0x38E38E39;
-    kernel.loop(0, side, [&](Index x) {
+    kernel.loop(0, side, [&](const Index &x) {
       Pointer first = kernel.materialize(own + x * width);
       Line line = transformLine(first, side * width);
       for (auto [y, vector] : llvm::enumerate(line))
         kernel.store(vector, first + y * side * width);
     });
-    kernel.loop(0, plan.output[1].min(WinogradPlan::outputSide), [&](Index y) {
-      Index pixel =
-          (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
-          corner.x;
-      Line line =
-          transformLine(kernel.materialize(own + y * (side * width)), width);
-      Values accumulators;
-      for (Wrapping vector : line) {
-        Value scaled = vector * inverseOfNine;
-        accumulators.push_back(kernel.emit<arith::ShRSIOp>(
-            scaled, kernel.splatInteger(scaled.getType(), 6)));
-      }
-      // An image that is narrower than a patch stores its last pixel again.
-      SmallVector<Index> pixels = {pixel};
-      for (int64_t x : llvm::seq<int64_t>(1, WinogradPlan::outputSide)) {
-        pixels.push_back(pixel + (plan.output[2] - 1).min(x));
-        accumulators[x] = kernel.choose(
-            Extent(x).isLess(plan.output[2]),
-            [&] { return Values{accumulators[x]}; },
-            [&] { return Values{accumulators[x - 1]}; })[0];
-      }
-      epilogue.store(accumulators, pixels, column);
-    });
+    kernel.loop(
+        0, plan.output[1].min(WinogradPlan::outputSide), [&](const Index &y) {
+          Index pixel =
+              (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
+              corner.x;
+          Line line = transformLine(
+              kernel.materialize(own + y * (side * width)), width);
+          Values accumulators;
+          for (Wrapping vector : line) {
+            Value scaled = vector * inverseOfNine;
+            accumulators.push_back(kernel.emit<arith::ShRSIOp>(
+                scaled, kernel.splatInteger(scaled.getType(), 6)));
+          }
+          // An image that is narrower than a patch stores its last pixel again.
+          SmallVector<Index> pixels = {pixel};
+          for (int64_t x : llvm::seq<int64_t>(1, WinogradPlan::outputSide)) {
+            pixels.push_back(pixel + (plan.output[2] - 1).min(x));
+            accumulators[x] = kernel.choose(
+                Extent(x).isLess(plan.output[2]),
+                [&] { return Values{accumulators[x]}; },
+                [&] { return Values{accumulators[x - 1]}; })[0];
+          }
+          epilogue.store(accumulators, pixels, column);
+        });
   }
 
   Kernel &kernel;
@@ -226,7 +232,7 @@ Value generateWinograd(KernelLibrary &library, ConvOp op, TileShape tile) {
   Extents tasks = {plan.blocks, tile.cutColumns(plan.output[3]).count};
   Extent cycles = plan.blocks * (plan.estimateCycles(library.target) /
                                  plan.blocks.getTypical());
-  kernel.addTasks(multiply(tasks), cycles, [&](Index task) {
+  kernel.addTasks(multiply(tasks), cycles, [&](const Index &task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
     products.emit(at[0], at[1]);
   });

@@ -37,17 +37,17 @@ public:
             ElementType::I32,
             WinogradPlan::points * plan.channels.count.getStatic() * lanes)) {}
 
-  void emit(Index patch) {
+  void emit(const Index &patch) {
     Corner corner = locatePatch(kernel, plan, patch);
-    kernel.loop(0, side, [&](Index x) { transformColumn(corner, x); });
+    kernel.loop(0, side, [&](const Index &x) { transformColumn(corner, x); });
     int64_t chunkWords = WinogradPlan::points * plan.getPointWords();
     SmallVector<Index> at =
         kernel.delinearize(patch, {plan.blocks, plan.blockPatches});
     Pointer target = kernel.materialize(
         kernel.getResult() + at[0] * (plan.countChunks() * chunkWords) +
         at[1] * plan.getChunkKGroups());
-    kernel.loop(0, side, [&](Index y) {
-      kernel.loop(0, plan.channels.count, [&](Index piece) {
+    kernel.loop(0, side, [&](const Index &y) {
+      kernel.loop(0, plan.channels.count, [&](const Index &piece) {
         transformRow(y, piece,
                      kernel.materialize(target +
                                         piece / plan.chunkPieces * chunkWords +
@@ -58,12 +58,12 @@ public:
 
 private:
   /// `halfway` is `[piece][y][x]`.
-  Pointer locateHalfway(Index piece, Index y, Index x) {
+  Pointer locateHalfway(const Index &piece, const Index &y, const Index &x) {
     return kernel.materialize(halfway +
                               ((piece * side + y) * side + x) * lanes);
   }
 
-  void transformColumn(const Corner &corner, Index column) {
+  void transformColumn(const Corner &corner, const Index &column) {
     Extents shape = kernel.getExtents(op.getInput());
     Index x = corner.x + column + -op.getPadding()[1];
     Value isInside = kernel.isWithin(x, shape[2]);
@@ -79,7 +79,7 @@ private:
                         padding));
     }
     int64_t zeroPoint = Quantization::of(op.getInput()).params[0].zeroPoint;
-    kernel.loop(0, plan.channels.count, [&](Index piece) {
+    kernel.loop(0, plan.channels.count, [&](const Index &piece) {
       Index channel = plan.channels.getStart(piece);
       Line line;
       for (const Pointer &pixel : pixels)
@@ -99,7 +99,7 @@ private:
     });
   }
 
-  void transformRow(Index y, Index piece, const Pointer &target) {
+  void transformRow(const Index &y, const Index &piece, const Pointer &target) {
     Pointer first = locateHalfway(piece, y, 0);
     Line line;
     for (int64_t x : llvm::seq(side))
@@ -143,7 +143,7 @@ Value generateInputTransform(KernelLibrary &library, ConvOp op,
   InputTransform transform(kernel, op, plan);
   Extent patches = plan.countPatches();
   kernel.addTasks(patches, patches * plan.channels.count * 100,
-                  [&](Index patch) { transform.emit(patch); });
+                  [&](const Index &patch) { transform.emit(patch); });
   return kernel.finish("winograd_input");
 }
 
