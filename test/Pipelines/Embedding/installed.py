@@ -120,7 +120,7 @@ def bash_completes():
     assert complete("qopt ") == sorted([*COMMANDS, "--help", "--version"])
     assert complete("qopt co") == ["compare", "compile"]
     assert complete("qopt run model.mlir --re") == ["--reference", "--resize"]
-    assert complete("qopt import model.onnx --o") == ["--outputs", "--output"]
+    assert complete("qopt import model.onnx --o") == ["--output", "--outputs"]
     assert complete("qopt quantize model.mlir --method m") == ["minmax", "moving_average", "mse"]
     assert complete("qopt run model.mlir --target arm") == ["arm-dotprod", "arm-i8mm"]
     assert complete("qopt quantize model.mlir --data ") == []
