@@ -23,7 +23,7 @@ public:
   ChainEmitter(Kernel &kernel, const Unit &unit, const RowChain &chain,
                int64_t rowAxes, const Index &row)
       : kernel(kernel), unit(unit), chain(chain), rowAxes(rowAxes),
-        rank(getRank(chain.back()->getResult(0))), row(std::move(row)) {}
+        rank(getRank(chain.back()->getResult(0))), row(row) {}
 
   void emit() {
     for (Operation *op : chain) {
