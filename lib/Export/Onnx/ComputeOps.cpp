@@ -12,10 +12,6 @@ using namespace mlir;
 
 namespace qopt::onnx_export {
 
-/// Runtimes have few operators for 8 and 16 bits, so these are computed in
-/// int32.
-static bool isNarrow(ElementType type) { return getByteWidth(type) <= 2; }
-
 //===----------------------------------------------------------------------===//
 // Elementwise ops
 //===----------------------------------------------------------------------===//

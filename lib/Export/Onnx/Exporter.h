@@ -65,6 +65,10 @@ inline ElementType getStoredType(mlir::Value value) {
   return *getStorage(value.getType());
 }
 
+/// Runtimes have few operators for 8 and 16 bits, so these are computed in
+/// int32.
+inline bool isNarrow(ElementType type) { return getByteWidth(type) <= 2; }
+
 /// The integers from 0 to before `count`, which is a list of one.
 Name writeRange(Graph &out, const Name &count);
 

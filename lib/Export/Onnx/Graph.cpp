@@ -3,36 +3,17 @@
 #include "Base/Support/Error.h"
 #include "IR/Interpreter/Scalar.h"
 #include "Import/Onnx/Schema.h"
+#include "Import/Onnx/Tensors.h"
 
 using namespace llvm;
 
 namespace qopt::onnx_export {
 
+using onnx_import::getDataType;
+
 /// The first opset whose AveragePool has dilations, and the format it came in.
 static constexpr int64_t opset = 19;
 static constexpr int64_t irVersion = 9;
-
-static onnx::TensorProto::DataType getDataType(ElementType type) {
-  switch (type) {
-  case ElementType::F32:
-    return onnx::TensorProto::FLOAT;
-  case ElementType::I8:
-    return onnx::TensorProto::INT8;
-  case ElementType::U8:
-    return onnx::TensorProto::UINT8;
-  case ElementType::I16:
-    return onnx::TensorProto::INT16;
-  case ElementType::U16:
-    return onnx::TensorProto::UINT16;
-  case ElementType::I32:
-    return onnx::TensorProto::INT32;
-  case ElementType::I64:
-    return onnx::TensorProto::INT64;
-  case ElementType::Bool:
-    return onnx::TensorProto::BOOL;
-  }
-  llvm_unreachable("unknown element type");
-}
 
 static void describePort(const Port &port, onnx::ValueInfoProto &info) {
   info.set_name(port.name);

@@ -6,18 +6,15 @@ using namespace mlir;
 
 namespace qopt::onnx_export {
 
-/// Runtimes have few operators for 8 and 16 bits, so these are computed in
-/// int32.
 static Name getWide(Exporter &out, Value value) {
   Name name = out.get(value);
-  return getByteWidth(getStoredType(value)) < 4
-             ? out.cast(name, ElementType::I32)
-             : name;
+  return isNarrow(getStoredType(value)) ? out.cast(name, ElementType::I32)
+                                        : name;
 }
 
 static Placed placeWide(Graph &out, const Name &wide, Value result) {
   ElementType type = getStoredType(result);
-  return {getByteWidth(type) < 4 ? out.cast(wide, type) : wide,
+  return {isNarrow(type) ? out.cast(wide, type) : wide,
           getPlainLayout(getRank(result))};
 }
 
@@ -46,9 +43,8 @@ Placed write(Exporter &out, CumulativeOp op) {
                         {alongAxis(rank - axis - 1), alongAxis(rank - axis)});
   ElementType type = getStoredType(op);
   Name factors = out.add(
-      "Where",
-      {counts, out.add("Unsqueeze", {input, out.integers(axis)}),
-       out.scalar(1, getByteWidth(type) < 4 ? ElementType::I32 : type)});
+      "Where", {counts, out.add("Unsqueeze", {input, out.integers(axis)}),
+                out.scalar(1, isNarrow(type) ? ElementType::I32 : type)});
   return placeWide(out,
                    out.add("ReduceProd", {factors, out.integers(axis + 1)},
                            {{"keepdims", 0}}),

@@ -181,8 +181,7 @@ static Name poolBySlices(Graph &out, const Name &input, const Window &window,
     identity = combiner == Combiner::Max ? -INFINITY : INFINITY;
   }
   Name result = pad(out, input, window, identity, type);
-  bool isNarrow = getByteWidth(type) <= 2;
-  if (isNarrow)
+  if (isNarrow(type))
     result = out.cast(result, ElementType::I32);
   for (auto [number, axis] : llvm::enumerate(window)) {
     Name whole = result;
@@ -193,7 +192,7 @@ static Name poolBySlices(Graph &out, const Name &input, const Window &window,
       result = tap == 0 ? part : out.add(node, {result, part});
     }
   }
-  return isNarrow ? out.cast(result, type) : result;
+  return isNarrow(type) ? out.cast(result, type) : result;
 }
 
 Placed write(Exporter &out, PoolOp op) {

@@ -3,8 +3,8 @@
 #include "Base/Support/InputFile.h"
 #include "Base/Support/Limits.h"
 #include "Import/Onnx/Schema.h"
+#include "Runtime/Half.h"
 
-#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -203,22 +203,6 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
   return readList<char>(proto.int32_data(), "values", type, shape);
 }
 
-static Tensor widenHalves(const Tensor &bits, const fltSemantics &format) {
-  auto widen = [&](uint16_t half) {
-    return APFloat(format, APInt(16, half)).convertToFloat();
-  };
-  // A table pays once there are more elements than values.
-  bool looksUp = bits.size() > UINT16_MAX;
-  std::vector<float> values(looksUp ? UINT16_MAX + 1 : 0);
-  for (size_t half = 0; half < values.size(); ++half)
-    values[half] = widen(half);
-  Tensor floats(ElementType::F32, bits.getShape());
-  for (auto [value, half] :
-       zip(floats.getValues<float>(), bits.getValues<uint16_t>()))
-    value = looksUp ? values[half] : widen(half);
-  return floats;
-}
-
 Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
   Expected<ElementType> type = convertElementType(proto.data_type());
   if (!type)
@@ -244,10 +228,15 @@ Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
           std::isinf(wide) ? wide : std::clamp<double>(wide, -FLT_MAX, FLT_MAX);
     return floats;
   }
-  if (tensor && isHalf)
-    return widenHalves(*tensor, proto.data_type() == onnx::TensorProto::FLOAT16
-                                    ? APFloat::IEEEhalf()
-                                    : APFloat::BFloat());
+  if (tensor && isHalf) {
+    Tensor floats(ElementType::F32, shape);
+    runtime::widen(proto.data_type() == onnx::TensorProto::FLOAT16
+                       ? runtime::Half::Float16
+                       : runtime::Half::BFloat16,
+                   tensor->getBytes().data(), floats.size(),
+                   floats.getBytes().data());
+    return floats;
+  }
   if (tensor && *type == ElementType::Bool)
     for (char &byte : tensor->getBytes())
       byte = byte != 0;
