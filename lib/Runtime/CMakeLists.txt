@@ -1,6 +1,7 @@
 qopt_add_library(Runtime
   SOURCES
     Api.cpp
+    Body.cpp
     Cpus.cpp
     Executor.cpp
     Features.cpp

@@ -6,6 +6,8 @@
 namespace qopt::runtime {
 
 Outcome Executor::prepare(const int64_t *const *inputShapes) {
+  if (!bodies.create(plan.bodies.size))
+    return {QOPT_OUT_OF_MEMORY};
   if (!words) {
     words = allocateArray<int64_t>(Layout::countWords(plan));
     if (!words)
@@ -22,8 +24,9 @@ Outcome Executor::run(const void *const *inputs, void **outputs,
                       Watcher *watcher) {
   DefaultFloatEnvironment environment;
   layout.restart();
-  Frame frame{&layout, &workspace, inputs, outputs};
-  Outcome outcome = frame.run(watcher);
+  Run shared{&plan, &workspace, bodies.data(), watcher};
+  Frame frame{&shared, &layout, &workspace.arena, inputs, outputs};
+  Outcome outcome = frame.run();
   for (int64_t number = 0; number < plan.outputs.size; ++number)
     if (plan.outputs[number].isLate && !outcome.failed())
       outputs[number] = frame.locate(plan.outputs[number].buffer);

@@ -3,17 +3,17 @@
 #ifndef QOPT_RUNTIME_EXECUTOR_H
 #define QOPT_RUNTIME_EXECUTOR_H
 
-#include "Runtime/Layout.h"
-#include "Runtime/Memory.h"
+#include "Runtime/Body.h"
 #include "Runtime/ThreadPool.h"
 
 namespace qopt::runtime {
 
-/// Is told of each instruction in turn.
+/// Is told of each instruction in turn, but for branches and loops themselves.
 class Watcher {
 public:
   virtual void before(int64_t instruction) = 0;
-  virtual void after(int64_t instruction, const char *result) = 0;
+  virtual void after(int64_t instruction, const Layout &layout,
+                     const char *result) = 0;
 
 protected:
   ~Watcher() = default;
@@ -41,8 +41,9 @@ public:
   /// `Layout::unknown` if it depends on data that no run has read.
   int64_t get(Size size) const { return layout.get(size); }
 
-  /// Allocates nothing, unless sizes depend on data. It replaces the address of
-  /// each late output with the place where that lies.
+  /// Allocates nothing, unless sizes depend on data or a branch or loop needs
+  /// more than it did before. It replaces the address of each late output with
+  /// the place where that lies.
   Outcome run(const void *const *inputs, void **outputs,
               Watcher *watcher = nullptr);
 
@@ -51,6 +52,7 @@ private:
   Workspace &workspace;
   Array<int64_t> words;
   Layout layout;
+  Objects<Body> bodies;
 };
 
 } // namespace qopt::runtime

@@ -12,7 +12,7 @@ char *Frame::locate(int64_t buffer) const {
 
   switch (plan.buffers[buffer].kind) {
   case Buffer::Kind::Arena:
-    return workspace->arena.data() + layout->getOffset(buffer);
+    return arena->data() + layout->getOffset(buffer);
   case Buffer::Kind::Output:
     return static_cast<char *>(outputs[at]);
   case Buffer::Kind::Constant:
@@ -41,22 +41,26 @@ Outcome Frame::call(const Instruction &instruction,
   if (layout->get(instruction.isSerial))
     kernel(words, 0, layout->get(instruction.tasks));
   else
-    workspace->pool.run(kernel, words, layout->get(instruction.tasks));
+    shared->workspace->pool.run(kernel, words, layout->get(instruction.tasks));
   if (status != 0)
     return {QOPT_BAD_INDEX, plan.getText(instruction.failure)};
   return {};
+}
+
+Outcome Frame::advance() const {
+  int64_t used = layout->getArenaBytes();
+  Outcome outcome = layout->advance();
+  if (!outcome.failed() && !arena->reserve(layout->getArenaBytes(), used))
+    return {QOPT_OUT_OF_MEMORY};
+  return outcome;
 }
 
 static Outcome readSize(const Frame &frame, const Instruction &instruction) {
   int64_t value = 0;
   std::memcpy(&value, frame.locate(frame.getSlots(instruction)[0]),
               sizeof(value));
-  int64_t used = frame.layout->getArenaBytes();
-  Outcome outcome = frame.layout->learn(instruction.tasks, value);
-  if (!outcome.failed() &&
-      !frame.workspace->arena.reserve(frame.layout->getArenaBytes(), used))
-    return {QOPT_OUT_OF_MEMORY};
-  return outcome;
+  frame.layout->learn(instruction.tasks, value);
+  return frame.advance();
 }
 
 static Outcome runInstruction(const Frame &frame,
@@ -67,7 +71,7 @@ static Outcome runInstruction(const Frame &frame,
     return readSize(frame, instruction);
   if (frame.layout->getBytes(frame.getSlots(instruction)[0]) == 0)
     return {};
-  if (frame.workspace->guardsBuffers)
+  if (frame.shared->workspace->guardsBuffers)
     return callGuarded(frame, instruction);
   auto *buffers =
       static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
@@ -76,16 +80,38 @@ static Outcome runInstruction(const Frame &frame,
   return frame.call(instruction, buffers);
 }
 
-Outcome Frame::run(Watcher *watcher) const {
+static Outcome runAndShow(const Frame &frame, const Instruction &instruction,
+                          int64_t number) {
+  const Plan &plan = frame.layout->getPlan();
+  if (instruction.kind == Instruction::Kind::Branch ||
+      instruction.kind == Instruction::Kind::Loop) {
+    const Control &control = plan.controls[instruction.kernel];
+    int64_t steering = frame.layout->get(instruction.tasks);
+    if (instruction.kind == Instruction::Kind::Loop)
+      return frame.shared->bodies[control.body].run(frame, control,
+                                                    control.body, steering);
+    int64_t taken = control.body + (steering == 0);
+    return frame.shared->bodies[taken].run(frame, control, taken, 1);
+  }
+  Watcher *watcher = frame.shared->watcher;
+  if (watcher)
+    watcher->before(number);
+  Outcome outcome = runInstruction(frame, instruction);
+  if (watcher && !outcome.failed())
+    watcher->after(number, *frame.layout,
+                   frame.locate(frame.getSlots(instruction)[0]));
+  return outcome;
+}
+
+Outcome Frame::run() const {
   const Plan &plan = layout->getPlan();
-  for (int64_t number = 0; number < plan.instructions.size; ++number) {
-    const Instruction &instruction = plan.instructions[number];
-    if (watcher)
-      watcher->before(number);
-    if (Outcome outcome = runInstruction(*this, instruction); outcome.failed())
-      return {outcome.status, outcome.detail, number};
-    if (watcher)
-      watcher->after(number, locate(getSlots(instruction)[0]));
+  int64_t current = plan.firstInstruction;
+  for (const Instruction &instruction : plan.instructions) {
+    if (Outcome outcome = runAndShow(*this, instruction, current);
+        outcome.failed())
+      return {outcome.status, outcome.detail,
+              outcome.instruction < 0 ? current : outcome.instruction};
+    ++current;
   }
   for (int64_t number = 0; number < plan.outputs.size; ++number)
     if (auto [buffer, isLate] = plan.outputs[number];

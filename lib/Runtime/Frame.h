@@ -7,13 +7,24 @@
 
 namespace qopt::runtime {
 
-struct Frame {
-  Layout *layout;
+/// What the frames of a model and of its branches and loops share.
+struct Run {
+  const Plan *model;
   Workspace *workspace;
+  Body *bodies;
+  Watcher *watcher;
+};
+
+struct Frame {
+  const Run *shared;
+  Layout *layout;
+  Pages *arena;
   const void *const *inputs;
   void *const *outputs;
 
-  Outcome run(Watcher *watcher = nullptr) const;
+  Outcome run() const;
+  /// Makes room for the buffers whose sizes the layout has just learned.
+  Outcome advance() const;
 
   const int64_t *getSlots(const Instruction &instruction) const {
     return &layout->getPlan().slots[instruction.firstSlot];

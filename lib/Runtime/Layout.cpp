@@ -99,10 +99,9 @@ void Layout::restart() {
   std::ignore = advance();
 }
 
-Outcome Layout::learn(Size size, int64_t value) {
+void Layout::learn(Size size, int64_t value) {
   hasLearned = true;
   sizes[static_cast<int32_t>(size)] = clampReadSize(value);
-  return advance();
 }
 
 } // namespace qopt::runtime

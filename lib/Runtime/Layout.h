@@ -24,9 +24,10 @@ public:
 
   /// Stands for a size that depends on data which the run has not yet read.
   static constexpr int64_t unknown = INT64_MIN;
-  /// Computes the sizes that follow from one that was read, and places more
+  void learn(Size size, int64_t value);
+  /// Computes the sizes that follow from those that are known, and places more
   /// buffers. Those that have a place keep it.
-  Outcome learn(Size size, int64_t value);
+  Outcome advance();
   /// Forgets what the last run read.
   void restart();
 
@@ -40,8 +41,6 @@ public:
   int64_t getArenaBytes() const { return arenaBytes; }
 
 private:
-  /// Goes as far as the known sizes allow.
-  Outcome advance();
   Outcome computeSizes();
   void placeBuffers();
   void reset();

@@ -29,6 +29,32 @@ Array<T> allocateArray(int64_t count) {
   return Array<T>(static_cast<T *>(calloc(count + 1, sizeof(T))));
 }
 
+/// An array of objects that need their constructors and destructors.
+template <typename T>
+class Objects {
+public:
+  Objects() = default;
+  Objects(const Objects &) = delete;
+  Objects &operator=(const Objects &) = delete;
+  ~Objects() { std::destroy_n(objects.get(), count); }
+
+  /// Only the first call that succeeds has an effect. False if memory ran out.
+  bool create(int64_t size) {
+    if (objects)
+      return true;
+    objects.reset(static_cast<T *>(calloc(size + 1, sizeof(T))));
+    count = objects ? size : 0;
+    std::uninitialized_value_construct_n(objects.get(), count);
+    return objects != nullptr;
+  }
+  T *data() const { return objects.get(); }
+  T &operator[](int64_t index) const { return objects[index]; }
+
+private:
+  Array<T> objects;
+  int64_t count = 0;
+};
+
 /// Asks the kernel to keep this memory on huge pages, where it can.
 void adviseHugePages(const char *begin, int64_t bytes);
 

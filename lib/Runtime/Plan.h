@@ -62,9 +62,14 @@ struct Instruction {
     Observe,
     /// Gives the formula `tasks` the value of the integer in its buffer.
     ReadSize,
+    /// Runs its first body if `tasks` is not 0, and else the one after it.
+    Branch,
+    /// Runs its body up to `tasks` times.
+    Loop,
   };
 
   Kind kind = Kind::Launch;
+  /// For a branch or a loop, the number of its `Control`.
   int32_t kernel = 0;
   /// The buffers of the result, then of the operands.
   int32_t firstSlot = 0;
@@ -77,6 +82,27 @@ struct Instruction {
   Size isSerial = {};
   /// What it means if the kernel reports a failure.
   Text failure = {};
+};
+
+/// An input or a result of a branch or a loop. An input that is a size has no
+/// buffer, and stands as a shape of rank 1.
+struct Operand {
+  int64_t buffer = -1;
+  /// Its shape, among the plan's `kernelSizes`.
+  int32_t firstSize = 0;
+  int32_t rank = 0;
+};
+
+/// What `qopt.if` and `qopt.loop` say.
+struct Control {
+  int32_t body = 0;
+  /// The results come first, and then the inputs.
+  int32_t firstOperand = 0;
+  int32_t results = 0;
+  int32_t inputs = 0;
+  int32_t carried = 0;
+  int32_t scanned = 0;
+  int32_t hasFlag = 0;
 };
 
 /// Takes the addresses of its result, of a status, and of its operands. Its
@@ -93,6 +119,8 @@ struct Plan {
   Span<int64_t> slots;
   Span<Size> kernelSizes;
   Span<Instruction> instructions;
+  Span<Control> controls;
+  Span<Operand> operands;
   Span<Output> outputs;
   /// The shapes of the outputs, one after another.
   Span<Size> outputSizes;
@@ -100,6 +128,11 @@ struct Plan {
   Span<Kernel> kernels;
   /// What the offsets of constants count from.
   uintptr_t constants = 0;
+  /// Instructions are numbered through all the plans of a model.
+  int64_t firstInstruction = 0;
+  /// A model's own plan lists those of its branches and loops, nested ones too.
+  /// All their outputs are late.
+  Span<Plan> bodies;
 
   const char *getText(Text start) const {
     return text.data + static_cast<int32_t>(start);

@@ -2,6 +2,7 @@
 
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Rewrite/ControlFlow.h"
 #include "IR/Rewrite/RunPasses.h"
 #include "Quantize.h"
 #include "Ranks.h"
@@ -116,6 +117,8 @@ LogicalResult insertFakeQuant(ModuleOp module, const Arguments &arguments,
                      "the model is already quantized or fused; train the float "
                      "model");
   if (!containsOp<ObserveOp, FakeQuantOp>(module)) {
+    if (failed(unrollLoops(module)))
+      return failure();
     RepairOptions options = getRepairOptions(arguments);
     options.keepsObservers = true;
     if (!arguments.statistics.empty())

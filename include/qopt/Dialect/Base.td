@@ -35,6 +35,7 @@ def Qopt_Dialect : Dialect {
     | `qopt.chain` | op | Ops with the same number become one kernel. |
     | `qopt.kernel` | op | The form and the tile that the back end chose. |
     | `qopt.packed` | op | Its constant weights, in the order in which its kernel reads them. |
+    | `qopt.last_use` | branch or loop | The last instruction that reads one of its results. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
     | `qopt.refine` | module | The refinements that are still to run. |
     | `qopt.defaults` | module | 1 asks for the choices of the first release, with which its checkpoints were made. |

@@ -85,4 +85,24 @@ def Qopt_TailOpInterface : OpInterface<"TailOpInterface"> {
   let verify = "return ::qopt::detail::verifyTail($_op);";
 }
 
+def Qopt_ControlFlowOpInterface : OpInterface<"ControlFlowOpInterface"> {
+  let cppNamespace = "::qopt";
+  let description = [{
+    A branch or a loop. Its first operand is an `index` that steers it. Each of
+    its regions is a graph that sees nothing from outside but the other operands,
+    which are its arguments. Two types *fit* if they differ only in which sizes
+    are symbolic. Only qopt's own ops implement it.
+  }];
+  let methods = [
+    InterfaceMethod<"The operands that become arguments.",
+      "::mlir::OperandRange", "getInputs">,
+    InterfaceMethod<"The operands that become arguments, for editing.",
+      "::mlir::MutableOperandRange", "getInputsMutable">,
+    InterfaceMethod<"How many of the first inputs and results are the state.",
+      "uint32_t", "getCarried", (ins), "", "return 0;">,
+    InterfaceMethod<"How many inputs after those are read one index at a time.",
+      "uint32_t", "getScanned", (ins), "", "return 0;">
+  ];
+}
+
 #endif // QOPT_DIALECT_INTERFACES_TD

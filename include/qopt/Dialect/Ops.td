@@ -2,6 +2,7 @@
 #define QOPT_DIALECT_OPS_TD
 
 include "qopt/Dialect/ComputeOps.td"
+include "qopt/Dialect/ControlFlowOps.td"
 include "qopt/Dialect/LaunchOp.td"
 include "qopt/Dialect/MovementOps.td"
 include "qopt/Dialect/OrderedOps.td"

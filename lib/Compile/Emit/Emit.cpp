@@ -93,11 +93,12 @@ static FailureOr<Value> generateKernel(KernelLibrary &library,
 /// The ops that made demands of the inputs' shapes are gone, so assertions say
 /// them.
 static LogicalResult assertRequirements(KernelLibrary &library) {
-  ImplicitLocOpBuilder builder(library.function.getLoc(),
-                               library.function.getContext());
+  Operation *owner = library.getGraph().getParentOp();
+  ImplicitLocOpBuilder builder(owner->getLoc(), owner->getContext());
   builder.setInsertionPointToEnd(&library.prologue);
   for (const auto &[condition, message] : library.sizes.getRequirements()) {
-    if (condition == 0)
+    // The graph of a branch or a loop may never run.
+    if (condition == 0 && isa<func::FuncOp>(owner))
       return emitError(builder.getLoc(), message);
     Value value = library.reify(condition);
     Value holds = arith::CmpIOp::create(builder, arith::CmpIPredicate::ne,
@@ -137,16 +138,18 @@ static void placePrologue(Block &prologue, Block &body) {
         op->moveAfter(source);
 }
 
-LogicalResult emitKernels(Unit &unit) {
-  Block &body = unit.function.front();
-  KernelLibrary library(unit);
+LogicalResult emitKernels(Unit &unit, KernelModule &kernels) {
+  Block &body = unit.getGraph();
+  KernelLibrary library(unit, kernels);
   LogicalResult result = replaceWithLaunches(library, body);
   placePrologue(library.prologue, body);
   eraseDeadOps(body);
   // Ops that read one tensor may each have asked for the same copy of it.
-  IRRewriter rewriter(unit.function.getContext());
-  DominanceInfo dominance(unit.function);
-  eliminateCommonSubExpressions(rewriter, dominance, unit.function);
+  if (auto function = dyn_cast<func::FuncOp>(body.getParentOp())) {
+    IRRewriter rewriter(function.getContext());
+    DominanceInfo dominance(function);
+    eliminateCommonSubExpressions(rewriter, dominance, function);
+  }
   return result;
 }
 

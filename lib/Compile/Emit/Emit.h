@@ -3,12 +3,12 @@
 #ifndef QOPT_COMPILE_EMIT_EMIT_H
 #define QOPT_COMPILE_EMIT_EMIT_H
 
-#include "Compile/Forms/Unit.h"
+#include "Compile/Emit/Builder/Kernel.h"
 
 namespace qopt::codegen {
 
 /// Does the work of `--qopt-emit-kernels`.
-mlir::LogicalResult emitKernels(Unit &unit);
+mlir::LogicalResult emitKernels(Unit &unit, KernelModule &kernels);
 
 } // namespace qopt::codegen
 

@@ -8,8 +8,9 @@
 
 namespace qopt::codegen {
 
-/// A legalized function, with the formulas for its sizes.
+/// A legalized graph, with the formulas for its sizes.
 struct Unit {
+  mlir::Block &getGraph() const { return sizes.getGraph(); }
   Extents getExtents(mlir::Value tensor) const {
     return sizes.getExtents(tensor);
   }
@@ -17,7 +18,6 @@ struct Unit {
     return multiply(getExtents(tensor));
   }
 
-  mlir::func::FuncOp function;
   const Target &target;
   SizeAnalysis &sizes;
 };

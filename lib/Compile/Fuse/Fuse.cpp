@@ -3,6 +3,7 @@
 #include "Compile/Fuse/IntegerOps.h"
 #include "Compile/Fuse/MoveConversions.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Rewrite/FakeQuant.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "Import/Prepare/Prepare.h"
@@ -38,14 +39,16 @@ static LogicalResult fuseFunction(func::FuncOp function,
   populateMoveConversionPatterns(patterns);
   if (failed(rewriteToFixpoint(function, std::move(patterns))))
     return failure();
-  Block &body = function.front();
-  SmallVector<Match, 0> matches =
-      findMatches(body, table, ConstantValues(function), [](Operation *op) {
-        return isa_and_nonnull<QoptDialect>(op->getDialect());
-      });
-  for (const Match &match : matches)
-    fuseMatch(match);
-  eraseDeadOps(body);
+  SmallVector<Block *> graphs = collectGraphs(function.front());
+  for (Block *graph : llvm::reverse(graphs)) {
+    SmallVector<Match, 0> matches =
+        findMatches(*graph, table, ConstantValues(*graph), [](Operation *op) {
+          return isa_and_nonnull<QoptDialect>(op->getDialect());
+        });
+    for (const Match &match : matches)
+      fuseMatch(match);
+    eraseDeadOps(*graph);
+  }
   return success();
 }
 

@@ -4,6 +4,8 @@
 #include "IR/Interpreter/Interpreter.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 
+#include "mlir/IR/Verifier.h"
+
 using namespace mlir;
 
 namespace qopt {
@@ -73,8 +75,10 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
       return failure();
     if (isReference) {
       FailureOr<std::vector<Tensor>> results =
-          interpret(specialized, inputs,
-                    [&] { return specializeShapes(specialized, shapes); });
+          interpret(specialized, inputs, [](func::FuncOp function) {
+            return success(succeeded(refineShapes(function)) &&
+                           succeeded(verify(function)));
+          });
       if (succeeded(results))
         outputs = std::move(*results);
       return results;

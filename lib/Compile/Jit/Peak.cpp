@@ -73,15 +73,16 @@ FailureOr<Peak> measurePeak(MLIRContext *context, const Target &target) {
   module->push_back(function);
   function.addEntryBlock();
   SizeAnalysis sizes(function);
-  KernelLibrary library({function, target, sizes});
-  LaunchOp launches[] = {generateLoop(library, library.getModule(), target.dot),
-                         generateLoop(library, library.getModule(), {})};
+  KernelModule generated(*module);
+  KernelLibrary library({target, sizes}, generated);
+  LaunchOp launches[] = {generateLoop(library, generated.get(), target.dot),
+                         generateLoop(library, generated.get(), {})};
   auto symbols = llvm::map_to_vector(launches, [](LaunchOp launch) {
     return launch.getKernel().getLeafReference().str();
   });
-  if (failed(lowerToLLVM(library.getModule())))
+  if (failed(lowerToLLVM(generated.get())))
     return failure();
-  auto objects = compileToObjects(library.getModule(), target);
+  auto objects = compileToObjects(generated.get(), target);
   if (failed(objects))
     return failure();
   Jit jit;

@@ -1,6 +1,7 @@
 #include "Compile/Jit/Program.h"
 
 #include "Compile/Forms/AllReduce.h"
+#include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Types.h"
 
 #include <chrono>
@@ -15,26 +16,42 @@ runtime::Span<T> getSpan(const std::vector<T> &elements) {
   return {elements.data(), std::ssize(elements)};
 }
 
-Shape evaluate(const runtime::Executor &executor,
-               ArrayRef<runtime::Size> sizes) {
+Shape evaluate(const auto &layout, ArrayRef<runtime::Size> sizes) {
   return llvm::map_to_vector(
-      sizes, [&](runtime::Size size) { return executor.get(size); });
+      sizes, [&](runtime::Size size) { return layout.get(size); });
+}
+
+runtime::Plan getView(const codegen::Plan &plan,
+                      const std::vector<runtime::Kernel> &kernels) {
+  return {.formulas = getSpan(plan.formulas),
+          .checks = getSpan(plan.checks),
+          .buffers = getSpan(plan.buffers),
+          .slots = getSpan(plan.slots),
+          .kernelSizes = getSpan(plan.kernelSizes),
+          .instructions = getSpan(plan.instructions),
+          .controls = getSpan(plan.controls),
+          .operands = getSpan(plan.operands),
+          .outputs = getSpan(plan.outputs),
+          .outputSizes = getSpan(plan.outputSizes),
+          .text = getSpan(plan.text),
+          .kernels = getSpan(kernels),
+          .firstInstruction = plan.firstInstruction};
 }
 
 class HookCaller final : public runtime::Watcher {
 public:
-  HookCaller(const RunHooks &hooks, const codegen::Plan &plan,
-             const runtime::Executor &executor)
-      : hooks(hooks), plan(plan), executor(executor) {}
+  HookCaller(const RunHooks &hooks, const codegen::Plan &plan)
+      : hooks(hooks), plan(plan) {}
 
   void before(int64_t) override { start = Clock::now(); }
 
-  void after(int64_t instruction, const char *result) override {
+  void after(int64_t instruction, const runtime::Layout &layout,
+             const char *result) override {
     std::chrono::duration<double> elapsed = Clock::now() - start;
     const auto &[op, sizes] = plan.sources[instruction];
     if (auto launch = dyn_cast<LaunchOp>(op); launch && hooks.profile)
       hooks.profile(launch, elapsed.count());
-    Shape shape = evaluate(executor, sizes);
+    Shape shape = evaluate(layout, sizes);
     MutableArrayRef floats(
         reinterpret_cast<float *>(const_cast<char *>(result)),
         countElements(shape));
@@ -51,7 +68,6 @@ private:
 
   const RunHooks &hooks;
   const codegen::Plan &plan;
-  const runtime::Executor &executor;
   Clock::time_point start;
 };
 
@@ -65,7 +81,7 @@ std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
                                           runtime::Workspace &workspace) {
   func::FuncOp function = *findEntry(*module);
   // Calibration is short of memory sooner than of time.
-  bool onHugePages = function.getOps<ObserveOp>().empty();
+  bool onHugePages = !containsOp<ObserveOp>(function);
   auto place = [&](Value constant) {
     return reinterpret_cast<int64_t>(weights.place(constant, onHugePages));
   };
@@ -96,16 +112,10 @@ llvm::Error Program::load(std::vector<codegen::ObjectFile> objects) {
   if (llvm::Error error =
           jit.load(std::move(objects), plan.kernels).moveInto(kernels))
     return error;
-  view = {.formulas = getSpan(plan.formulas),
-          .checks = getSpan(plan.checks),
-          .buffers = getSpan(plan.buffers),
-          .slots = getSpan(plan.slots),
-          .kernelSizes = getSpan(plan.kernelSizes),
-          .instructions = getSpan(plan.instructions),
-          .outputs = getSpan(plan.outputs),
-          .outputSizes = getSpan(plan.outputSizes),
-          .text = getSpan(plan.text),
-          .kernels = getSpan(kernels)};
+  for (const codegen::Plan &body : plan.bodies)
+    bodyViews.push_back(getView(body, kernels));
+  view = getView(plan, kernels);
+  view.bodies = getSpan(bodyViews);
   return llvm::Error::success();
 }
 
@@ -137,7 +147,7 @@ LogicalResult Program::run(ArrayRef<Tensor> inputs,
     addresses.addOutput(outputs[number], type,
                         plan.outputs[number].isLate ? Shape{0} : shape);
   });
-  HookCaller caller(hooks, plan, executor);
+  HookCaller caller(hooks, plan);
   if (failed(check(executor.run(
           addresses.inputs.data(), addresses.outputs.data(),
           hooks.observe || hooks.profile || hooks.allReduce ? &caller

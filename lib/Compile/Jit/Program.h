@@ -36,7 +36,8 @@ private:
   codegen::Plan plan;
   Jit jit;
   std::vector<runtime::Kernel> kernels;
-  /// Points into `plan` and `kernels`.
+  /// These point into `plan` and `kernels`.
+  std::vector<runtime::Plan> bodyViews;
   runtime::Plan view;
   runtime::Executor executor;
 };

@@ -4,7 +4,9 @@
 #include "Compile/Legalize/Maps.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Interpreter/Interpreter.h"
+#include "IR/Rewrite/ControlFlow.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 
@@ -28,8 +30,10 @@ LogicalResult checkSupported(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("cannot run a function that is not one block");
   bool isSupported = true;
-  for (Operation &op : function.front().without_terminator()) {
-    if (isa<GraphOpInterface>(op) || computesSize(&op) ||
+  SmallVector<Operation *> ops = collectOps(function.front());
+  for (Operation &op : llvm::make_pointee_range(ops)) {
+    if (isa<GraphOpInterface, ControlFlowOpInterface>(op) ||
+        op.hasTrait<OpTrait::IsTerminator>() || computesSize(&op) ||
         (op.getNumResults() == 1 && isConstant(op.getResult(0))))
       continue;
     isSupported = false;
@@ -46,22 +50,32 @@ LogicalResult checkSupported(func::FuncOp function) {
 
 /// Makes each type as static as the formulas show it to be, and detaches each
 /// epilogue that some inputs would make larger than its op.
-static LogicalResult tightenTypes(func::FuncOp function) {
-  SizeAnalysis sizes(function);
-  Block &body = function.front();
-  for (Operation &op : body.without_terminator()) {
+static LogicalResult tightenTypes(Block &graph, SizeAnalysis *outer) {
+  SizeAnalysis sizes(graph, outer);
+  for (Operation &op : graph.without_terminator()) {
     if (auto fused = dyn_cast<TailOpInterface>(op);
         fused && sizes.mayOutgrowAccumulator(fused))
       detachEpilogue(fused);
     if (failed(sizes.visit(&op)))
       return failure();
-    Value result = op.getResult(0);
-    if (auto type = dyn_cast<RankedTensorType>(result.getType()))
-      result.setType(type.clone(getStaticSizes(sizes.getExtents(result))));
-    else if (result.getType().isIntOrIndex() && !sizes.isKnown(result))
-      return emitError(op.getLoc(), "a library cannot compute a size with '")
-             << op.getName() << "'; pin the inputs' shapes with --shape";
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op))
+      for (Block &inner : getGraphs(control))
+        if (failed(tightenTypes(inner, &sizes)))
+          return failure();
+    for (Value result : op.getResults())
+      if (auto type = dyn_cast<RankedTensorType>(result.getType()))
+        result.setType(type.clone(getStaticSizes(sizes.getExtents(result))));
+      else if (result.getType().isIntOrIndex() && !sizes.isKnown(result))
+        return emitError(op.getLoc(), "a library cannot compute a size with '")
+               << op.getName() << "'; pin the inputs' shapes with --shape";
   }
+  return success();
+}
+
+static LogicalResult tightenTypes(func::FuncOp function) {
+  Block &body = function.front();
+  if (failed(tightenTypes(body, nullptr)))
+    return failure();
   function.setType(FunctionType::get(function.getContext(),
                                      body.getArgumentTypes(),
                                      body.getTerminator()->getOperandTypes()));
@@ -74,9 +88,14 @@ static bool isEmpty(Value tensor) {
 }
 
 /// Replaces each tensor that does not depend on the inputs with a constant.
-static void foldConstants(func::FuncOp function) {
-  ConstantValues constants(function);
-  for (Operation &op : function.front().without_terminator()) {
+static void foldConstants(Block &graph) {
+  ConstantValues constants(graph);
+  for (Operation &op : graph.without_terminator()) {
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op)) {
+      for (Block &inner : getGraphs(control))
+        foldConstants(inner);
+      continue;
+    }
     Value value = op.getResult(0);
     if (!isa<TensorType>(value.getType()) || isConstant(value))
       continue;
@@ -96,10 +115,10 @@ static void foldConstants(func::FuncOp function) {
         createConstant(builder, op.getLoc(), *contents, getElementType(value)));
   }
   // An observer is never dead, but an empty tensor gives it nothing to see.
-  for (auto op : llvm::make_early_inc_range(function.getOps<ObserveOp>()))
+  for (auto op : llvm::make_early_inc_range(graph.getOps<ObserveOp>()))
     if (isEmpty(op))
       op.erase();
-  eraseDeadOps(function.front());
+  eraseDeadOps(graph);
 }
 
 /// With few channels a tap is too short to fill a dot product. Once the last
@@ -129,33 +148,43 @@ static LogicalResult padNarrowInput(ConvOp op, PatternRewriter &rewriter) {
 LogicalResult checkLegalized(func::FuncOp function) {
   if (failed(checkSupported(function)))
     return failure();
-  for (auto op : function.getOps<GraphOpInterface>()) {
+  for (Operation *op : collectOps(function.front())) {
+    if (!isa<GraphOpInterface>(op))
+      continue;
     auto conv = dyn_cast<ConvOp>(*op);
     auto matmul = dyn_cast<MatMulOp>(*op);
     if (isa<DecomposableOpInterface, ElementwiseOp>(*op) ||
         isScalarConversion(op) || (conv && conv.getBias()) ||
         (matmul && matmul.getBias()) || isEmpty(op->getResult(0)))
-      return emitError(op.getLoc(), describe(op))
+      return emitError(op->getLoc(), describe(op))
              << " has no kernel as it stands; run --qopt-legalize first";
   }
   return success();
 }
 
 LogicalResult legalize(func::FuncOp function) {
-  if (failed(checkSupported(function)) || failed(tightenTypes(function)))
+  if (failed(checkSupported(function)))
+    return failure();
+  // A single step of a stream need not copy its state into a loop and out.
+  unrollLoops(function.front(), 1);
+  if (failed(tightenTypes(function)))
     return failure();
   moveNamesToLocations(function->getParentOfType<ModuleOp>());
-  foldConstants(function);
+  foldConstants(function.front());
   expand(function);
   if (failed(tightenTypes(function)))
     return failure();
-  foldConstants(function);
-  mergeIntoMaps(function.front());
+  foldConstants(function.front());
+  SmallVector<Block *> graphs = collectGraphs(function.front());
+  for (Block *graph : llvm::reverse(graphs))
+    mergeIntoMaps(*graph);
 
-  SizeAnalysis sizes(function);
-  if (failed(sizes.run()))
+  if (failed(
+          SizeAnalysis::forEachGraph(function.front(), [](SizeAnalysis &sizes) {
+            absorbMaps(sizes.getGraph(), sizes);
+            return success();
+          })))
     return failure();
-  absorbMaps(function.front(), sizes);
   RewritePatternSet patterns(function.getContext());
   patterns.add(padNarrowInput);
   walkAndApplyPatterns(function, std::move(patterns));

@@ -113,14 +113,19 @@ private:
     });
   }
 
-  Constant *plan(const codegen::Plan &source) {
+  Constant *plan(const codegen::Plan &source, Constant *kernels = nullptr) {
+    if (!kernels)
+      kernels =
+          span(source.kernels, [&](StringRef name) { return declare(name); });
     return record(
         {span(source.formulas), span(source.checks), span(source.buffers),
          span(source.slots), span(source.kernelSizes),
-         span(source.instructions), span(source.outputs),
-         span(source.outputSizes), span(source.text),
-         span(source.kernels, [&](StringRef name) { return declare(name); }),
-         constants});
+         span(source.instructions), span(source.controls),
+         span(source.operands), span(source.outputs), span(source.outputSizes),
+         span(source.text), kernels, constants,
+         builder.getInt64(source.firstInstruction),
+         span(source.bodies,
+              [&](const codegen::Plan &body) { return plan(body, kernels); })});
   }
 
   const Contents &contents;

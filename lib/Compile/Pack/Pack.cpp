@@ -76,7 +76,7 @@ static TypedAttr pack(const Unit &unit, Operation *op, const Choice &choice,
 }
 
 LogicalResult packWeights(Unit &unit, WeightCache &cache) {
-  for (Operation &op : unit.function.front()) {
+  for (Operation &op : unit.getGraph()) {
     if (!isa<ConvOp, MatMulOp>(op))
       continue;
     FailureOr<Choice> choice = getChoice(unit, &op);

@@ -44,7 +44,7 @@ struct LegalizePass : impl::LegalizePassBase<LegalizePass> {
   }
 };
 
-/// A pass over a legalized function, for a target.
+/// A pass over each graph of a legalized function, for a target.
 template <typename Base>
 struct UnitPass : Base {
   explicit UnitPass(const BackEndOptions &options = {}) : options(options) {}
@@ -58,9 +58,10 @@ struct UnitPass : Base {
         target ? findEntry(module) : FailureOr<func::FuncOp>();
     if (failed(entry) || failed(checkLegalized(*entry)))
       return failure();
-    SizeAnalysis sizes(*entry);
-    Unit unit{*entry, *target, sizes};
-    return failed(sizes.run()) ? failure() : runOnUnit(unit);
+    return SizeAnalysis::forEachGraph(entry->front(), [&](SizeAnalysis &sizes) {
+      Unit unit{*target, sizes};
+      return runOnUnit(unit);
+    });
   }
 
   void runOnOperation() override {
@@ -88,14 +89,29 @@ struct SelectKernelsPass
 struct PackWeightsPass : UnitPass<impl::PackWeightsPassBase<PackWeightsPass>> {
   using UnitPass::UnitPass;
   LogicalResult runOnUnit(Unit &unit) override {
-    WeightCache own;
     return packWeights(unit, options.cache ? *options.cache : own);
   }
+  void runOnOperation() override {
+    UnitPass::runOnOperation();
+    own.clear();
+  }
+
+  WeightCache own;
 };
 
 struct EmitKernelsPass : UnitPass<impl::EmitKernelsPassBase<EmitKernelsPass>> {
   using UnitPass::UnitPass;
-  LogicalResult runOnUnit(Unit &unit) override { return emitKernels(unit); }
+  LogicalResult runOnUnit(Unit &unit) override {
+    if (!kernels)
+      kernels.emplace(getOperation());
+    return emitKernels(unit, *kernels);
+  }
+  void runOnOperation() override {
+    UnitPass::runOnOperation();
+    kernels.reset();
+  }
+
+  std::optional<KernelModule> kernels;
 };
 
 struct PlanBuffersPass : impl::PlanBuffersPassBase<PlanBuffersPass> {

@@ -3,6 +3,9 @@
 #include "IR/Analysis/SizeAnalysis.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
+#include "IR/Dialect/Graphs.h"
+
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -12,7 +15,7 @@ using runtime::Buffer;
 using runtime::Instruction;
 
 /// The tensor whose memory `value` is a view of, or else itself.
-static Value getOwner(Value value) {
+static Value getViewed(Value value) {
   while (
       isa_and_present<ReshapeOp, BitcastOp, ObserveOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
@@ -20,22 +23,42 @@ static Value getOwner(Value value) {
 }
 
 static bool isInstruction(Operation &op) {
-  return isa<LaunchOp, ObserveOp, ReadSizeOp>(op);
+  return isa<LaunchOp, ObserveOp, ReadSizeOp, ControlFlowOpInterface>(op);
 }
 
-/// The tensor that an instruction gives, then those that it reads.
-static SmallVector<Value> getTensors(Operation &op) {
+/// The values that an instruction gives, then those that it reads.
+static SmallVector<Value> getValues(Operation &op) {
   if (isa<ReadSizeOp>(op))
     return op.getOperands();
-  auto launch = dyn_cast<LaunchOp>(op);
-  SmallVector<Value> tensors = {op.getResult(0)};
-  llvm::append_range(tensors, launch ? launch.getInputs() : op.getOperands());
-  return tensors;
+  SmallVector<Value> values(op.getResults());
+  llvm::append_range(values, TypeSwitch<Operation *, OperandRange>(&op)
+                                 .Case<LaunchOp, ControlFlowOpInterface>(
+                                     [](auto user) { return user.getInputs(); })
+                                 .Default(op.getOperands()));
+  return values;
 }
 
 static bool hasLateSizes(SizeAnalysis &sizes, Value tensor) {
   return llvm::any_of(sizes.getExtents(tensor),
                       std::mem_fn(&Extent::dependsOnData));
+}
+
+static void markLastUses(Block &graph) {
+  int64_t instruction = 0;
+  auto keepAlive = [&](Value value) {
+    Operation *owner = getViewed(value).getDefiningOp();
+    if (auto launch = dyn_cast_or_null<LaunchOp>(owner);
+        launch && !launch.getOutput())
+      launch.setLastUse(instruction);
+    else if (isa_and_present<ControlFlowOpInterface>(owner))
+      owner->setAttr(attr::lastUse,
+                     Builder(owner).getI64IntegerAttr(instruction));
+  };
+  for (Operation &op : llvm::make_filter_range(graph, isInstruction)) {
+    llvm::for_each(getValues(op), keepAlive);
+    ++instruction;
+  }
+  llvm::for_each(graph.back().getOperands(), keepAlive);
 }
 
 LogicalResult planBuffers(func::FuncOp function) {
@@ -45,46 +68,50 @@ LogicalResult planBuffers(func::FuncOp function) {
   Block &body = function.front();
   // A caller cannot set memory aside for a size that depends on data.
   for (auto [number, output] : llvm::enumerate(body.back().getOperands()))
-    if (auto launch = getOwner(output).getDefiningOp<LaunchOp>();
+    if (auto launch = getViewed(output).getDefiningOp<LaunchOp>();
         launch && !launch.getOutput() && !hasLateSizes(sizes, output) &&
         !hasLateSizes(sizes, launch))
       launch.setOutput(number);
-  uint64_t instruction = 0;
-  auto keepAlive = [&](Value tensor) {
-    if (auto launch = getOwner(tensor).getDefiningOp<LaunchOp>();
-        launch && !launch.getOutput())
-      launch.setLastUse(instruction);
-  };
-  for (Operation &op : llvm::make_filter_range(body, isInstruction)) {
-    llvm::for_each(getTensors(op), keepAlive);
-    ++instruction;
-  }
-  llvm::for_each(body.back().getOperands(), keepAlive);
+  for (Block *graph : collectGraphs(body))
+    markLastUses(*graph);
   return success();
 }
 
 namespace {
 
+/// What the plans of a model's graphs share.
+struct ModelTables {
+  function_ref<int64_t(Value)> placeConstant;
+  /// Each graph's place in `collectGraphs`.
+  DenseMap<Block *, int32_t> graphs;
+  std::vector<std::string> kernels;
+  DenseMap<StringAttr, int32_t> kernelNumbers;
+  std::vector<Plan::Source> sources;
+};
+
 class PlanReader {
 public:
-  PlanReader(SizeAnalysis &sizes, function_ref<int64_t(Value)> placeConstant)
-      : sizes(sizes), placeConstant(placeConstant) {}
+  PlanReader(SizeAnalysis &sizes, ModelTables &model)
+      : sizes(sizes), model(model) {}
 
-  Plan read(Block &body) {
-    for (Operation &op : llvm::make_filter_range(body, isInstruction))
+  Plan read() {
+    Block &graph = sizes.getGraph();
+    plan.firstInstruction = std::ssize(model.sources);
+    for (Operation &op : llvm::make_filter_range(graph, isInstruction))
       addInstruction(op);
-    for (Value output : body.back().getOperands()) {
-      plan.outputs.push_back({getBuffer(output), hasLateSizes(sizes, output)});
+    for (Value output : graph.back().getOperands()) {
+      plan.outputs.push_back(
+          {getBuffer(output), getOwner(graph) || hasLateSizes(sizes, output)});
       llvm::append_range(plan.outputSizes, getShapeFormulas(output));
     }
     for (const auto &[condition, message] : sizes.getRequirements())
       plan.checks.push_back(
           {sizes.table.getNumber(condition), addText(message)});
     plan.formulas = sizes.table.getFormulas();
-    for (const Instruction &instruction : plan.instructions)
-      if (instruction.kind == Instruction::Kind::ReadSize)
-        plan.formulas[llvm::to_underlying(instruction.tasks)] = {
-            runtime::Formula::Kind::Read};
+    for (runtime::Formula &formula : plan.formulas)
+      if (formula.kind == runtime::Formula::Kind::Input &&
+          formula.lhs >= graph.getNumArguments())
+        formula = {runtime::Formula::Kind::Read};
     return std::move(plan);
   }
 
@@ -108,7 +135,7 @@ private:
   }
 
   int64_t getBuffer(Value tensor) {
-    Value owner = getOwner(tensor);
+    Value owner = getViewed(tensor);
     auto [entry, isNew] = buffers.try_emplace(owner, plan.buffers.size());
     if (!isNew)
       return entry->second;
@@ -120,9 +147,13 @@ private:
     if (auto input = dyn_cast<BlockArgument>(owner)) {
       buffer.kind = Buffer::Kind::Input;
       buffer.at = input.getArgNumber();
+    } else if (auto lastUse = owner.getDefiningOp()->getAttrOfType<IntegerAttr>(
+                   attr::lastUse)) {
+      buffer.firstInstruction = std::ssize(plan.instructions);
+      buffer.lastInstruction = lastUse.getInt();
     } else if (!launch) {
       buffer.kind = Buffer::Kind::Constant;
-      buffer.at = placeConstant(owner);
+      buffer.at = model.placeConstant(owner);
     } else if (launch.getOutput()) {
       buffer.kind = Buffer::Kind::Output;
       buffer.at = *launch.getOutput();
@@ -133,7 +164,37 @@ private:
     return entry->second;
   }
 
+  void addControl(ControlFlowOpInterface op) {
+    auto loop = dyn_cast<LoopOp>(*op);
+    plan.controls.push_back(
+        {.body = model.graphs.at(&op->getRegion(0).front()) - 1,
+         .firstOperand = static_cast<int32_t>(plan.operands.size()),
+         .results = static_cast<int32_t>(op->getNumResults()),
+         .inputs = static_cast<int32_t>(op.getInputs().size()),
+         .carried = static_cast<int32_t>(op.getCarried()),
+         .scanned = static_cast<int32_t>(op.getScanned()),
+         .hasFlag = loop && loop.getHasFlag()});
+    for (Value value : getValues(*op)) {
+      runtime::Operand &operand = plan.operands.emplace_back();
+      operand.firstSize = std::ssize(plan.kernelSizes);
+      if (value.getType().isIndex()) {
+        plan.kernelSizes.push_back(getFormula(value));
+      } else {
+        operand.buffer = getBuffer(value);
+        llvm::append_range(plan.kernelSizes, getShapeFormulas(value));
+      }
+      operand.rank = std::ssize(plan.kernelSizes) - operand.firstSize;
+    }
+    plan.instructions.push_back(
+        {.kind = loop ? Instruction::Kind::Loop : Instruction::Kind::Branch,
+         .kernel = static_cast<int32_t>(plan.controls.size() - 1),
+         .tasks = getFormula(op->getOperand(0))});
+    model.sources.push_back({op});
+  }
+
   void addInstruction(Operation &op) {
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op))
+      return addControl(control);
     Instruction instruction{.kind = Instruction::Kind::Observe};
     if (auto launch = dyn_cast<LaunchOp>(op))
       instruction = describeLaunch(launch);
@@ -141,18 +202,19 @@ private:
       instruction = {.kind = Instruction::Kind::ReadSize,
                      .tasks = getFormula(op.getResult(0))};
     instruction.firstSlot = std::ssize(plan.slots);
-    for (Value tensor : getTensors(op))
+    for (Value tensor : getValues(op))
       plan.slots.push_back(getBuffer(tensor));
     instruction.slots = std::ssize(plan.slots) - instruction.firstSlot;
     plan.instructions.push_back(instruction);
-    plan.sources.push_back({&op, getShapeFormulas(getTensors(op).front())});
+    model.sources.push_back({&op, getShapeFormulas(getValues(op).front())});
   }
 
   Instruction describeLaunch(LaunchOp launch) {
     StringAttr name = launch.getKernel().getLeafReference();
-    auto [kernel, isNew] = kernels.try_emplace(name, plan.kernels.size());
+    auto [kernel, isNew] =
+        model.kernelNumbers.try_emplace(name, model.kernels.size());
     if (isNew)
-      plan.kernels.push_back(name.str());
+      model.kernels.push_back(name.str());
     auto firstSize = static_cast<int32_t>(plan.kernelSizes.size());
     for (Value size : launch.getSizes())
       plan.kernelSizes.push_back(getFormula(size));
@@ -169,20 +231,33 @@ private:
   }
 
   SizeAnalysis &sizes;
-  function_ref<int64_t(Value)> placeConstant;
+  ModelTables &model;
   Plan plan;
   DenseMap<Value, int64_t> buffers;
-  DenseMap<StringAttr, int32_t> kernels;
 };
 
 } // namespace
 
 FailureOr<Plan> Plan::read(func::FuncOp function,
                            function_ref<int64_t(Value)> placeConstant) {
-  SizeAnalysis sizes(function);
-  if (failed(sizes.run()))
-    return failure();
-  return PlanReader(sizes, placeConstant).read(function.front());
+  ModelTables model;
+  model.placeConstant = placeConstant;
+  SmallVector<Block *> graphs = collectGraphs(function.front());
+  for (auto [number, graph] : llvm::enumerate(graphs))
+    model.graphs[graph] = number;
+  std::vector<Plan> plans;
+  for (Block *graph : graphs) {
+    SizeAnalysis sizes(*graph);
+    if (failed(sizes.run()))
+      return failure();
+    plans.push_back(PlanReader(sizes, model).read());
+  }
+  Plan plan = std::move(plans.front());
+  plans.erase(plans.begin());
+  plan.bodies = std::move(plans);
+  plan.kernels = std::move(model.kernels);
+  plan.sources = std::move(model.sources);
+  return plan;
 }
 
 } // namespace qopt::codegen

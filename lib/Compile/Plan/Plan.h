@@ -28,9 +28,15 @@ struct Plan {
   std::vector<int64_t> slots;
   std::vector<runtime::Size> kernelSizes;
   std::vector<runtime::Instruction> instructions;
+  std::vector<runtime::Control> controls;
+  std::vector<runtime::Operand> operands;
   std::vector<runtime::Output> outputs;
   std::vector<runtime::Size> outputSizes;
   std::vector<char> text;
+  int64_t firstInstruction = 0;
+
+  // Only a model's own plan has the rest, which serve its bodies too.
+  std::vector<Plan> bodies;
   /// The name of each kernel.
   std::vector<std::string> kernels;
 

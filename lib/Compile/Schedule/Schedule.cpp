@@ -10,8 +10,8 @@ using namespace mlir;
 namespace qopt::codegen {
 
 void schedule(Unit &unit) {
-  Block &body = unit.function.front();
-  Builder builder(unit.function);
+  Block &body = unit.getGraph();
+  Builder builder(body.getParentOp());
   for (Operation &op : body) {
     op.removeAttr(attr::chain);
     if (!reducesRows(&op))

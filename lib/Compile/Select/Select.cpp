@@ -66,7 +66,7 @@ static Choice choose(const Unit &unit, Operation *op) {
 }
 
 LogicalResult selectKernels(Unit &unit) {
-  for (Operation &op : unit.function.front()) {
+  for (Operation &op : unit.getGraph()) {
     if (!isTiled(&op))
       continue;
     if (op.hasAttr(attr::kernel)) {

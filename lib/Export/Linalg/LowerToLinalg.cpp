@@ -7,6 +7,7 @@
 #include "Export/Linalg/LinalgBuilder.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
+#include "IR/Rewrite/ControlFlow.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "qopt/Transforms/Passes.h"
 
@@ -124,7 +125,8 @@ LogicalResult lowerToLinalg(ModuleOp module) {
     return emitError(module.getLoc(),
                      "the model still has observers; run --qopt-calibrate and "
                      "--qopt-convert before lowering it");
-  if (failed(fuse(module, module->hasAttr(attr::target) ? "" : "generic")))
+  if (failed(unrollLoops(module)) ||
+      failed(fuse(module, module->hasAttr(attr::target) ? "" : "generic")))
     return failure();
   for (auto function : module.getOps<func::FuncOp>())
     if (!function.isExternal()) {
@@ -132,7 +134,8 @@ LogicalResult lowerToLinalg(ModuleOp module) {
       codegen::mergeIntoMaps(function.front());
     }
   auto refuse = [](Operation *op) -> WalkResult {
-    if (!isa<ScatterOp, TopKOp, SuppressOp, ReadSizeOp>(op))
+    if (!isa<ScatterOp, TopKOp, SuppressOp, ReadSizeOp, ControlFlowOpInterface>(
+            op))
       return success();
     return emitError(op->getLoc(), "there is no Linalg form for ")
            << describe(op) << "; cut the model before it with --outputs";

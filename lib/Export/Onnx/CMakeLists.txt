@@ -1,6 +1,7 @@
 qopt_add_library(ToOnnx MLIR
   SOURCES
     ComputeOps.cpp
+    ControlFlowOps.cpp
     Export.cpp
     Exporter.cpp
     Graph.cpp

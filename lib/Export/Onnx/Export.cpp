@@ -87,23 +87,22 @@ static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
       .Default(std::nullopt);
 }
 
-static LogicalResult writeBody(Exporter &out, func::FuncOp function,
-                               const Signature &signature) {
-  for (auto [number, argument, port, half] : llvm::enumerate(
-           function.getArguments(), signature.inputs, signature.inputHalves)) {
-    out.setScope(port.name);
-    out.define(argument, {out.widenInput(number, half),
-                          getPlainLayout(getRank(argument))});
-  }
-  for (Operation &op : function.front().without_terminator()) {
+LogicalResult onnx_export::writeGraph(Exporter &out, Block &graph) {
+  for (Operation &op : graph.without_terminator()) {
     if (isOnDemand(&op))
       continue;
     // Conversions and sizes are named after the op before them.
     StringRef name = getSourceName(&op);
-    bool hasOwnName = !name.empty() && isa<GraphOpInterface>(op) &&
+    bool hasOwnName = !name.empty() &&
+                      isa<GraphOpInterface, ControlFlowOpInterface>(op) &&
                       !isa<QuantizeOp, BitcastOp>(op);
     if (hasOwnName)
       out.setScope(name);
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op)) {
+      if (failed(writeControlFlow(out, control)))
+        return failure();
+      continue;
+    }
     std::optional<Placed> result = writeOp(out, &op);
     if (!result)
       return emitError(op.getLoc(), "cannot export ")
@@ -112,6 +111,19 @@ static LogicalResult writeBody(Exporter &out, func::FuncOp function,
       out.nameAfterScope(result->name);
     out.define(op.getResult(0), *result);
   }
+  return success();
+}
+
+static LogicalResult writeBody(Exporter &out, func::FuncOp function,
+                               const Signature &signature) {
+  for (auto [number, argument, port, half] : llvm::enumerate(
+           function.getArguments(), signature.inputs, signature.inputHalves)) {
+    out.setScope(port.name);
+    out.define(argument, {out.widenInput(number, half),
+                          getPlainLayout(getRank(argument))});
+  }
+  if (failed(writeGraph(out, function.front())))
+    return failure();
   SmallVector<Name> outputs;
   for (auto [number, value, half] : llvm::enumerate(
            function.front().back().getOperands(), signature.outputHalves))

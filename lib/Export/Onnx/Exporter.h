@@ -109,6 +109,11 @@ Name writeZeroPoints(Graph &out, mlir::Value codes);
 /// The type of `codes`, with its axis where `layout` puts it.
 Quantization getQuantization(mlir::Value codes, const Layout &layout);
 
+/// Writes the ops of a graph whose arguments are defined.
+mlir::LogicalResult writeGraph(Exporter &out, mlir::Block &graph);
+/// Also defines the op's results.
+mlir::LogicalResult writeControlFlow(Exporter &out, ControlFlowOpInterface op);
+
 /// Writes arithmetic on sizes. None if `op` is something else.
 std::optional<Placed> writeSize(Exporter &out, mlir::Operation *op);
 

@@ -5,6 +5,8 @@
 #include "Import/Onnx/Schema.h"
 #include "Import/Onnx/Tensors.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace llvm;
 
 namespace qopt::onnx_export {
@@ -59,7 +61,8 @@ Tensor makeTensor(ElementType type, ArrayRef<int64_t> shape,
 }
 
 Graph::Graph(ArrayRef<Port> inputs, ArrayRef<Port> outputs)
-    : model(std::make_unique<onnx::ModelProto>()) {
+    : model(std::make_unique<onnx::ModelProto>()),
+      current(model->mutable_graph()) {
   model->set_ir_version(irVersion);
   model->set_producer_name("qopt");
   model->add_opset_import()->set_version(opset);
@@ -91,14 +94,14 @@ Name Graph::makeUnique(const Twine &wish) {
 void Graph::nameAfterScope(const Name &tensor) {
   auto producer = producers.find(tensor);
   if (producer != producers.end() && names.try_emplace(scope).second)
-    model->mutable_graph()->mutable_node(producer->second)->set_name(scope);
+    current->mutable_node(producer->second)->set_name(scope);
 }
 
 Name Graph::add(StringRef type, ArrayRef<Name> inputs,
                 ArrayRef<NodeAttribute> attributes) {
   Name output = makeUnique(scope + "/" + type);
-  producers[output] = model->graph().node_size();
-  onnx::NodeProto &node = *model->mutable_graph()->add_node();
+  producers[output] = current->node_size();
+  onnx::NodeProto &node = *current->add_node();
   node.set_name(output);
   node.set_op_type(type.str());
   for (const Name &input : inputs)
@@ -110,8 +113,44 @@ Name Graph::add(StringRef type, ArrayRef<Name> inputs,
 }
 
 Name Graph::addOutput() {
-  onnx::NodeProto &node = *model->mutable_graph()->mutable_node()->rbegin();
+  onnx::NodeProto &node = *current->mutable_node()->rbegin();
   return *node.add_output() = makeUnique(node.name());
+}
+
+SmallVector<Name> Graph::add(StringRef type, ArrayRef<Name> inputs,
+                             ArrayRef<Subgraph> graphs, size_t outputs) {
+  std::string ownScope = scope;
+  SmallVector<Name> results = {add(type, inputs)};
+  while (results.size() < outputs)
+    results.push_back(addOutput());
+  onnx::NodeProto &node = *current->mutable_node()->rbegin();
+  auto declare = [](Port port, onnx::ValueInfoProto &info) {
+    fill(port.shape, anySize);
+    describePort(port, info);
+  };
+  for (const Subgraph &graph : graphs) {
+    onnx::AttributeProto &attribute = *node.add_attribute();
+    attribute.set_name(graph.attribute.str());
+    attribute.set_type(onnx::AttributeProto::GRAPH);
+    SaveAndRestore inside(current, attribute.mutable_g());
+    SaveAndRestore ownNodes(producers, {});
+    current->set_name(makeUnique(ownScope + "/" + graph.attribute));
+    SmallVector<Name> arguments;
+    for (Port input : graph.inputs) {
+      input.name = arguments.emplace_back(makeUnique(ownScope + "/argument"));
+      declare(input, *current->add_input());
+    }
+    SmallVector<Port> returned = graph.write(arguments);
+    if (returned.empty())
+      return {};
+    scope = ownScope;
+    // An output must come from a node of its own graph.
+    for (Port &output : returned) {
+      output.name = add("Identity", output.name);
+      declare(output, *current->add_output());
+    }
+  }
+  return results;
 }
 
 static int64_t declareHalf(onnx::ValueInfoProto &port, runtime::Half half) {
@@ -139,7 +178,7 @@ Name Graph::narrowOutput(int number, runtime::Half half, const Name &floats) {
 }
 
 Name Graph::constant(const Tensor &contents, StringRef role) {
-  onnx::TensorProto &tensor = *model->mutable_graph()->add_initializer();
+  onnx::TensorProto &tensor = *current->add_initializer();
   tensor.set_name(makeUnique(scope + "/" + role));
   tensor.set_data_type(getDataType(contents.getType()));
   for (int64_t size : contents.getShape())
@@ -159,6 +198,18 @@ Name Graph::integers(ArrayRef<int64_t> values) {
   return constant(tensor);
 }
 
+static void rename(onnx::GraphProto &graph, const StringMap<Name> &renamed) {
+  for (onnx::NodeProto &node : *graph.mutable_node()) {
+    for (Name &name :
+         concat<Name>(*node.mutable_input(), *node.mutable_output()))
+      if (auto found = renamed.find(name); found != renamed.end())
+        name = found->second;
+    for (onnx::AttributeProto &attribute : *node.mutable_attribute())
+      if (attribute.has_g())
+        rename(*attribute.mutable_g(), renamed);
+  }
+}
+
 void Graph::finish(ArrayRef<Name> tensors) {
   onnx::GraphProto &graph = *model->mutable_graph();
   StringMap<Name> renamed;
@@ -168,11 +219,7 @@ void Graph::finish(ArrayRef<Name> tensors) {
     setScope(output.name());
     renamed[isFree ? tensor : add("Identity", tensor)] = output.name();
   }
-  for (onnx::NodeProto &node : *graph.mutable_node())
-    for (Name &name :
-         concat<Name>(*node.mutable_input(), *node.mutable_output()))
-      if (auto found = renamed.find(name); found != renamed.end())
-        name = found->second;
+  rename(graph, renamed);
 }
 
 Error Graph::write(raw_ostream &stream) const {

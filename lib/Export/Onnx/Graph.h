@@ -13,6 +13,7 @@
 #include <variant>
 
 namespace onnx {
+class GraphProto;
 class ModelProto;
 } // namespace onnx
 
@@ -60,6 +61,20 @@ public:
   Name widenInput(int number, runtime::Half half);
   Name narrowOutput(int number, runtime::Half half, const Name &floats);
 
+  /// A graph for an attribute of a node.
+  struct Subgraph {
+    llvm::StringRef attribute;
+    /// Only their types and ranks are declared.
+    llvm::SmallVector<Port> inputs;
+    /// Is given the names of the inputs, adds the nodes, and gives the outputs,
+    /// or nothing after an error.
+    std::function<llvm::SmallVector<Port>(llvm::ArrayRef<Name>)> write;
+  };
+  /// Adds a node with graphs, and gives its first `outputs` outputs, or nothing
+  /// after an error.
+  llvm::SmallVector<Name> add(llvm::StringRef type, llvm::ArrayRef<Name> inputs,
+                              llvm::ArrayRef<Subgraph> graphs, size_t outputs);
+
   /// Makes `tensors` the outputs. Nothing may be added afterwards.
   void finish(llvm::ArrayRef<Name> tensors);
   llvm::Error write(llvm::raw_ostream &stream) const;
@@ -68,10 +83,12 @@ private:
   Name makeUnique(const llvm::Twine &wish);
 
   std::unique_ptr<onnx::ModelProto> model;
+  /// Where nodes go now.
+  onnx::GraphProto *current;
   std::string scope;
   /// Each name in use, with the last number that made another unique.
   llvm::StringMap<unsigned> names;
-  /// The number of the node that computes each tensor.
+  /// The number of the node of the current graph that computes each tensor.
   llvm::StringMap<int> producers;
 };
 

@@ -4,6 +4,7 @@
 #include "IR/Analysis/Activations.h"
 #include "IR/Dialect/Codes.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Interpreter/Interpreter.h"
 #include "IR/Interpreter/Scalar.h"
 #include "IR/Rewrite/Rewriting.h"
@@ -271,7 +272,8 @@ void rewriteForRuntimes(func::FuncOp function) {
     RewritePatternSet patterns(function.getContext());
     (patterns.add(rewrites), ...);
     walkAndApplyPatterns(function, std::move(patterns));
-    eraseDeadOps(function.front());
+    for (Block *graph : collectGraphs(function.front()))
+      eraseDeadOps(*graph);
   };
   apply(expandWideQuantize, expandWideDequantize, transposeCodes,
         dropImpliedClamp);

@@ -52,7 +52,7 @@ private:
         multiples.insert(dim);
       return dim.getConstantIndex().has_value();
     }
-    if (isa<ReadSizeOp>(op))
+    if (isa<ReadSizeOp, ControlFlowOpInterface>(op))
       return false;
     if (isa<arith::MulIOp, arith::MaxSIOp>(op)) {
       multiples.insert(op->getResult(0));

@@ -3,6 +3,7 @@ qopt_add_library(Analysis MLIR
     Activations.cpp
     Batching.cpp
     Dataflow.cpp
+    NestedSizes.cpp
     Normalizations.cpp
     PatternMatcher.cpp
     PatternTable.cpp

@@ -24,14 +24,21 @@ SmallVector<OpOperand *> getDataOperands(Operation *op) {
 }
 
 ConstantValues::ConstantValues(Operation *root) {
-  root->walk([&](Operation *op) {
-    bool capturesNothing = op->getNumRegions() == 0 ||
-                           op->hasTrait<OpTrait::IsIsolatedFromAbove>();
-    if (capturesNothing && isMemoryEffectFree(op) &&
-        llvm::all_of(op->getOperands(),
-                     [&](Value operand) { return contains(operand); }))
-      values.insert_range(op->getResults());
-  });
+  root->walk([&](Operation *op) { visit(op); });
+}
+
+ConstantValues::ConstantValues(Block &graph) {
+  graph.walk([&](Operation *op) { visit(op); });
+}
+
+void ConstantValues::visit(Operation *op) {
+  bool capturesNothing =
+      op->getNumRegions() == 0 || op->hasTrait<OpTrait::IsIsolatedFromAbove>();
+  if (capturesNothing && !isa<ControlFlowOpInterface>(op) &&
+      isMemoryEffectFree(op) &&
+      llvm::all_of(op->getOperands(),
+                   [&](Value operand) { return contains(operand); }))
+    values.insert_range(op->getResults());
 }
 
 SmallVector<Operation *> getCanonicalOrder(Block &block) {

@@ -26,9 +26,12 @@ bool containsOp(mlir::Operation *root) {
 class ConstantValues {
 public:
   explicit ConstantValues(mlir::Operation *root);
+  explicit ConstantValues(mlir::Block &graph);
   bool contains(mlir::Value value) const { return values.contains(value); }
 
 private:
+  void visit(mlir::Operation *op);
+
   llvm::DenseSet<mlir::Value> values;
 };
 

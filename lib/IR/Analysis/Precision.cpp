@@ -7,6 +7,7 @@
 
 #include "IR/Analysis/Normalizations.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Dialect/Types.h"
 
 using namespace mlir;
@@ -24,7 +25,10 @@ std::string FloatReader::explain() const {
 
 DenseSet<Operation *> findSizeSources(Block &block) {
   DenseSet<Operation *> counting, sources;
-  for (Operation &op : llvm::reverse(block)) {
+  SmallVector<Operation *> ops = collectOps(block);
+  for (Operation &op : llvm::make_pointee_range(llvm::reverse(ops))) {
+    if (isa<ReturnOp>(op) && sources.contains(op.getParentOp()))
+      sources.insert(&op);
     bool counts = isa<ReadSizeOp>(op) || counting.contains(&op);
     for (Value operand : op.getOperands()) {
       Operation *producer = operand.getDefiningOp();
@@ -68,10 +72,16 @@ public:
   PrecisionNeeds find() {
     for (Operation &op : block)
       findSource(&op);
-    for (Operation &op : llvm::reverse(block))
+    for (Operation &op : llvm::reverse(block)) {
       if (getRole(&op))
         for (OpOperand *operand : getDataOperands(&op))
           visitUse(*operand);
+      // Codes do not cross into a graph or out, and an error in a loop's state
+      // would add up.
+      if (isa<ControlFlowOpInterface, ReturnOp>(op))
+        for (Value operand : op.getOperands())
+          require(operand, {isa<ReturnOp>(op) ? op.getParentOp() : &op});
+    }
     return std::move(needs);
   }
 

@@ -2,6 +2,7 @@
 
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/AxisNames.h"
+#include "IR/Dialect/Graphs.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -17,12 +18,26 @@ static bool isSymbolic(Type type) {
   return tensor ? !tensor.hasStaticShape() : type.isIndex();
 }
 
-SizeAnalysis::SizeAnalysis(func::FuncOp function) : function(function) {
-  for (Value input : function.getArguments()) {
+SizeAnalysis::SizeAnalysis(Block &graph, SizeAnalysis *outer) : graph(graph) {
+  ControlFlowOpInterface owner = getOwner(graph);
+  for (Value input : graph.getArguments()) {
     table.numberUnknown(input);
-    if (isa<RankedTensorType>(input.getType()))
-      shapes[input] = SizeRule::getExtents(input);
+    if (!isa<RankedTensorType>(input.getType()))
+      continue;
+    shapes[input] = SizeRule::getExtents(input);
+    // Only a function's inputs are checked against their types by the caller.
+    for (auto [axis, size] : llvm::enumerate(getShape(input)))
+      if (owner && size != anySize)
+        requireOf(owner, table.getUnknown(input, axis).equals(size),
+                  "an input does not have the shape of its argument");
   }
+  if (auto function = dyn_cast_or_null<func::FuncOp>(graph.getParentOp()))
+    equateNamedAxes(function);
+  else if (outer)
+    equateInputs(owner, *outer);
+}
+
+void SizeAnalysis::equateNamedAxes(func::FuncOp function) {
   for (const EqualAxes &axes : findEqualAxes(function)) {
     auto locate = [&](InputAxis place) -> Extent & {
       return shapes[function.getArgument(place.input)][place.axis];
@@ -139,6 +154,8 @@ LogicalResult SizeAnalysis::visit(Operation *op) {
   if (auto check = dyn_cast<cf::AssertOp>(op))
     addRequirement(getExtent(check.getArg()),
                    [&] { return check.getMsg().str(); });
+  if (auto control = dyn_cast<ControlFlowOpInterface>(op))
+    return visitControlFlow(control);
   if (op->getNumResults() != 1)
     return success();
   Value result = op->getResult(0);
@@ -173,7 +190,7 @@ LogicalResult SizeAnalysis::visit(Operation *op) {
 
 LogicalResult SizeAnalysis::run() {
   return success(llvm::all_of(
-      function.front(), [&](Operation &op) { return succeeded(visit(&op)); }));
+      graph, [&](Operation &op) { return succeeded(visit(&op)); }));
 }
 
 } // namespace qopt

@@ -1,4 +1,4 @@
-// The sizes of a function's values, as shared formulas over its inputs' sizes.
+// The sizes of a graph's values, as shared formulas over its inputs' sizes.
 
 #ifndef QOPT_IR_ANALYSIS_SIZEANALYSIS_H
 #define QOPT_IR_ANALYSIS_SIZEANALYSIS_H
@@ -15,12 +15,24 @@ namespace qopt {
 /// gives is an unknown too, unless it is arithmetic on sizes.
 class SizeAnalysis : public SizeRule {
 public:
-  /// Knows the inputs, and every value of static shape.
-  explicit SizeAnalysis(mlir::func::FuncOp function);
+  /// Knows the inputs, and every value of static shape. `outer`, if there is
+  /// one, has visited the op that `graph` belongs to, and tells which sizes of
+  /// the inputs are equal.
+  explicit SizeAnalysis(mlir::Block &graph, SizeAnalysis *outer = nullptr);
+  explicit SizeAnalysis(mlir::func::FuncOp function)
+      : SizeAnalysis(function.front()) {}
+
+  /// Calls `use` with the analysis of each graph, the inner ones first.
+  static mlir::LogicalResult
+  forEachGraph(mlir::Block &graph,
+               llvm::function_ref<mlir::LogicalResult(SizeAnalysis &)> use,
+               SizeAnalysis *outer = nullptr);
+
+  mlir::Block &getGraph() const { return graph; }
 
   /// Learns the op's result. Fails if no inputs could make the op valid.
   mlir::LogicalResult visit(mlir::Operation *op);
-  /// Visits each op of the function.
+  /// Visits each op of the graph.
   mlir::LogicalResult run();
 
   Extents getExtents(mlir::Value tensor) override;
@@ -55,8 +67,11 @@ private:
   void addRequirement(const Extent &condition,
                       llvm::function_ref<std::string()> getMessage);
   std::optional<Extent> inferInteger(mlir::Operation *op);
+  void equateNamedAxes(mlir::func::FuncOp function);
+  void equateInputs(ControlFlowOpInterface owner, SizeAnalysis &outer);
+  mlir::LogicalResult visitControlFlow(ControlFlowOpInterface op);
 
-  mlir::func::FuncOp function;
+  mlir::Block &graph;
   mlir::Operation *visited = nullptr;
   llvm::DenseMap<mlir::Value, Extents> shapes;
   llvm::DenseMap<mlir::Value, Extent> integers;

@@ -24,6 +24,8 @@ StringRef getSourceName(Operation *op) {
 StringRef getKind(Operation *op) {
   if (auto quantizable = dyn_cast<QuantizableOpInterface>(op))
     return quantizable.getQuantKind();
+  if (isa<ControlFlowOpInterface>(op))
+    return op->getName().stripDialect();
   return op->getName().getStringRef();
 }
 
@@ -42,6 +44,10 @@ std::string describe(Value value) {
     return "the result of " + describe(op);
   auto argument = cast<BlockArgument>(value);
   unsigned number = argument.getArgNumber();
+  if (auto owner =
+          dyn_cast<ControlFlowOpInterface>(argument.getOwner()->getParentOp()))
+    return number < owner.getCarried() ? "the state of " + describe(owner)
+                                       : describe(owner.getInputs()[number]);
   if (auto function =
           dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp()))
     if (auto name = function.getArgAttrOfType<StringAttr>(number, attr::name))
@@ -63,7 +69,8 @@ void moveNamesToLocations(ModuleOp module) {
 void recordNamesAndVersion(ModuleOp module) {
   Builder builder(module);
   module.walk([&](Operation *op) {
-    if (!isa<QuantizableOpInterface, TailOpInterface>(op) ||
+    if (!isa<QuantizableOpInterface, TailOpInterface, ControlFlowOpInterface>(
+            op) ||
         isa<TailOpInterface>(op->getParentOp()))
       return;
     if (StringRef name = getSourceName(op); !name.empty())
@@ -204,7 +211,7 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isListOfStrings(value), "a list of strings");
   if (key == attr::seen)
     return expect(isa<DictionaryAttr>(value), "a dictionary");
-  if (key == attr::chain)
+  if (key == attr::chain || key == attr::lastUse)
     return expect(isa<IntegerAttr>(value), "an integer");
   if (key == attr::kernel)
     return expect(isa<KernelAttr>(value), "a #qopt.kernel");

@@ -29,6 +29,7 @@ inline constexpr llvm::StringLiteral sharing = "qopt.sharing";
 inline constexpr llvm::StringLiteral chain = "qopt.chain";
 inline constexpr llvm::StringLiteral kernel = "qopt.kernel";
 inline constexpr llvm::StringLiteral packed = "qopt.packed";
+inline constexpr llvm::StringLiteral lastUse = "qopt.last_use";
 inline constexpr llvm::StringLiteral patterns = "qopt.patterns";
 inline constexpr llvm::StringLiteral refine = "qopt.refine";
 inline constexpr llvm::StringLiteral defaults = "qopt.defaults";

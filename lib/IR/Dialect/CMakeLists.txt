@@ -17,12 +17,14 @@ qopt_add_library(Dialect MLIR
     Codes.cpp
     ComputeOps.cpp
     Constants.cpp
+    ControlFlowOps.cpp
     Dialect.cpp
     Elementwise.cpp
     Entry.cpp
     Epilogue.cpp
     Extent.cpp
     GraphBuilder.cpp
+    Graphs.cpp
     MovementOps.cpp
     OrderedOps.cpp
     Ports.cpp

@@ -186,7 +186,8 @@ Size SizeTable::add(Kind kind, int64_t lhs, int64_t rhs) {
                       : evaluate(kind, typicalValues[lhs], typicalValues[rhs]));
   dependOnData.push_back(
       kind == Input
-          ? unknowns[lhs].getDefiningOp<ReadSizeOp>() != nullptr
+          ? llvm::isa_and_present<ReadSizeOp, ControlFlowOpInterface>(
+                unknowns[lhs].getDefiningOp())
           : kind != Number && (dependOnData[lhs] || dependOnData[rhs]));
   return entry->second;
 }

@@ -33,7 +33,8 @@ public:
   /// The value for inputs of a common size, and at least 1. Cost models use it.
   int64_t getTypical() const;
 
-  /// Whether it follows from a `qopt.read_size`.
+  /// Whether it follows from a `qopt.read_size`, or from the course of a branch
+  /// or a loop.
   bool dependsOnData() const;
 
   /// If false, the two may still turn out equal.

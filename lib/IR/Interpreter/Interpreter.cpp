@@ -46,9 +46,9 @@ static llvm::Expected<Tensor> evaluateOp(Operation *op, const Frame &frame) {
 
 static bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
 
-FailureOr<std::vector<Tensor>>
-interpret(func::FuncOp function, ArrayRef<Tensor> inputs,
-          function_ref<LogicalResult()> refineShapes) {
+FailureOr<std::vector<Tensor>> interpret(func::FuncOp function,
+                                         ArrayRef<Tensor> inputs,
+                                         RefineShapes refineShapes) {
   Frame frame;
   for (auto [argument, input] :
        llvm::zip_equal(function.getArguments(), inputs))
@@ -64,9 +64,25 @@ interpret(func::FuncOp function, ArrayRef<Tensor> inputs,
       Value known =
           createConstant(builder, op.getLoc(), frame[read.getInput()]);
       read.getInputMutable().assign(known);
-      if (failed(refineShapes()))
+      if (failed(refineShapes(function)))
         return failure();
       next = known.getDefiningOp()->getNextNode();
+      continue;
+    }
+    if (auto loop = dyn_cast<LoopOp>(op); loop && refineShapes) {
+      auto results = interpret(
+          loop, [&](Value input) -> const Tensor & { return frame[input]; },
+          refineShapes);
+      if (failed(results))
+        return failure();
+      for (auto [value, contents] :
+           llvm::zip_equal(op.getResults(), *results)) {
+        value.setType(getTensorType(value).clone(contents.getShape()));
+        frame.set(value, std::move(contents));
+      }
+      if (failed(refineShapes(function)))
+        return failure();
+      next = op.getNextNode();
       continue;
     }
     if (llvm::none_of(op.getResults(), isTensor))

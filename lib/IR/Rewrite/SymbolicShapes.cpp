@@ -1,9 +1,11 @@
 #include "IR/Rewrite/SymbolicShapes.h"
 
+#include "IR/Analysis/SizeAnalysis.h"
 #include "IR/Dialect/AxisNames.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
+#include "IR/Rewrite/ControlFlow.h"
 
-#include "IR/Analysis/SizeAnalysis.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
 
@@ -11,8 +13,7 @@ using namespace mlir;
 
 namespace qopt {
 
-/// Takes over each static size of `shape`. A conflict is left to the verifier.
-static void refineType(Value value, ArrayRef<int64_t> shape) {
+void refineType(Value value, ArrayRef<int64_t> shape) {
   Shape merged(getShape(value));
   for (auto [size, known] : llvm::zip(merged, shape))
     if (size == anySize)
@@ -22,9 +23,10 @@ static void refineType(Value value, ArrayRef<int64_t> shape) {
 
 /// Whether the value's users accept any type that fits.
 static bool hasLenientUsers(Value value) {
-  return llvm::all_of(value.getUsers(),
-                      llvm::IsaPred<GraphOpInterface, func::ReturnOp,
-                                    tensor::DimOp, tensor::CastOp>);
+  return llvm::all_of(
+      value.getUsers(),
+      llvm::IsaPred<GraphOpInterface, ControlFlowOpInterface, ReturnOp,
+                    func::ReturnOp, tensor::DimOp, tensor::CastOp>);
 }
 
 static void removeCast(tensor::CastOp cast, RewriterBase &rewriter) {
@@ -66,13 +68,23 @@ static bool outgrowsAccumulator(TailOpInterface op, ArrayRef<int64_t> shape) {
   return false;
 }
 
-LogicalResult refineShapes(func::FuncOp function) {
-  if (!function.getBody().hasOneBlock())
-    return success();
-  IRRewriter rewriter(function.getContext());
-  for (Operation *next = &function.front().front(); next;) {
+LogicalResult refineShapes(Block &graph, Nesting nesting) {
+  IRRewriter rewriter(graph.front().getContext());
+  for (Operation *next = &graph.front(); next;) {
     Operation &op = *std::exchange(next, next->getNextNode());
-    if (auto cast = dyn_cast<tensor::CastOp>(op)) {
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op)) {
+      if (Operation *first = foldBranch(control)) {
+        next = first;
+        continue;
+      }
+      if (nesting == Nesting::Deep && failed(refineGraphs(control)))
+        return failure();
+      for (OpResult result : op.getResults())
+        if (hasLenientUsers(result))
+          refineType(
+              result,
+              inferResultType(control, result.getResultNumber()).getShape());
+    } else if (auto cast = dyn_cast<tensor::CastOp>(op)) {
       removeCast(cast, rewriter);
     } else if (auto graphOp = dyn_cast<GraphOpInterface>(op)) {
       FailureOr<Shape> shape = graphOp.inferShape();
@@ -94,24 +106,32 @@ LogicalResult refineShapes(func::FuncOp function) {
         rewriter.replaceOp(&op, folded);
     }
   }
-  Block &body = function.front();
-  function.setType(rewriter.getFunctionType(
-      body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
   return success();
 }
 
-FailureOr<bool> resolveSizes(func::FuncOp function) {
+LogicalResult refineShapes(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return success();
+  Block &body = function.front();
+  if (failed(refineShapes(body, Nesting::Deep)))
+    return failure();
+  function.setType(FunctionType::get(function.getContext(),
+                                     body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+  return success();
+}
+
+static FailureOr<bool> resolveSizes(Block &graph) {
   auto measuresResult = [](Operation &op) {
     auto dim = dyn_cast<tensor::DimOp>(op);
     return dim && dim.getSource().getDefiningOp<SizeOpInterface>();
   };
-  if (!function.getBody().hasOneBlock() ||
-      llvm::none_of(function.front(), measuresResult))
+  if (llvm::none_of(graph, measuresResult))
     return false;
-  SizeAnalysis sizes(function);
+  SizeAnalysis sizes(graph);
   SizeReifier reifier(sizes.table);
   SmallVector<std::pair<Value, Value>> replacements;
-  for (Operation &op : function.front()) {
+  for (Operation &op : graph) {
     if (failed(sizes.visit(&op)))
       return failure();
     Value size = op.getNumResults() == 1 ? op.getResult(0) : Value();
@@ -129,6 +149,18 @@ FailureOr<bool> resolveSizes(func::FuncOp function) {
     size.getDefiningOp()->erase();
   }
   return !replacements.empty();
+}
+
+FailureOr<bool> resolveSizes(func::FuncOp function) {
+  bool hasChanged = false;
+  if (function.getBody().hasOneBlock())
+    for (Block *graph : collectGraphs(function.front())) {
+      FailureOr<bool> changed = resolveSizes(*graph);
+      if (failed(changed))
+        return failure();
+      hasChanged |= *changed;
+    }
+  return hasChanged;
 }
 
 LogicalResult specializeShapes(func::FuncOp function, ArrayRef<Shape> inputs) {

@@ -16,8 +16,14 @@ namespace qopt {
 /// left to be inferred.
 void detachEpilogue(TailOpInterface op);
 
-/// Folds the arithmetic on sizes, and infers each op's shape anew.
+/// Takes over each static size of `shape`. A conflict is left to the verifier.
+void refineType(mlir::Value value, llvm::ArrayRef<int64_t> shape);
+
+/// Folds the arithmetic on sizes and the branches that it decides, and infers
+/// each op's shape anew.
 mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
+enum class Nesting { Shallow, Deep };
+mlir::LogicalResult refineShapes(mlir::Block &graph, Nesting nesting);
 
 /// Computes the size of each op's result from the sizes of the inputs, so that
 /// asking for one never keeps a tensor from being fused away. Says whether

@@ -11,6 +11,7 @@ qopt_add_library(Onnx MLIR
     ContractionOps.cpp
     Contractions.cpp
     ControlFlowOps.cpp
+    ControlFlow.cpp
     Cut.cpp
     Einsum.cpp
     ExpressionBuilder.cpp

@@ -1,5 +1,4 @@
-// Branches and loops whose course is known on import. They become plain nodes.
-
+#include "Import/Onnx/ControlFlow.h"
 #include "Import/Onnx/Operators.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -8,37 +7,16 @@ using namespace mlir;
 
 namespace qopt::onnx_import {
 
-static constexpr int64_t maxUnrolledSteps = 1024;
-
-bool requireUnrollable(Node &node, int64_t length) {
-  if (length >= 1 && length <= maxUnrolledSteps)
-    return true;
-  node.fail("it needs a static number of steps from 1 to {0}{1}",
-            maxUnrolledSteps,
-            length == anySize
-                ? "; unless it depends on data, pin the inputs with --shape"
-                : "");
-  return false;
-}
-
-/// The one integer or bool of `tensor`, or nothing after an error.
-static std::optional<int64_t> getKnownValue(Node &node, Value tensor,
-                                            StringRef what) {
-  Value scalar = node.view(tensor, {});
-  std::optional<Sizes> elements =
-      scalar ? node.shapes.getElements(scalar) : std::nullopt;
-  std::optional<int64_t> value =
-      elements ? getConstantIntValue(elements->front()) : std::nullopt;
-  if (!value)
-    node.fail(elements ? "its {0} depends on a symbolic size; unless that "
-                         "depends on data, pin the inputs with --shape"
-                       : "its {0} depends on data, which is not supported",
-              what);
-  return value;
+/// The one integer or bool of `tensor`, or null after an error.
+static Size readScalar(Node &node, Value tensor, StringRef what) {
+  std::optional<Sizes> elements = node.readSizes(node.view(tensor, {}));
+  if (!elements)
+    node.fail("its {0} must be one integer or bool", what);
+  return elements ? elements->front() : Size();
 }
 
 static Value setOutputs(Node &node, ArrayRef<Value> results) {
-  if (results.size() != node.getOutputCount())
+  if (results.size() != node.getOutputCount() || results.empty())
     return node.fail("its graph must give each of its outputs");
   for (auto [number, result] : llvm::enumerate(results))
     node.setOutput(number, result);
@@ -46,65 +24,67 @@ static Value setOutputs(Node &node, ArrayRef<Value> results) {
 }
 
 static Value importIf(Node &node) {
-  std::optional<int64_t> holds =
-      getKnownValue(node, node.input(0), "condition");
-  if (!holds)
+  Size condition = readScalar(node, node.input(0), "condition");
+  if (!condition)
     return {};
-  node.ignore(*holds ? "else_branch" : "then_branch");
-  auto results = node.inlineGraph(*holds ? "then_branch" : "else_branch");
-  return results ? setOutputs(node, *results) : Value();
+  node.ignore("then_branch");
+  node.ignore("else_branch");
+  return setOutputs(node,
+                    buildIf(
+                        node, condition,
+                        [&](auto) { return node.inlineGraph("then_branch"); },
+                        [&](auto) { return node.inlineGraph("else_branch"); }));
 }
 
-namespace {
+/// Imports the body. What it gives after the state gains an axis, so that
+/// joining it with the other trips' stacks it.
+static Values importTrip(Node &node, Value number, ArrayRef<Value> arguments,
+                         size_t carried) {
+  node.getTrips().push_back(number);
+  Values results = node.inlineGraph("body", arguments);
+  node.getTrips().pop_back();
+  for (Value &result :
+       llvm::drop_begin(results, std::min(carried, results.size())))
+    result = node.unsqueeze(result, 0);
+  return results;
+}
 
-/// What a loop hands from step to step, and what it collects of each.
-struct Unrolled {
-  /// The body takes `before`, the state and `after`.
-  bool step(Node &node, ArrayRef<Value> before, ArrayRef<Value> after) {
-    auto results = node.inlineGraph(
-        "body",
-        llvm::to_vector(llvm::concat<const Value>(before, state, after)));
-    if (!results || results->size() < state.size()) {
-      node.fail("its body must give each value that it carries");
-      return false;
-    }
-    state.assign(ArrayRef(*results).take_front(state.size()));
-    collected.resize(results->size() - state.size());
-    for (auto [list, result] :
-         llvm::zip(collected, llvm::drop_begin(*results, state.size())))
-      list.push_back(node.unsqueeze(result, 0));
-    return true;
-  }
-
-  SmallVector<Value> state;
-  SmallVector<SmallVector<Value>> collected;
-};
-
-} // namespace
+static bool isTrue(Node &node, Value flag) {
+  std::optional<Sizes> elements =
+      flag ? node.shapes.getElements(flag) : std::nullopt;
+  return elements && isOneInteger(elements->front());
+}
 
 static Value importLoop(Node &node) {
-  std::optional<int64_t> trips =
-      node.input(0) ? getKnownValue(node, node.input(0), "trip count")
-                    : INT64_MAX;
-  Value always = node.scalar(1, node.getBuilder().getI1Type());
-  Unrolled loop{{node.input(1) ? node.input(1) : always}};
+  Size trips = node.input(0) ? readScalar(node, node.input(0), "trip count")
+                             : node.math.number(INT64_MAX);
+  Type flagType = node.getBuilder().getI1Type();
+  Value always = node.scalar(1, flagType);
+  Value flag = node.input(1) ? node.view(node.input(1), {}) : always;
+  if (!trips || !flag || getElementType(flag) != flagType)
+    return node.fail("its condition must be one bool");
+
+  // The state is the flag, the number of the trip, and what ONNX carries.
+  LoopInputs loop{trips, {flag, node.sizeScalar(node.math.number(0))}};
   llvm::append_range(loop.state, node.getInputs().drop_front(std::min<size_t>(
                                      2, node.getInputs().size())));
-  node.ignore("body");
-  for (int64_t trip = 0; trips && trip < *trips; ++trip) {
-    if (node.input(1) &&
-        !getKnownValue(node, loop.state[0], "condition").value_or(0))
-      break;
-    if (!requireUnrollable(node, trip + 1) ||
-        !loop.step(node, node.sizeScalar(node.math.number(trip)), {}))
-      return {};
-  }
-  SmallVector<Value> results(llvm::drop_begin(loop.state));
-  if (loop.collected.empty() && results.size() < node.getOutputCount())
-    return node.fail("it makes no trip that gives its last outputs");
-  for (ArrayRef<Value> list : loop.collected)
-    results.push_back(node.concat(list, 0));
-  return setOutputs(node, results);
+  loop.hasFlag = node.input(1) && !isTrue(node, flag);
+  auto trip = [&](ArrayRef<Value> state) {
+    // No trip starts with a false flag, unless there is none to heed.
+    Values arguments = {state[1], node.input(1) ? always : state[0]};
+    llvm::append_range(arguments, state.drop_front(2));
+    Values results = importTrip(node, state[1], arguments, state.size() - 1);
+    if (!results.empty()) {
+      results[0] = node.view(results[0], {});
+      loop.hasFlag |= node.input(1) && !isTrue(node, results[0]);
+      results.insert(results.begin() + 1, node.add(state[1], 1));
+    }
+    return results;
+  };
+  Values results = buildLoop(node, loop, trip);
+  if (results.empty())
+    return {};
+  return setOutputs(node, ArrayRef(results).drop_front(2));
 }
 
 /// One entry of a list attribute, which is all zeros if it is absent.
@@ -118,48 +98,42 @@ static Value importScan(Node &node) {
   if (count < 1 || count > std::ssize(node.getInputs()))
     return node.fail(
         "'num_scan_inputs' must be from 1 to the number of inputs");
-  SmallVector<Value> sequences;
+  LoopInputs loop{.state = Values(node.getInputs().drop_back(count))};
   for (auto [number, input] :
        llvm::enumerate(node.getInputs().take_back(count))) {
     std::optional<Shape> axis = node.resolveAxes(
         getEntry(node, "scan_input_axes", number), getRank(input));
     if (!axis)
       return {};
-    sequences.push_back(node.moveAxis(input, axis->front(), 0));
+    Value sequence = node.moveAxis(input, axis->front(), 0);
+    loop.sequences.push_back(getEntry(node, "scan_input_directions", number)
+                                 ? reverse(node, sequence)
+                                 : sequence);
   }
-  int64_t length = getShape(sequences[0])[0];
-  if (!llvm::all_of(sequences, [&](Value x) {
-        return requireUnrollable(node, getShape(x)[0]) &&
-               getShape(x)[0] == length;
-      }))
-    return node.fail("its sequences differ in length");
+  if (llvm::is_contained(loop.sequences, Value()))
+    return {};
+  loop.trips = node.getSize(loop.sequences[0], 0);
+  loop.sequences.push_back(node.positions(loop.trips));
+  Values results = buildLoop(node, loop, [&](ArrayRef<Value> arguments) {
+    return importTrip(node, arguments.back(), arguments.drop_back(),
+                      loop.state.size());
+  });
+  if (results.empty())
+    return {};
 
-  Unrolled loop{llvm::to_vector(node.getInputs().drop_back(count))};
-  for (int64_t step : llvm::seq(length)) {
-    SmallVector<Value> elements;
-    for (auto [number, sequence] : llvm::enumerate(sequences))
-      elements.push_back(node.pick(
-          sequence, 0,
-          getEntry(node, "scan_input_directions", number) ? length - 1 - step
-                                                          : step));
-    if (!loop.step(node, {}, elements))
-      return {};
-  }
   node.ignore("scan_output_axes");
   node.ignore("scan_output_directions");
-  for (auto [number, list] : llvm::enumerate(loop.collected)) {
-    if (getEntry(node, "scan_output_directions", number))
-      std::ranges::reverse(list);
-    Value joined = node.concat(list, 0);
-    auto axis =
-        joined ? node.resolveAxes(getEntry(node, "scan_output_axes", number),
-                                  getRank(joined))
-               : std::nullopt;
+  for (auto [number, stacked] :
+       llvm::enumerate(llvm::drop_begin(results, loop.state.size()))) {
+    std::optional<Shape> axis = node.resolveAxes(
+        getEntry(node, "scan_output_axes", number), getRank(stacked));
     if (!axis)
       return {};
-    loop.state.push_back(node.moveAxis(joined, 0, axis->front()));
+    if (getEntry(node, "scan_output_directions", number))
+      stacked = reverse(node, stacked);
+    stacked = node.moveAxis(stacked, 0, axis->front());
   }
-  return setOutputs(node, loop.state);
+  return setOutputs(node, results);
 }
 
 ArrayRef<Operator> getControlFlowOperators() {
@@ -168,19 +142,14 @@ ArrayRef<Operator> getControlFlowOperators() {
        1,
        {1},
        importIf,
-       "The condition is a constant. Only the branch that it takes is read."},
+       "Both branches give tensors of one rank, unless the condition is a "
+       "constant. PyTorch's branch for `squeeze` always drops the axis."},
       {"Loop",
        1,
        {0, Arity::many},
        importLoop,
-       "It is unrolled, so its trip count and its conditions are constants, "
-       "with at most 1024 trips."},
-      {"Scan",
-       9,
-       {1, Arity::any},
-       importScan,
-       "It is unrolled, so the sequences have a static length of at most "
-       "1024."}};
+       "What it carries may change its sizes, but not its rank."},
+      {"Scan", 9, {1, Arity::any}, importScan}};
   return operators;
 }
 

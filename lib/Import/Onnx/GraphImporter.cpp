@@ -3,6 +3,7 @@
 #include "Base/Support/Limits.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/AxisNames.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "Import/Onnx/Cut.h"
 #include "Import/Onnx/Operators.h"
@@ -10,6 +11,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSet.h"
+
+#include <list>
 
 using namespace mlir;
 using llvm::Error;
@@ -116,10 +119,15 @@ private:
     llvm::StringMap<onnx::TensorProto *> initializers;
     /// Null for an output that its operator does not give.
     llvm::StringMap<Value> values;
+    /// Where its nodes go.
+    Block *block = nullptr;
+    /// The initializers that a branch or a loop read first. Each graph that
+    /// uses one gets a copy of its op.
+    llvm::StringMap<OwningOpRef<Operation *>> prototypes;
   };
 
   Error openScope(onnx::GraphProto &graph) {
-    scopes.emplace_back();
+    scopes.emplace_back().block = builder.getInsertionBlock();
     for (onnx::TensorProto &initializer : *graph.mutable_initializer())
       scopes.back().initializers[initializer.name()] = &initializer;
     if (!graph.sparse_initializer().empty())
@@ -137,17 +145,18 @@ private:
     return Error::success();
   }
 
-  /// Puts the nodes of a subgraph among those of the graph.
+  /// Puts the nodes of a subgraph where the builder stands.
   Expected<SmallVector<Value>> importSubgraph(onnx::GraphProto graph,
                                               ArrayRef<Value> arguments) {
-    // Loops that nest could make a small file expand without end.
-    constexpr size_t maxUnrolledNodes = 1 << 18,
-                     maxUnrolledBytes = size_t{1} << 32;
-    unrolledNodes += 1 + graph.node_size();
-    unrolledBytes += graph.ByteSizeLong();
-    if (unrolledNodes > maxUnrolledNodes || unrolledBytes > maxUnrolledBytes)
-      return makeError("the model's loops unroll to over {0} nodes or {1} GiB",
-                       maxUnrolledNodes, maxUnrolledBytes >> 30);
+    // A loop is imported again if its state changes shape, so those that nest
+    // could take time without end.
+    constexpr size_t maxNestedNodes = 1 << 20, maxNestedBytes = size_t{1} << 34;
+    nestedNodes += 1 + graph.node_size();
+    nestedBytes += graph.ByteSizeLong();
+    if (nestedNodes > maxNestedNodes || nestedBytes > maxNestedBytes)
+      return makeError(
+          "the model's subgraphs expand to over {0} nodes or {1} GiB",
+          maxNestedNodes, maxNestedBytes >> 30);
     if (graph.input_size() != std::ssize(arguments))
       return makeError("its graph takes {0} inputs, and is given {1}",
                        graph.input_size(), arguments.size());
@@ -188,8 +197,9 @@ private:
   }
 
   Error define(StringRef name, Value value) {
-    auto &[initializers, values] = scopes.back();
-    if (initializers.contains(name) || !values.try_emplace(name, value).second)
+    Scope &scope = scopes.back();
+    if (scope.initializers.contains(name) ||
+        !scope.values.try_emplace(name, value).second)
       return makeError("'{0}' is defined twice", name);
     return Error::success();
   }
@@ -201,7 +211,7 @@ private:
     });
     if (scope == scopes.rend())
       return makeError("nothing defines '{0}'", name);
-    auto &[initializers, values] = *scope;
+    auto &[initializers, values, block, prototypes] = *scope;
     if (auto found = values.find(name); found != values.end()) {
       if (!found->second)
         return makeError(
@@ -209,13 +219,22 @@ private:
             name);
       return found->second;
     }
-    onnx::TensorProto *initializer = initializers.lookup(name);
-
-    Expected<Tensor> contents = readTensor(*initializer, model.path);
-    if (!contents)
-      return within("initializer", name, contents.takeError());
-    release(*initializer);
-    return values[name] = createConstant(builder, locate(name), *contents);
+    Value constant;
+    if (auto found = prototypes.find(name); found != prototypes.end()) {
+      constant = builder.clone(**found->second)->getResult(0);
+    } else {
+      onnx::TensorProto *initializer = initializers.lookup(name);
+      Expected<Tensor> contents = readTensor(*initializer, model.path);
+      if (!contents)
+        return within("initializer", name, contents.takeError());
+      release(*initializer);
+      constant = createConstant(builder, locate(name), *contents);
+    }
+    if (builder.getInsertionBlock() == block)
+      values[name] = constant;
+    else if (!prototypes.contains(name))
+      prototypes[name] = constant.getDefiningOp()->clone();
+    return constant;
   }
 
   /// Only a name that ties inputs together is relied on. Within one input, each
@@ -334,9 +353,9 @@ private:
   PinnedShapes pinned;
   OpBuilder builder;
   ShapeTracker shapes;
-  std::vector<Scope> scopes;
-  size_t unrolledNodes = 0;
-  size_t unrolledBytes = 0;
+  std::list<Scope> scopes;
+  size_t nestedNodes = 0;
+  size_t nestedBytes = 0;
   SmallVector<Attribute> argumentNames;
   llvm::StringSet<> sharedNames;
   /// For the inputs that have shared names.
@@ -355,7 +374,9 @@ Error importGraph(onnx::GraphProto &graph, int64_t opset, StringRef path,
   if (Error error =
           GraphImporter(function, opset, path, pinned).run(graph, *nodes))
     return error;
-  eraseDeadOps(function.front());
+  SmallVector<Block *> graphs = collectGraphs(function.front());
+  for (Block *each : llvm::reverse(graphs))
+    eraseDeadOps(*each);
   return Error::success();
 }
 

@@ -164,21 +164,21 @@ SmallVector<StringRef> Node::getStrings(StringRef name) {
                    : SmallVector<StringRef>();
 }
 
-std::optional<SmallVector<Value>> Node::inlineGraph(StringRef name,
-                                                    ArrayRef<Value> arguments) {
+SmallVector<Value> Node::inlineGraph(StringRef name,
+                                     ArrayRef<Value> arguments) {
   const AttributeProto *attribute = find(name, AttributeProto::GRAPH);
   if (!attribute) {
     fail("the attribute '{0}' is missing", name);
-    return std::nullopt;
+    return {};
   }
   if (llvm::is_contained(arguments, Value()))
-    return std::nullopt;
+    return {};
   llvm::Expected<SmallVector<Value>> results =
       model.importSubgraph(attribute->g(), arguments);
   if (results)
     return std::move(*results);
   fail("{0}", toString(results.takeError()));
-  return std::nullopt;
+  return {};
 }
 
 StringRef Node::getChoice(StringRef name, ArrayRef<StringRef> choices) {

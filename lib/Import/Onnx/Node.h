@@ -25,6 +25,8 @@ struct ModelInfo {
       const onnx::GraphProto &, llvm::ArrayRef<mlir::Value> inputs)>
       importSubgraph;
   mutable llvm::StringMap<int64_t> repeats;
+  /// The number of the trip, for each loop around the node.
+  mutable llvm::SmallVector<mlir::Value> trips;
 };
 
 /// Any error fails the node, and only the first is shown. So a getter that
@@ -39,8 +41,9 @@ public:
 
   /// What it is called, if only by its first output.
   llvm::StringRef getName() const;
-  /// How often this was asked before for a node of this name, as in a loop.
+  /// How often this was asked before for a node of this name.
   int64_t countRepeat() const { return model.repeats[getName()]++; }
+  llvm::SmallVector<Value> &getTrips() const { return model.trips; }
 
   /// Reports an error, and returns null.
   template <typename... Arguments>
@@ -89,9 +92,10 @@ public:
   /// A tensor attribute as a constant, or null on error.
   Value getTensor(llvm::StringRef name);
 
-  /// Imports a graph attribute in place, and gives its outputs.
-  std::optional<llvm::SmallVector<Value>>
-  inlineGraph(llvm::StringRef name, llvm::ArrayRef<Value> arguments = {});
+  /// Imports a graph attribute in place, and gives its outputs, or nothing
+  /// after an error.
+  llvm::SmallVector<Value> inlineGraph(llvm::StringRef name,
+                                       llvm::ArrayRef<Value> arguments = {});
 
   /// Imports the node as the standard operator `name`, on other inputs. The
   /// names of its attributes are taken to start with `prefix`.

@@ -61,9 +61,6 @@ llvm::ArrayRef<Operator> getSignalOperators();
 llvm::ArrayRef<Operator> getStatefulOperators();
 llvm::ArrayRef<Operator> getTrigonometricOperators();
 
-/// Reports an error unless a sequence of this length can be unrolled.
-bool requireUnrollable(Node &node, int64_t length);
-
 mlir::Value importEinsum(Node &node);
 
 /// `com.microsoft.Attention`, from its projection to queries, keys and values.

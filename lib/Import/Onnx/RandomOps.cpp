@@ -33,6 +33,8 @@ static Value buildUniform(Node &node, ArrayRef<Size> sizes) {
   auto key = static_cast<uint32_t>(
       llvm::xxh3_64bits(seed + "/" + std::to_string(node.countRepeat())));
   Value places = scramble(node, node.positions(node.math.product(sizes)));
+  for (Value trip : node.getTrips())
+    places = scramble(node, node.add(places, trip));
   Value bits = scramble(node, node.apply(Function::BitXor, {places, key}));
   return node.view(
       node.mul(node.add(node.toFloats(node.div(bits, 1 << 9)), 0.5), 0x1p-23),

@@ -1,6 +1,7 @@
-// Recurrent layers of a static length. They are unrolled, so every later stage
-// treats their steps like any other nodes.
+// A recurrent layer becomes products of its whole input, and a loop over their
+// results.
 
+#include "Import/Onnx/ControlFlow.h"
 #include "Import/Onnx/Operators.h"
 
 using namespace mlir;
@@ -15,24 +16,23 @@ enum Input : size_t { X, W, R, B, Lengths, FirstHidden, FirstCell, Peepholes };
 /// activation can join their epilogue.
 class Direction {
 public:
-  /// `x` is `[time, batch, inputs]`.
-  Direction(Node &node, Value x, int64_t number, int64_t gates,
+  Direction(Node &node, int64_t number, int64_t gates,
             ArrayRef<StringRef> activations)
-      : node(node), number(number), hidden(getShape(node.input(R)).back()),
-        activations(activations),
+      : node(node), gates(gates), number(number),
+        hidden(getShape(node.input(R)).back()), activations(activations),
         limit(node.has("clip") ? std::optional(node.getFloat("clip", 0))
-                               : std::nullopt) {
-    for (int64_t gate : llvm::seq(gates)) {
-      projected.push_back(node.matmul(x, getWeight(W, gate), getPart(B, gate)));
-      weights.push_back(getWeight(R, gate));
-      biases.push_back(getPart(B, gates + gate));
-    }
+                               : std::nullopt) {}
+
+  /// What `x`, which is `[time, batch, inputs]`, adds to each gate.
+  Values project(Value x) {
+    return llvm::map_to_vector(llvm::seq(gates), [&](int64_t gate) {
+      return node.matmul(x, getWeight(W, gate), getPart(B, gate));
+    });
   }
 
-  /// What the input adds to a gate now.
-  Value fromInput(int64_t gate) { return node.pick(projected[gate], 0, time); }
+  Value fromInput(int64_t gate) { return projected[gate]; }
   Value fromState(int64_t gate, Value state) {
-    return node.matmul(state, weights[gate], biases[gate]);
+    return node.matmul(state, getWeight(R, gate), getPart(B, gates + gate));
   }
   Value sum(int64_t gate, Value state) {
     Value recurrent = fromState(gate, state);
@@ -58,7 +58,9 @@ public:
   }
 
   Node &node;
-  int64_t time = 0;
+  int64_t gates;
+  /// What the input adds to each gate in this step.
+  ArrayRef<Value> projected;
 
 private:
   Value getWeight(Input input, int64_t gate) {
@@ -69,13 +71,10 @@ private:
   int64_t hidden;
   ArrayRef<StringRef> activations;
   std::optional<float> limit;
-  SmallVector<Value> projected;
-  SmallVector<Value> weights;
-  SmallVector<std::optional<Value>> biases;
 };
 
 /// The hidden state, and for an LSTM the cell.
-using State = SmallVector<Value, 2>;
+using State = Values;
 
 struct Cell {
   int64_t gates;
@@ -120,28 +119,42 @@ static State advanceLstm(Direction &layer, const State &state) {
 
 /// Gives the hidden states as `[time, batch, hidden]`, and leaves the last
 /// `state`.
-static Value unroll(Direction &layer, const Cell &cell, int64_t length,
-                    bool isReversed, State &state) {
+static Value recur(Direction &layer, const Cell &cell, Value x, bool isReversed,
+                   State &state) {
   Node &node = layer.node;
+  auto orient = [&](Value sequence) {
+    return isReversed ? reverse(node, sequence) : sequence;
+  };
   Value lengths = node.alongAxis(node.input(Lengths), 0, 2);
-  SmallVector<Value> outputs(length);
-  for (int64_t done = 0; done < length && state[0]; ++done) {
-    layer.time = isReversed ? length - 1 - done : done;
-    State next = cell.advance(layer, state);
+  Sizes stateSizes = {node.getSize(x, 1), node.getSize(node.input(R), 2)};
+  LoopInputs loop{node.getSize(x, 0), state, layer.project(orient(x))};
+  if (lengths)
+    loop.sequences.push_back(orient(
+        node.convert(node.positions(loop.trips), getElementType(lengths))));
+
+  Values results = buildLoop(node, loop, [&](ArrayRef<Value> arguments) {
+    State old(arguments.take_front(cell.states));
+    layer.projected = arguments.drop_front(cell.states);
+    State next = cell.advance(layer, old);
     Value output = next[0];
     if (lengths) {
-      Value isActive = node.less(layer.time, lengths);
+      Value isActive = node.less(arguments.back(), lengths);
       output = node.select(isActive, output, 0);
-      for (auto [fresh, old] : llvm::zip(next, state))
-        fresh = node.select(isActive, fresh, old);
+      for (auto [fresh, kept] : llvm::zip(next, old))
+        fresh = node.select(isActive, fresh, kept);
     }
-    outputs[layer.time] = node.unsqueeze(output, 0);
-    state = next;
-  }
-  if (lengths)
-    for (Value &last : state)
+    next.push_back(node.unsqueeze(output, 0));
+    return next;
+  });
+  if (results.empty())
+    return {};
+  for (auto [last, result] : llvm::zip(state, results)) {
+    last = node.view(result, stateSizes);
+    if (lengths)
       last = node.select(node.less(0, lengths), last, 0);
-  return node.concat(outputs, 0);
+  }
+  stateSizes.insert(stateSizes.begin(), loop.trips);
+  return orient(node.view(results.back(), stateSizes));
 }
 
 static bool checkShapes(Node &node, const Cell &cell, int64_t directions) {
@@ -185,9 +198,6 @@ static Value importLayer(Node &node, const Cell &cell) {
     return isBatchFirst ? node.moveAxis(x, 0, 1) : x;
   };
   Value x = swapBatch(node.input(X));
-  int64_t length = getShape(x)[0];
-  if (!requireUnrollable(node, length))
-    return {};
 
   SmallVector<Value> outputs, lasts[2];
   for (int64_t number : llvm::seq(directions)) {
@@ -202,12 +212,11 @@ static Value importLayer(Node &node, const Cell &cell) {
     for (Value &first : state)
       first = node.view(first,
                         {node.getSize(x, 1), node.getSize(node.input(R), 2)});
-    Direction layer(node, x, number, cell.gates,
+    Direction layer(node, number, cell.gates,
                     ArrayRef(activations).slice(number * each, each));
-    outputs.push_back(
-        node.unsqueeze(unroll(layer, cell, length,
-                              direction == "reverse" || number == 1, state),
-                       1));
+    outputs.push_back(node.unsqueeze(
+        recur(layer, cell, x, direction == "reverse" || number == 1, state),
+        1));
     for (auto [list, last] : llvm::zip(lasts, state))
       list.push_back(node.unsqueeze(last, 0));
   }
@@ -230,13 +239,12 @@ static Value importLstm(Node &node) {
 }
 
 ArrayRef<Operator> getRecurrentOperators() {
-  static constexpr StringLiteral unrolled =
-      "It is unrolled, so the sequence has a static length of at most 1024. "
+  static constexpr StringLiteral limit =
       "The activations are `Relu`, `Sigmoid` and `Tanh`.";
   static constexpr Operator operators[] = {
-      {"GRU", 7, {3, 6}, importGru, unrolled},
-      {"LSTM", 7, {3, 8}, importLstm, unrolled},
-      {"RNN", 7, {3, 6}, importRnn, unrolled}};
+      {"GRU", 7, {3, 6}, importGru, limit},
+      {"LSTM", 7, {3, 8}, importLstm, limit},
+      {"RNN", 7, {3, 6}, importRnn, limit}};
   return operators;
 }
 

@@ -70,6 +70,13 @@ void ShapeTracker::notifyOperationInserted(Operation *op,
       lists[result] = std::move(*elements);
 }
 
+void ShapeTracker::buildApart(function_ref<void()> build) {
+  auto memory = std::tie(math, symbolicSizes, lists, readLists, constants);
+  std::tuple before(math, symbolicSizes, lists, readLists, constants);
+  build();
+  memory = std::move(before);
+}
+
 //===----------------------------------------------------------------------===//
 // Sizes of tensors
 //===----------------------------------------------------------------------===//

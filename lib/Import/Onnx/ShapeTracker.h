@@ -42,6 +42,10 @@ public:
                llvm::function_ref<Size(mlir::Value, int64_t)> read,
                int depth = 0);
 
+  /// Calls `build`, whose ops go into a graph of their own, and then forgets
+  /// them, since nothing outside may use them.
+  void buildApart(llvm::function_ref<void()> build);
+
   SizeBuilder math;
 
 private:

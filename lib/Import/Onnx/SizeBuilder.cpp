@@ -8,7 +8,7 @@ using namespace mlir;
 namespace qopt::onnx_import {
 
 Value SizeBuilder::materialize(Size size) {
-  return getValueOrCreateConstantIndexOp(builder, location, size);
+  return getValueOrCreateConstantIndexOp(*builder, location, size);
 }
 
 bool SizeBuilder::isNonNegative(Size size) const {
@@ -19,13 +19,13 @@ bool SizeBuilder::isNonNegative(Size size) const {
 
 Size SizeBuilder::measure(Value tensor, int64_t axis) {
   Size size =
-      tensor::DimOp::create(builder, location, tensor, axis).getResult();
+      tensor::DimOp::create(*builder, location, tensor, axis).getResult();
   nonNegative.insert(size.getOpaqueValue());
   return size;
 }
 
 Size SizeBuilder::read(Value scalar) {
-  return ReadSizeOp::create(builder, location, scalar).getResult();
+  return ReadSizeOp::create(*builder, location, scalar).getResult();
 }
 
 template <typename Op>
@@ -36,7 +36,7 @@ Size SizeBuilder::apply(Size lhs, Size rhs, bool givesNonNegative) {
     return result;
   Value left = materialize(lhs);
   Value right = materialize(rhs);
-  result = getAsOpFoldResult(builder.createOrFold<Op>(location, left, right));
+  result = getAsOpFoldResult(builder->createOrFold<Op>(location, left, right));
   if (givesNonNegative)
     nonNegative.insert(result.getOpaqueValue());
   return result;
@@ -86,7 +86,7 @@ Size SizeBuilder::max(Size lhs, Size rhs) {
 Size SizeBuilder::choose(Value condition, Size ifTrue, Size ifFalse) {
   Value first = materialize(ifTrue);
   Value second = materialize(ifFalse);
-  Size result = getAsOpFoldResult(builder.createOrFold<arith::SelectOp>(
+  Size result = getAsOpFoldResult(builder->createOrFold<arith::SelectOp>(
       location, condition, first, second));
   if (isNonNegative(ifTrue) && isNonNegative(ifFalse))
     nonNegative.insert(result.getOpaqueValue());
@@ -97,7 +97,7 @@ Size SizeBuilder::compare(arith::CmpIPredicate predicate, Size lhs, Size rhs) {
   Value left = materialize(lhs);
   Value right = materialize(rhs);
   return choose(
-      builder.createOrFold<arith::CmpIOp>(location, predicate, left, right),
+      builder->createOrFold<arith::CmpIOp>(location, predicate, left, right),
       number(1), number(0));
 }
 

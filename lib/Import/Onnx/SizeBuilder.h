@@ -20,11 +20,11 @@ using Sizes = llvm::SmallVector<Size>;
 class SizeBuilder {
 public:
   explicit SizeBuilder(mlir::OpBuilder &builder)
-      : builder(builder), location(builder.getUnknownLoc()) {}
+      : builder(&builder), location(builder.getUnknownLoc()) {}
 
   void setLocation(mlir::Location current) { location = current; }
 
-  Size number(int64_t value) { return builder.getIndexAttr(value); }
+  Size number(int64_t value) { return builder->getIndexAttr(value); }
   /// A new symbol for the size of an axis.
   Size measure(mlir::Value tensor, int64_t axis);
 
@@ -69,7 +69,7 @@ private:
   using Group = std::set<void *>;
   Group getGroup(Size size) const;
 
-  mlir::OpBuilder &builder;
+  mlir::OpBuilder *builder;
   mlir::Location location;
   /// By the kind of op and its operands.
   std::map<std::array<const void *, 3>, Size> expressions;

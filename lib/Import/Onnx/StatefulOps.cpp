@@ -1,5 +1,6 @@
 // Layers of language models that hand a state from one run to the next.
 
+#include "Import/Onnx/ControlFlow.h"
 #include "Import/Onnx/Operators.h"
 #include "Import/Onnx/Windows.h"
 
@@ -36,7 +37,7 @@ static Value importCausalConvWithState(Node &node) {
 }
 
 static Value importLinearAttention(Node &node) {
-  enum Input : size_t { Query, Key, Values, Past, Decay, Beta };
+  enum Input : size_t { Query, Key, Updates, Past, Decay, Beta };
   SizeBuilder &math = node.math;
   StringRef rule = node.getChoice("update_rule",
                                   {"gated_delta", "linear", "gated", "delta"});
@@ -48,71 +49,80 @@ static Value importLinearAttention(Node &node) {
   int64_t outputHeads = std::max(queryHeads, valueHeads);
   node.ignore("chunk_size");
   if (!llvm::all_of(
-          ArrayRef({Query, Key, Values, Decay, Beta}),
+          ArrayRef({Query, Key, Updates, Decay, Beta}),
           [&](Input input) { return node.requireFloats(input, 3); }) ||
       std::min({queryHeads, keyHeads, valueHeads}) < 1 ||
       !llvm::isUInt<16>(outputHeads) || (decays && !node.input(Decay)) ||
       (corrects && !node.input(Beta)))
     return node.fail(
         "needs positive numbers of heads, and the inputs of its 'update_rule'");
-  int64_t length = getShape(node.input(Query))[1];
-  if (!requireUnrollable(node, length))
-    return {};
 
-  // One token of an input as `[batch, heads, 1, width]`, with each head
-  // repeated.
-  auto getToken = [&](Input input, int64_t time, int64_t heads,
-                      int64_t repeated) {
-    Sizes sizes = node.getSizes(node.input(input));
-    Value token = node.view(node.pick(node.input(input), 1, time),
-                            {sizes[0], math.number(heads), math.number(1),
-                             math.div(sizes[2], math.number(heads))});
-    return node.repeat(token, 1, math.number(repeated / heads),
-                       ExpressionBuilder::Repeat::Each);
+  // An input as `[time, batch, heads, 1, width]`, with each head repeated.
+  auto getTokens = [&](Input input, int64_t heads, int64_t repeated) {
+    Value x = node.moveAxis(node.input(input), 1, 0);
+    Sizes sizes = node.getSizes(x);
+    return node.repeat(
+        node.view(x, {sizes[0], sizes[1], math.number(heads), math.number(1),
+                      math.div(sizes[2], math.number(heads))}),
+        2, math.number(repeated / heads), ExpressionBuilder::Repeat::Each);
   };
-  Value state = node.input(Past) ? node.input(Past) : node.scalar(0);
-  SmallVector<Value> outputs, states;
-  for (int64_t time : llvm::seq(length)) {
-    Value key = getToken(Key, time, keyHeads, valueHeads),
-          update = getToken(Values, time, valueHeads, valueHeads);
+  LoopInputs loop{.trips = node.getSize(node.input(Query), 1),
+                  .sequences = {getTokens(Query, queryHeads, outputHeads),
+                                getTokens(Key, keyHeads, valueHeads),
+                                getTokens(Updates, valueHeads, valueHeads)}};
+  if (decays)
+    loop.sequences.push_back(node.exp(
+        node.moveAxis(getTokens(Decay, valueHeads, valueHeads), 4, 3)));
+  if (corrects)
+    loop.sequences.push_back(
+        node.unsqueeze(node.moveAxis(node.input(Beta), 1, 0), {3, 4}));
+  if (llvm::is_contained(loop.sequences, Value()))
+    return {};
+  Value keys = loop.sequences[Key];
+  loop.state = {
+      node.input(Past)
+          ? node.input(Past)
+          : node.zeros({node.getSize(keys, 1), math.number(valueHeads),
+                        node.getSize(keys, 4),
+                        node.getSize(loop.sequences[Updates], 4)},
+                       getElementType(keys))};
+
+  Values results = buildLoop(node, loop, [&](ArrayRef<Value> arguments) {
+    Value state = arguments.consume_front(), update = arguments[Updates];
     if (decays)
-      state = node.mul(
-          state, node.exp(node.moveAxis(
-                     getToken(Decay, time, valueHeads, valueHeads), 3, 2)));
-    Value column = node.moveAxis(key, 3, 2);
-    if (corrects) {
-      Value rate = node.unsqueeze(node.pick(node.input(Beta), 1, time), {2, 3});
+      state = node.mul(state, arguments[Updates + 1]);
+    Value column = node.moveAxis(arguments[Key], 3, 2);
+    if (corrects)
       update =
           node.mul(node.sub(update, node.reduce(Combiner::Sum,
                                                 node.mul(column, state), 2)),
-                   rate);
-    }
+                   arguments.back());
     state = node.add(state, node.mul(column, update));
-    Value query = getToken(Query, time, queryHeads, outputHeads);
     Value shared = node.repeat(state, 1, math.number(outputHeads / valueHeads),
                                ExpressionBuilder::Repeat::Each);
-    outputs.push_back(
-        node.unsqueeze(node.flattenFrom(node.matmul(query, shared), 1), 1));
-    states.push_back(node.unsqueeze(state, 1));
-  }
-  node.setOutput(1, state);
-  node.setOutput(2, node.concat(states, 1));
+    Value output = node.flattenFrom(node.matmul(arguments[Query], shared), 1);
+    Values given = {state, node.unsqueeze(output, 0)};
+    if (node.getOutputCount() > 2)
+      given.push_back(node.unsqueeze(state, 0));
+    return given;
+  });
+  if (results.empty())
+    return {};
+  node.setOutput(1, results[0]);
+  if (results.size() > 2)
+    node.setOutput(2, node.moveAxis(results[2], 0, 1));
   float scale = node.getFloat("scale", 0);
   Value width = node.toFloats(node.sizeScalar(
       math.div(node.getSize(node.input(Query), 2), math.number(queryHeads))));
-  return node.mul(node.concat(outputs, 1), scale != 0
-                                               ? node.scalar(scale)
-                                               : node.div(1, node.sqrt(width)));
+  return node.mul(node.moveAxis(results[1], 0, 1),
+                  scale != 0 ? node.scalar(scale)
+                             : node.div(1, node.sqrt(width)));
 }
 
 ArrayRef<Operator> getStatefulOperators() {
   static constexpr Operator operators[] = {
       {"CausalConvWithState", 1, {2, 4}, importCausalConvWithState},
-      {"LinearAttention",
-       1,
-       {3, 6},
-       importLinearAttention,
-       "It is unrolled, so the sequence has a static length of at most 1024."}};
+      {"LinearAttention", 1, {3, 6}, importLinearAttention}};
   return operators;
 }
 

@@ -195,7 +195,9 @@ private:
     int64_t drawn = 0;
     for (auto [number, surveyed, share] : llvm::enumerate(samples, odds)) {
       reached += share;
-      if (runs >= std::ssize(samples) && share > 0)
+      if (!(share > 0))
+        continue;
+      if (runs >= std::ssize(samples))
         weights[number] = surveyed.weight;
       else
         for (; (drawn + 0.5) * total < reached * runs; ++drawn)
@@ -225,8 +227,10 @@ private:
     if (failed(survey->run(sample.inputs, exposed)))
       return failure();
     inputs = sample.inputs;
-    for (const Tensor &like : ArrayRef(exposed).take_front(graph.sites.size()))
-      inputs.emplace_back(like.getType(), like.getShape());
+    for (auto [site, like] : llvm::zip(graph.sites, exposed))
+      inputs.push_back(site.isNested()
+                           ? Tensor(ElementType::Bool, {})
+                           : Tensor(like.getType(), like.getShape()));
     if (failed(disturbed->run(inputs, undisturbed)))
       return failure();
     conformShapes(undisturbed, sample.expected);
@@ -239,9 +243,13 @@ private:
   /// Runs the twin with the errors of `sites`, which have been taken.
   std::optional<double> disturb(ArrayRef<size_t> sites) {
     auto swapErrors = [&] {
-      for (size_t site : sites)
-        std::swap(inputs[inputs.size() - graph.sites.size() + site],
-                  exposed[site]);
+      for (size_t site : sites) {
+        Tensor &input = inputs[inputs.size() - graph.sites.size() + site];
+        if (graph.sites[site].isNested())
+          input.getBytes()[0] ^= 1;
+        else
+          std::swap(input, exposed[site]);
+      }
     };
     swapErrors();
     LogicalResult result = disturbed->run(inputs, outputs);

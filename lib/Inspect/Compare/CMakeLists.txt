@@ -13,6 +13,7 @@ qopt_add_library(CompareMath
 
 qopt_add_library(Compare MLIR
   SOURCES
-    Attribution.cpp Compare.cpp Layers.cpp Measure.cpp Originals.cpp
+    Attribution.cpp Compare.cpp
+    Expose.cpp Layers.cpp Measure.cpp Originals.cpp
     Print.cpp Probes.cpp
   LINKS QoptCompareMath QoptJit QoptExplain)

@@ -3,6 +3,7 @@
 #include "IR/Analysis/PatternMatcher.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
+#include "IR/Dialect/Graphs.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -59,10 +60,13 @@ public:
 
   LayerGraph find(const PatternTable &table) {
     auto isEligible = [](Operation *op) { return !isScaling(op); };
-    for (Match &match : findMatches(block, table, constants, isEligible))
-      for (Operation *op : match.ops)
-        kernels[op] = match.ops;
-    for (Operation &op : block) {
+    for (Block *each : collectGraphs(block))
+      for (Match &match : findMatches(*each, table, constants, isEligible))
+        for (Operation *op : match.ops)
+          kernels[op] = match.ops;
+    SmallVector<Operation *> ops = collectOps(block);
+    for (Operation &op : llvm::make_pointee_range(ops)) {
+      positions.try_emplace(&op, positions.size());
       if (op.getNumResults() != 1 || constants.contains(op.getResult(0)))
         continue;
       if (auto quantize = dyn_cast<QuantizeOp>(op))
@@ -214,8 +218,8 @@ private:
   void sortLayers() {
     auto order = llvm::to_vector(llvm::seq<size_t>(graph.layers.size()));
     llvm::sort(order, [&](size_t lhs, size_t rhs) {
-      return graph.results[lhs].getDefiningOp()->isBeforeInBlock(
-          graph.results[rhs].getDefiningOp());
+      return positions.at(graph.results[lhs].getDefiningOp()) <
+             positions.at(graph.results[rhs].getDefiningOp());
     });
     std::vector<Layer> layers = std::exchange(graph.layers, {});
     std::vector<Value> results = std::exchange(graph.results, {});
@@ -246,6 +250,7 @@ private:
   Block &block;
   ConstantValues constants;
   LayerGraph graph;
+  DenseMap<Operation *, size_t> positions;
   DenseMap<Operation *, SmallVector<Operation *>> kernels;
   std::map<std::pair<StringRef, StringRef>, size_t> numbers;
   DenseMap<Value, Provenance> provenances;

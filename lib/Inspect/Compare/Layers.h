@@ -25,6 +25,9 @@ struct Layer {
 /// Where a weight or an activation loses precision.
 struct RoundingSite {
   bool isWeight() const { return !llvm::isa<QuantizeOp>(op); }
+  bool isNested() const {
+    return !llvm::isa<mlir::func::FuncOp>(op->getParentOp());
+  }
   CodeGrid getGrid() const {
     const Quantization &codes = group.quantization;
     return {codes.codes, codes.params, codes.axis};

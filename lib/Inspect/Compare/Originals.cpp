@@ -5,6 +5,7 @@
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Interpreter/Interpreter.h"
 
 #include <cmath>
@@ -19,16 +20,17 @@ using OpPairs = DenseMap<Operation *, Operation *>;
 /// Pairs the ops of two functions that have one name and kind, in their order.
 OpPairs pairOps(Block &quantized, Block &floats) {
   DenseMap<std::pair<StringRef, StringRef>, SmallVector<Operation *, 1>> named;
-  for (Operation &op : llvm::reverse(floats))
-    if (getRole(&op))
-      named[{getSourceName(&op), getKind(&op)}].push_back(&op);
+  SmallVector<Operation *> floatOps = collectOps(floats);
+  for (Operation *op : llvm::reverse(floatOps))
+    if (getRole(op))
+      named[{getSourceName(op), getKind(op)}].push_back(op);
   OpPairs pairs;
-  for (Operation &op : quantized) {
-    if (!getRole(&op) || op.hasAttr(attr::sharing))
+  for (Operation *op : collectOps(quantized)) {
+    if (!getRole(op) || op->hasAttr(attr::sharing))
       continue;
-    auto &left = named[{getSourceName(&op), getKind(&op)}];
+    auto &left = named[{getSourceName(op), getKind(op)}];
     if (!left.empty())
-      pairs[&op] = left.pop_back_val();
+      pairs[op] = left.pop_back_val();
   }
   return pairs;
 }
@@ -166,7 +168,9 @@ std::vector<Original> recoverOriginals(ArrayRef<RoundingSite> sites,
   std::vector<Original> originals;
   if (sites.empty())
     return originals;
-  auto pairs = pairOps(*sites.front().op->getBlock(), floatFunction.front());
+  auto pairs =
+      pairOps(sites.front().op->getParentOfType<func::FuncOp>().front(),
+              floatFunction.front());
   for (const RoundingSite &site : sites) {
     if (site.isWeight()) {
       originals.push_back(recoverWeight(site, pairs));

@@ -1,6 +1,9 @@
 #include "Inspect/Compare/Probes.h"
 
+#include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
+#include "Inspect/Compare/Expose.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -22,8 +25,33 @@ public:
         function(cast<func::FuncOp>(mapping.lookup(&*source.function))) {}
 
   Value lookUp(Value original) const { return mapping.lookup(original); }
-  Value addInput(Value like) {
-    return function.front().addArgument(like.getType(), like.getLoc());
+  Value addInput(Type type) {
+    return function.front().addArgument(type, function.getLoc());
+  }
+
+  /// What the rounding of a site's weight adds to `result`, which its op gives.
+  Value buildWeightError(OpBuilder &builder, size_t site, Value result) const {
+    const Original &original = source.originals[site];
+    // The op is linear in its weight and bias.
+    Operation *error = builder.clone(*result.getDefiningOp());
+    setWeights(error, original.weightError, original.biasError);
+    if (auto conv = dyn_cast<ConvOp>(error); conv && !original.biasError)
+      conv.getBiasMutable().clear();
+    if (auto matmul = dyn_cast<MatMulOp>(error); matmul && !original.biasError)
+      matmul.getBiasMutable().clear();
+    return error->getResult(0);
+  }
+
+  /// `value` with the error of its site.
+  Value buildRounded(GraphBuilder &builder, size_t site, Value value) const {
+    if (auto op = dyn_cast<QuantizeOp>(source.graph.sites[site].op))
+      return builder.dequantize(builder.quantize(
+          value, getElementType(op.getResult()), op.getDivide()));
+    if (!source.originals[site].weightError)
+      return value;
+    return builder.elementwise(
+        Function::Add,
+        {value, buildWeightError(builder.getBuilder(), site, value)});
   }
 
   /// Gives `op`, which has a weight, these constants of the Q/DQ function.
@@ -37,7 +65,9 @@ public:
     DenseMap<Operation *, size_t> sites;
     for (auto [number, site] : llvm::enumerate(source.graph.sites))
       sites[site.op] = number;
-    for (Operation &op : source.function->getRegion(0).front()) {
+    SmallVector<Operation *> ops =
+        collectOps(source.function->getRegion(0).front());
+    for (Operation &op : llvm::make_pointee_range(ops)) {
       auto site = sites.find(&op);
       if (isa<QuantizeOp>(op))
         bypass(&op, site == sites.end()
@@ -52,11 +82,13 @@ public:
   void returnLayers(SmallVector<Value> first) {
     for (Value result : source.graph.results)
       first.push_back(lookUp(result));
+    expose(function.front(), first);
     function.front().getTerminator()->setOperands(first);
   }
 
   Module finish() {
     Block &body = function.front();
+    function.walk(captureOutsideValues);
     function.removeArgAttrsAttr();
     function.removeResAttrsAttr();
     function.setType(
@@ -115,18 +147,10 @@ ProbeBuilder::Module ProbeBuilder::buildSurvey() const {
   Copy copy(*this);
   SmallVector<Value> exposed;
   copy.removeRounding([&](GraphBuilder &builder, size_t site, Value value) {
-    const Original &original = originals[site];
-    exposed.push_back(value);
-    if (!original.weightError)
-      return value;
-    // The op is linear in its weight and bias.
-    Operation *error = builder.getBuilder().clone(*value.getDefiningOp());
-    copy.setWeights(error, original.weightError, original.biasError);
-    if (auto conv = dyn_cast<ConvOp>(error); conv && !original.biasError)
-      conv.getBiasMutable().clear();
-    if (auto matmul = dyn_cast<MatMulOp>(error); matmul && !original.biasError)
-      matmul.getBiasMutable().clear();
-    exposed.back() = error->getResult(0);
+    exposed.push_back(
+        originals[site].weightError
+            ? copy.buildWeightError(builder.getBuilder(), site, value)
+            : value);
     return value;
   });
   copy.returnLayers(std::move(exposed));
@@ -154,9 +178,16 @@ static Value fitError(GraphBuilder &graph, Value error, Value value) {
 
 ProbeBuilder::Module ProbeBuilder::buildDisturbed() const {
   Copy copy(*this);
-  bool readsSizes = !func::FuncOp(function).getOps<ReadSizeOp>().empty();
-  copy.removeRounding([&](GraphBuilder &builder, size_t, Value value) {
-    Value error = copy.addInput(value);
+  bool readsSizes = containsOp<ReadSizeOp, ControlFlowOpInterface>(function);
+  copy.removeRounding([&](GraphBuilder &builder, size_t site, Value value) {
+    if (graph.sites[site].isNested()) {
+      Value isRounded = copy.addInput(
+          RankedTensorType::get({}, builder.getBuilder().getI1Type()));
+      return builder.elementwise(
+          Function::Select,
+          {isRounded, copy.buildRounded(builder, site, value), value});
+    }
+    Value error = copy.addInput(value.getType());
     return builder.elementwise(
         Function::Add,
         {value, readsSizes ? fitError(builder, error, value) : error});

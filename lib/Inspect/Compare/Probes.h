@@ -29,7 +29,9 @@ public:
   /// weight's rounding would add to its op's result.
   Module buildSurvey() const;
 
-  /// The twin with one more input for each site, which is added there.
+  /// The twin with one more input for each site, which is added there. A site
+  /// in a branch or a loop may run any number of times, so its input is a flag
+  /// that turns its rounding on.
   Module buildDisturbed() const;
 
 private:

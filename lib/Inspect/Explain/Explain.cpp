@@ -91,10 +91,10 @@ OpExplanation explainOp(Operation *op) {
   row.computesReals = row.role == Role::Contraction ||
                       isFloatTensor(op->getResult(0)) ||
                       holdsCodes(op->getResult(0));
-  if (!isa<func::FuncOp>(op->getParentOp()))
+  if (!isa<func::FuncOp, ControlFlowOpInterface>(op->getParentOp()))
     row.floatReason =
         ("it is inside '" + op->getParentOp()->getName().getStringRef() +
-         "', and qopt does not quantize inside regions")
+         "', and qopt quantizes only inside its own branches and loops")
             .str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
     row.floatReason = reason.str();
@@ -121,7 +121,7 @@ OpExplanation explainOp(Operation *op) {
 
 /// The ops of `entry` and of all that it calls, in regions too, but not in
 /// epilogues.
-SmallVector<Operation *> collectOps(func::FuncOp entry) {
+SmallVector<Operation *> collectReachableOps(func::FuncOp entry) {
   SmallVector<Operation *> ops;
   llvm::SetVector<Operation *> functions;
   functions.insert(entry);
@@ -147,7 +147,7 @@ bool needsRow(Operation *op, const ConstantValues &constants) {
                   : countForeignMultiplyAdds(op).has_value())
     return true;
   return givesOneTensor(op) && !op->hasAttr(attr::sharing) &&
-         !isa<QuantizeOp, DequantizeOp, BitcastOp>(op);
+         !isa<QuantizeOp, DequantizeOp, BitcastOp, ControlFlowOpInterface>(op);
 }
 
 bool readsCodes(Operation *op) {
@@ -218,7 +218,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
                     .kind = "input",
                     .result = explainResult(argument)});
   ConstantValues constants(*module);
-  for (Operation *op : collectOps(*function)) {
+  for (Operation *op : collectReachableOps(*function)) {
     if (!needsRow(op, constants))
       continue;
     rows.push_back(explainOp(op));
@@ -228,7 +228,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
   if (failed(fuse(*module, "")))
     return failure();
   std::vector<bool> survives(rows.size());
-  for (Operation *op : collectOps(*function)) {
+  for (Operation *op : collectReachableOps(*function)) {
     if (isa<QuantizeOp, DequantizeOp, ConstantOp>(op))
       continue;
     auto numbers = findRows(op);

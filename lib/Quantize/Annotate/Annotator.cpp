@@ -3,6 +3,7 @@
 #include "IR/Analysis/PatternMatcher.h"
 #include "IR/Analysis/Precision.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Dialect/Types.h"
 #include "Quantize/Annotate/Requests.h"
 #include "Quantize/Annotate/SpecMaker.h"
@@ -34,9 +35,9 @@ bool hasSpecOnSite(Value value) {
 
 class Annotator {
 public:
-  Annotator(func::FuncOp function, const Recipe &recipe)
-      : block(function.front()), recipe(recipe), constants(function),
-        requests(function, recipe), specs(recipe, function.getContext()) {}
+  Annotator(Block &block, const Recipe &recipe, const Requests &requests)
+      : block(block), recipe(recipe), constants(block), requests(requests),
+        specs(recipe, block.getParent()->getContext()) {}
 
   LogicalResult run(const PatternTable &table,
                     DenseSet<StringRef> &usedPatterns) {
@@ -78,7 +79,8 @@ public:
 private:
   bool computesFloats(Operation *op) const {
     return op->getNumResults() == 1 && isFloatTensor(op->getResult(0)) &&
-           !constants.contains(op->getResult(0)) && !isa<DequantizeOp>(op);
+           !constants.contains(op->getResult(0)) &&
+           !isa<DequantizeOp, ControlFlowOpInterface>(op);
   }
 
   bool isAvailableAsInteger(Value value, bool acceptsArguments) const {
@@ -301,7 +303,7 @@ private:
   Block &block;
   const Recipe &recipe;
   ConstantValues constants;
-  Requests requests;
+  const Requests &requests;
   SpecMaker specs;
   /// The values that an integer op gives, with their spec if they have one.
   DenseMap<Value, Attribute> integerValues;
@@ -313,7 +315,11 @@ private:
 LogicalResult annotateFunction(func::FuncOp function, const Recipe &recipe,
                                const PatternTable &table,
                                DenseSet<StringRef> &usedPatterns) {
-  return Annotator(function, recipe).run(table, usedPatterns);
+  Requests requests(function, recipe);
+  for (Block *graph : collectGraphs(function.front()))
+    if (failed(Annotator(*graph, recipe, requests).run(table, usedPatterns)))
+      return failure();
+  return success();
 }
 
 } // namespace qopt

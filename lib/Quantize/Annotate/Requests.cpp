@@ -2,6 +2,7 @@
 
 #include "IR/Analysis/Precision.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Graphs.h"
 #include "Quantize/Annotate/Annotator.h"
 
 using namespace mlir;
@@ -13,13 +14,24 @@ Requests::Requests(func::FuncOp function, const Recipe &recipe)
   for (BlockArgument input : function.getArguments())
     if (llvm::is_contained(recipe.untrustedInputs, input.getArgNumber()))
       untrusted[input] = input;
-  for (Operation &op : function.getOps())
-    for (Value operand : op.getOperands())
-      // A size says nothing of the values.
-      if (Value input = untrusted.lookup(operand))
-        for (Value result : op.getResults())
-          if (isa<TensorType>(result.getType()))
-            untrusted.try_emplace(result, input);
+  auto pass = [&](Value from, ValueRange to) {
+    // A size says nothing of the values.
+    if (Value input = untrusted.lookup(from))
+      for (Value value : to)
+        if (isa<TensorType>(value.getType()))
+          untrusted.try_emplace(value, input);
+  };
+  for (Operation *op : collectOps(function.front())) {
+    for (Value operand : op->getOperands())
+      pass(operand, op->getResults());
+    auto control = dyn_cast<ControlFlowOpInterface>(op);
+    if (!control)
+      continue;
+    for (Block &graph : getGraphs(control))
+      for (auto [input, argument] :
+           llvm::zip_equal(control.getInputs(), graph.getArguments()))
+        pass(input, argument);
+  }
 }
 
 void Requests::markOp(Operation *op) const {

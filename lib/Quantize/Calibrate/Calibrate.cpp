@@ -129,6 +129,8 @@ public:
                                            : gather(observations, *chosen);
     if (failed(table))
       return failure();
+    if (replaceUnseenRanges(module, observations, *table))
+      observations = findObservations(module);
     if (separateUnevenJoins(module, observations, *table))
       observations = findObservations(module);
     return success(succeeded(setRanges(observations, *table)) &&

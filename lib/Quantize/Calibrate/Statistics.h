@@ -77,6 +77,13 @@ inline constexpr int64_t statisticsVersion = 2;
 llvm::Expected<StatisticsTable> readStatistics(llvm::StringRef path);
 llvm::Error writeStatistics(llvm::StringRef path, const StatisticsTable &table);
 
+/// In branches and loops, takes out the observations that saw nothing, gives
+/// the layers that read them dynamic scales, and warns. Says whether there were
+/// any.
+bool replaceUnseenRanges(mlir::ModuleOp module,
+                         llvm::ArrayRef<Observation> observations,
+                         const StatisticsTable &table);
+
 /// Takes out of integers each join, such as a concat, whose one scale would
 /// erase one of its inputs. Returns whether there was any.
 bool separateUnevenJoins(mlir::ModuleOp module,

@@ -1,6 +1,7 @@
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
 #include "Quantize/Calibrate/Statistics.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -29,61 +30,106 @@ static void printMeaning(Operation *op, raw_ostream &stream) {
   for (NamedAttribute attribute : op->getAttrDictionary())
     if (!attribute.getName().strref().starts_with("qopt."))
       stream << attribute.getName() << attribute.getValue();
+  if (isa<ControlFlowOpInterface>(op))
+    return;
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
       nested.print(stream,
                    OpPrintingFlags().printGenericOpForm().useLocalScope());
 }
 
-std::vector<Observation> findObservations(ModuleOp module) {
-  SymbolTable symbols(module);
-  ConstantValues constants(module);
+namespace {
+
+/// Names each value by a hash of all that computes it.
+class KeyFinder {
+public:
+  explicit KeyFinder(ModuleOp module) : symbols(module), constants(module) {}
+
+  void visitFunction(func::FuncOp function) {
+    for (BlockArgument argument : function.getArguments())
+      hashes[argument] = hash(
+          llvm::formatv("{0} {1}", argument.getArgNumber(), argument.getType())
+              .str());
+    for (Operation &op : function.getOps())
+      visit(op);
+  }
+
   std::vector<Observation> observations;
-  DenseMap<Value, std::string> hashes;
-  Region spelled;
-  auto visit = [&](Operation &op) {
-    if (auto observe = dyn_cast<ObserveOp>(op)) {
-      auto observer =
-          symbols.lookup<ObserverOp>(observe.getObserverAttr().getAttr());
-      std::string key = hashes.lookup(observe.getInput());
-      hashes[observe] = key;
-      if (std::optional<int64_t> axis = getSpecAxis(observer.getSpec()))
-        key += "/" + std::to_string(*axis);
-      observations.push_back({observe, observer, std::move(key),
-                              constants.contains(observe.getInput())});
-      return;
-    }
+
+private:
+  void visit(Operation &op) {
+    if (auto observe = dyn_cast<ObserveOp>(op))
+      return visitObserve(observe);
+    if (auto norm = dyn_cast<RmsNormOp>(op))
+      return visitSpelledForm(norm);
     std::string text;
     llvm::raw_string_ostream stream(text);
     printMeaning(&op, stream);
     for (Value operand : op.getOperands())
       stream << hashes[operand];
+    if (auto control = dyn_cast<ControlFlowOpInterface>(op))
+      visitGraphs(control, text);
     for (OpResult result : op.getResults()) {
       stream << result.getType();
       hashes[result] = hash(text);
     }
-  };
-  for (auto function : module.getOps<func::FuncOp>()) {
-    for (BlockArgument argument : function.getArguments())
-      hashes[argument] = hash(
-          llvm::formatv("{0} {1}", argument.getArgNumber(), argument.getType())
-              .str());
-    for (Operation &op : function.getOps()) {
-      auto norm = dyn_cast<RmsNormOp>(op);
-      if (!norm) {
+  }
+
+  void visitObserve(ObserveOp observe) {
+    auto observer =
+        symbols.lookup<ObserverOp>(observe.getObserverAttr().getAttr());
+    std::string key = hashes.lookup(observe.getInput());
+    hashes[observe] = key;
+    if (std::optional<int64_t> axis = getSpecAxis(observer.getSpec()))
+      key += "/" + std::to_string(*axis);
+    observations.push_back({observe, observer, std::move(key),
+                            constants.contains(observe.getInput())});
+  }
+
+  /// Statistics that were saved for its spelled form describe it too.
+  void visitSpelledForm(RmsNormOp norm) {
+    OpBuilder builder(norm.getContext());
+    builder.setInsertionPointToEnd(&spelled.emplaceBlock());
+    GraphBuilder graph(builder, norm.getLoc());
+    Value result = norm.decompose(graph);
+    for (Operation &op : spelled.back())
+      visit(op);
+    hashes[norm] = hashes.lookup(result);
+  }
+
+  /// `text` describes the op and its operands, and gains what it returns.
+  void visitGraphs(ControlFlowOpInterface control, std::string &text) {
+    llvm::raw_string_ostream stream(text);
+    for (Block &graph : getGraphs(control)) {
+      // A loop's state depends on its own graph.
+      if (control.getCarried() > 0)
+        for (Operation *op : collectOps(graph))
+          if (!isa<ObserveOp>(op))
+            printMeaning(op, stream);
+      std::string context = hash(text);
+      for (BlockArgument argument : graph.getArguments())
+        hashes[argument] =
+            hash(context + std::to_string(argument.getArgNumber()));
+      for (Operation &op : graph)
         visit(op);
-        continue;
-      }
-      // Statistics that were saved for its spelled form describe it too.
-      OpBuilder builder(module.getContext());
-      builder.setInsertionPointToEnd(&spelled.emplaceBlock());
-      GraphBuilder graph(builder, norm.getLoc());
-      Value result = norm.decompose(graph);
-      llvm::for_each(spelled.back(), visit);
-      hashes[norm] = hashes.lookup(result);
+      for (Value returned : graph.back().getOperands())
+        stream << hashes[returned];
     }
   }
-  return observations;
+
+  SymbolTable symbols;
+  ConstantValues constants;
+  DenseMap<Value, std::string> hashes;
+  Region spelled;
+};
+
+} // namespace
+
+std::vector<Observation> findObservations(ModuleOp module) {
+  KeyFinder finder(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    finder.visitFunction(function);
+  return std::move(finder.observations);
 }
 
 } // namespace qopt

@@ -104,7 +104,8 @@ public:
       : observers(observers), constants(function) {
     DenseSet<Operation *> beforeLayers, afterLayers;
     auto isLayer = [](Operation *op) {
-      return getRole(op) == Role::Contraction;
+      return getRole(op) == Role::Contraction ||
+             isa<ControlFlowOpInterface>(op);
     };
     for (Operation &op : llvm::reverse(function.front()))
       if (isLayer(&op) || llvm::any_of(op.getUsers(), [&](Operation *user) {

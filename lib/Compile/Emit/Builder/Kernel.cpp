@@ -14,14 +14,13 @@ static constexpr int64_t minParallelCycles = 8000;
 
 enum Slot : int64_t { ResultSlot, StatusSlot, FirstInputSlot };
 
-KernelLibrary::KernelLibrary(const Unit &unit)
-    : Unit(unit), module(ModuleOp::create(function.getLoc(), name)),
-      reifier(sizes.table) {
-  function->getParentOfType<ModuleOp>().push_back(module);
+KernelModule::KernelModule(ModuleOp parent)
+    : module(ModuleOp::create(parent.getLoc(), name)) {
+  parent.push_back(module);
 }
 
-SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> kernel,
-                                 StringRef kind) {
+SymbolRefAttr KernelModule::add(OwningOpRef<func::FuncOp> kernel,
+                                StringRef kind) {
   using Equivalence = OperationEquivalence;
   llvm::hash_code hash{};
   kernel->walk([&](Operation *op) {
@@ -47,9 +46,10 @@ SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> kernel,
 }
 
 Value KernelLibrary::reify(const Extent &size) {
-  OpBuilder builder(function.getContext());
+  Location location = getGraph().getParentOp()->getLoc();
+  OpBuilder builder(location.getContext());
   builder.setInsertionPointToEnd(&prologue);
-  return reifier.reify(builder, function.getLoc(), size);
+  return reifier.reify(builder, location, size);
 }
 
 Kernel::Kernel(KernelLibrary &library, Operation *op, Extents shape,
@@ -151,10 +151,11 @@ Value Kernel::finish(StringRef kind, const Extent &multiplyAdds) {
   auto type = RankedTensorType::get(getStaticSizes(shape), element);
   Extent isSerial = totalCycles.isLess(minParallelCycles);
   OpBuilder graph(op);
-  auto launch = LaunchOp::create(graph, op->getLoc(), Type(type),
-                                 library.add(std::move(function), kind), inputs,
-                                 tasks.getConstant().value_or(0), isSerial == 1,
-                                 multiplyAdds.getConstant().value_or(0));
+  auto launch =
+      LaunchOp::create(graph, op->getLoc(), Type(type),
+                       library.kernels.add(std::move(function), kind), inputs,
+                       tasks.getConstant().value_or(0), isSerial == 1,
+                       multiplyAdds.getConstant().value_or(0));
   if (!tasks.isStatic())
     launch.getMoreTasksMutable().assign(library.reify(tasks));
   if (!isSerial.isStatic())

@@ -10,26 +10,36 @@
 namespace qopt::codegen {
 
 /// The module of kernels, in which equal functions stand once.
-class KernelLibrary : public Unit {
+class KernelModule {
 public:
   static constexpr llvm::StringLiteral name = "kernels";
 
-  explicit KernelLibrary(const Unit &unit);
+  explicit KernelModule(mlir::ModuleOp parent);
 
-  mlir::ModuleOp getModule() const { return module; }
+  mlir::ModuleOp get() const { return module; }
   mlir::SymbolRefAttr add(mlir::OwningOpRef<mlir::func::FuncOp> kernel,
                           llvm::StringRef kind);
+
+private:
+  mlir::ModuleOp module;
+  std::multimap<size_t, mlir::func::FuncOp> kernelsByHash;
+};
+
+/// A graph whose ops are becoming launches.
+class KernelLibrary : public Unit {
+public:
+  KernelLibrary(const Unit &unit, KernelModule &kernels)
+      : Unit(unit), kernels(kernels), reifier(sizes.table) {}
 
   /// An `index` value, which is computed in `prologue`.
   Value reify(const Extent &size);
 
-  /// What is to stand at the start of the function.
+  KernelModule &kernels;
+  /// What is to stand at the start of the graph.
   mlir::Block prologue;
 
 private:
-  mlir::ModuleOp module;
   SizeReifier reifier;
-  std::multimap<size_t, mlir::func::FuncOp> kernelsByHash;
 };
 
 /// Emits the body of a kernel that computes one tensor.
