@@ -101,7 +101,8 @@ qopt_status qopt_set_shapes(qopt_context *context,
 
 /* Takes the address of each input and of each output. Outputs must overlap
  * neither inputs nor each other. The address of a late output is ignored.
- * Allocates nothing, unless sizes in the model depend on the data. */
+ * Allocates nothing, unless sizes in the model depend on the data, or a
+ * branch or a loop needs more memory than it did before. */
 qopt_status qopt_run(qopt_context *context, const void *const *inputs,
                      void *const *outputs);
 

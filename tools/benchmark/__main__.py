@@ -13,11 +13,13 @@ from . import (
     host,
     kinds,
     kinds_report,
+    layers,
     report,
     scaling,
     scoreboard,
     summary,
     training,
+    unedited,
 )
 from .kinds_models import ABLATED, KINDS
 from .models import DEFAULT_MODELS, MODELS, Model
@@ -48,12 +50,16 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--scaling", action="store_true", help="needs no data and no peers")
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
-    parser.add_argument("--model", action="append", choices=MODELS | KINDS, help="may be repeated")
+    job.add_argument("--layers", action="store_true", help="time single layers against a peer")
+    names = [*(MODELS | KINDS), *unedited.MODELS, *layers.TITLES]
+    parser.add_argument(
+        "--model", action="append", choices=names, metavar="NAME", help="may be repeated"
+    )
     parser.add_argument(
         "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; no data: 3 or 5)"
     )
     parser.add_argument(
-        "--only", choices=[*comparison.PARTS, "ablation", "kinds"], help="measure one thing"
+        "--only", choices=[*comparison.PARTS, "ablation", "kinds", "unedited"], help="measure one thing"
     )
     parser.add_argument(
         "--refinement",
@@ -71,10 +77,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     skip.add_argument("--onnxruntime", action="store_true", help="leave out the other peers")
     options = parser.parse_args()
-    if unfit := sorted(set(options.model or ()) - set(models_of(options.only))):
-        parser.error(f"--model {unfit[0]} is not one of {', '.join(models_of(options.only))}")
-    if options.only == "kinds" and (options.skip_peers or not options.data):
-        parser.error("--only kinds needs a data folder and ONNX Runtime")
+    names = list(unedited.MODELS if options.only == "unedited" else models_of(options.only))
+    if options.layers:
+        names = list(layers.TITLES)
+    if unfit := sorted(set(options.model or ()) - set(names)):
+        parser.error(f"--model {unfit[0]} is not one of {', '.join(names)}")
+    if options.only in ("kinds", "unedited") and (options.skip_peers or not options.data):
+        parser.error(f"--only {options.only} needs a data folder and ONNX Runtime")
     if (options.scaling or options.training) and options.skip_qopt:
         parser.error("--scaling and --training measure qopt")
     if options.chart and (
@@ -162,6 +171,12 @@ def main() -> None:
             print(codec_speed.measure(options.build, options.rounds or 5))
         elif options.training:
             print(training.measure(qopt, folder, options.rounds or 3, options.only))
+        elif options.layers:
+            print(layers.measure(qopt, folder, options.model or (), options.rounds or 5))
+        elif options.only == "unedited":
+            peers = environments.peers(folder)
+            space = Workspace(KINDS["whisper"].model, options.data, folder, peers, None)
+            unedited.report(qopt, space, options.data, folder, options.model or ())
         elif options.only == "kinds":
             compare_kinds(options, qopt, folder)
         else:

@@ -34,13 +34,20 @@ EXPORT_PINS = {
     "onnxscript": "0.5.6",
     "transformers": "5.27.1",
 }
+# Optimum needs an older Transformers.
+OPTIMUM_PINS = {
+    **{name: EXPORT_PINS[name] for name in ("torch", "torchvision", "timm", "onnx")},
+    "transformers": "4.57.6",
+    "optimum-onnx": "0.1.0",
+    "onnxruntime": PEER_PINS["onnxruntime"],
+}
 SPEECH_PINS = {
     "piper-tts": "1.8.0",
     "huggingface-hub": "2.8.0",
     **{name: PEER_PINS[name] for name in ("onnxruntime", "onnx", "numpy")},
 }
-# conda-forge does not have the pinned version.
-PYPI_ONLY = ("transformers",)
+# conda-forge does not have the pinned versions.
+PYPI_ONLY = ("transformers", "optimum-onnx", "onnxruntime")
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,14 @@ def speech(parent: Path) -> Environment:
     return _provide("QOPT_SPEECH_ENV", parent / "speech-env", SPEECH_PINS, _from_pypi)
 
 
-def exporter(parent: Path) -> Environment:
+def _with_pytorch() -> Installer:
     # PyPI's PyTorch brings gigabytes of CUDA with it.
-    install = _from_conda_forge if shutil.which("micromamba") else _from_pypi
-    return _provide("QOPT_EXPORT_ENV", parent / "export-env", EXPORT_PINS, install)
+    return _from_conda_forge if shutil.which("micromamba") else _from_pypi
+
+
+def optimum(parent: Path) -> Environment:
+    return _provide("QOPT_OPTIMUM_ENV", parent / "optimum-env", OPTIMUM_PINS, _with_pytorch())
+
+
+def exporter(parent: Path) -> Environment:
+    return _provide("QOPT_EXPORT_ENV", parent / "export-env", EXPORT_PINS, _with_pytorch())

@@ -118,7 +118,7 @@ class Workspace:
         def convert(output: Path) -> Command:
             calibration, evaluation = self._calibration, self._evaluation
             if dataset.spoken:
-                speech = self._convert(SPEECH, self._parent / f"speech-{self._key(SPEECH)}")
+                speech = self.speech
                 calibration, evaluation = [speech / "calibration.npz"], [speech / "evaluation.npz"]
             worker = self.environment(dataset.environment).worker(dataset.worker)
             command = [*worker, output, *dataset.arguments]
@@ -127,6 +127,11 @@ class Workspace:
             return [*command, "--calibration", *calibration, "--evaluation", *evaluation]
 
         return cached(folder, convert)
+
+    @property
+    def speech(self) -> Path:
+        """The folder of the model's sentences, spoken."""
+        return self._convert(SPEECH, self._parent / f"speech-{self._key(SPEECH)}")
 
     @cached_property
     def _data(self) -> Path:

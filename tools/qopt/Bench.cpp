@@ -34,8 +34,8 @@ std::vector<Tensor> makeUpInputs(ArrayRef<Port> ports) {
 
 struct Timings {
   std::vector<double> runs;
-  /// Each launch's total over all runs.
-  llvm::MapVector<LaunchOp, double> launches;
+  /// Each launch's total over all runs, and how often it ran.
+  llvm::MapVector<LaunchOp, std::pair<double, int64_t>> launches;
 };
 
 /// Runs `count` times; or if that is 0, ten times and for `duration` at least.
@@ -46,7 +46,9 @@ LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
   RunHooks hooks;
   if (profiles)
     hooks.profile = [&](LaunchOp launch, double seconds) {
-      timings.launches[launch] += 1e3 * seconds;
+      auto &[total, calls] = timings.launches[launch];
+      total += 1e3 * seconds;
+      ++calls;
     };
   std::vector<Tensor> outputs;
   Clock::time_point end = Clock::now() + duration;
@@ -63,6 +65,8 @@ LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
 }
 
 int64_t countBytes(Value tensor) {
+  if (!getTensorType(tensor).hasStaticShape())
+    return 0;
   return countElements(getShape(tensor)) *
          getByteWidth(*getStorage(tensor.getType()));
 }
@@ -82,7 +86,9 @@ std::vector<ProfileRow> makeProfile(const Timings &timings, const Peak &peak,
                                     int threads) {
   std::vector<ProfileRow> rows;
   double between = llvm::sum_of(timings.runs);
-  for (auto [launch, total] : timings.launches) {
+  for (auto [launch, found] : timings.launches) {
+    auto [total, calls] = found;
+    int64_t trips = llvm::divideNearest(calls, timings.runs.size());
     int64_t bytes = countBytes(launch.getResult());
     for (Value operand : launch.getInputs())
       bytes += countBytes(operand);
@@ -91,7 +97,8 @@ std::vector<ProfileRow> makeProfile(const Timings &timings, const Peak &peak,
     rows.push_back({name.empty() ? "(conversion)" : name.str(),
                     launch.getKernel().getLeafReference().str(),
                     total / timings.runs.size(),
-                    static_cast<int64_t>(launch.getMultiplyAdds()), bytes});
+                    static_cast<int64_t>(launch.getMultiplyAdds()) * trips,
+                    bytes * trips});
     if (ProfileRow &row = rows.back(); row.multiplyAdds)
       row.peakShare = 1e3 * row.multiplyAdds / row.milliseconds /
                       (threads * peak.get(launch));

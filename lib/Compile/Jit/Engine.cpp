@@ -4,8 +4,6 @@
 #include "IR/Interpreter/Interpreter.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 
-#include "mlir/IR/Verifier.h"
-
 using namespace mlir;
 
 namespace qopt {
@@ -75,10 +73,7 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
       return failure();
     if (isReference) {
       FailureOr<std::vector<Tensor>> results =
-          interpret(specialized, inputs, [](func::FuncOp function) {
-            return success(succeeded(refineShapes(function)) &&
-                           succeeded(verify(function)));
-          });
+          interpret(specialized, inputs, refineAndVerify);
       if (succeeded(results))
         outputs = std::move(*results);
       return results;

@@ -68,12 +68,14 @@ LogicalResult LoopOp::verifyRegions() {
     shape[0] = anySize;
     collected = cast<RankedTensorType>(collected).clone(shape);
   }
+  // With no trip, the results need not fit what a trip would return.
+  SmallVector<Type> state(
+      ValueRange(getBody().getArguments().take_front(carried)).getTypes());
+  llvm::copy(state, returned.begin());
   if (failed(verifyGraphs(*this, returned)))
     return failure();
-  Block &graph = getBody().front();
-  return verifyFit(*this, "(C3) returns the state",
-                   graph.back().getOperands().take_front(carried).getTypes(),
-                   ValueRange(graph.getArguments()).take_front(carried));
+  return verifyFit(*this, "(C3) ends with the state",
+                   getResults().take_front(carried).getTypes(), state);
 }
 
 } // namespace qopt

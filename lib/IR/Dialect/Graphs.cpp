@@ -3,7 +3,7 @@
 #include "IR/Dialect/Types.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -68,9 +68,9 @@ void captureOutsideValues(ControlFlowOpInterface op) {
           outside.insert(operand);
   for (Value value : outside) {
     for (Block &graph : getGraphs(op))
-      replaceAllUsesInRegionWith(
-          value, graph.addArgument(value.getType(), value.getLoc()),
-          *graph.getParent());
+      value.replaceUsesWithIf(
+          graph.addArgument(value.getType(), value.getLoc()),
+          [&](OpOperand &use) { return use.getOwner()->getBlock() == &graph; });
     op.getInputsMutable().append(value);
   }
 }

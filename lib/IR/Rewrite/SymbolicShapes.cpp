@@ -121,6 +121,10 @@ LogicalResult refineShapes(func::FuncOp function) {
   return success();
 }
 
+LogicalResult refineAndVerify(func::FuncOp function) {
+  return failed(refineShapes(function)) ? failure() : verify(function);
+}
+
 static FailureOr<bool> resolveSizes(Block &graph) {
   auto measuresResult = [](Operation &op) {
     auto dim = dyn_cast<tensor::DimOp>(op);
@@ -175,9 +179,7 @@ LogicalResult specializeShapes(func::FuncOp function, ArrayRef<Shape> inputs) {
       return emitError(function.getLoc(), axes.message)
              << ", but have " << getSize(axes.first) << " and "
              << getSize(axes.second);
-  if (failed(refineShapes(function)))
-    return failure();
-  return verify(function);
+  return refineAndVerify(function);
 }
 
 } // namespace qopt

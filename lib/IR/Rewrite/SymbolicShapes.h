@@ -22,6 +22,7 @@ void refineType(mlir::Value value, llvm::ArrayRef<int64_t> shape);
 /// Folds the arithmetic on sizes and the branches that it decides, and infers
 /// each op's shape anew.
 mlir::LogicalResult refineShapes(mlir::func::FuncOp function);
+mlir::LogicalResult refineAndVerify(mlir::func::FuncOp function);
 enum class Nesting { Shallow, Deep };
 mlir::LogicalResult refineShapes(mlir::Block &graph, Nesting nesting);
 

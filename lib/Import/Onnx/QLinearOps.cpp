@@ -136,9 +136,31 @@ static Value importAttention(Node &node) {
   return attendPacked(node, projected, node.input(5));
 }
 
+static Value importLstm(Node &node) {
+  SmallVector<Value> inputs(node.getInputs().take_front(8));
+  for (size_t number : {1, 2}) {
+    Value scale = node.input(6 + 2 * number), zero = node.input(7 + 2 * number);
+    if (!node.requireRank(number, 3) || !scale || !zero)
+      return node.fail("its weights need a scale and a zero point");
+    // There is one for each direction, or for each column of each.
+    auto spread = [&](Value values) {
+      return node.reshape(node.toFloats(values),
+                          Shape{getShape(inputs[number])[0], 1, -1});
+    };
+    Value centred = node.sub(node.toFloats(inputs[number]), spread(zero));
+    inputs[number] = node.moveAxis(node.mul(centred, spread(scale)), 1, 2);
+  }
+  return node.importAs("LSTM", inputs);
+}
+
 ArrayRef<Operator> getQLinearOperators() {
   static constexpr StringLiteral integer = "As for `MatMulInteger`.";
   static constexpr Operator operators[] = {
+      {"com.microsoft.DynamicQuantizeLSTM",
+       0,
+       {3, 12},
+       importLstm,
+       "It becomes a float `LSTM` with the weights that the codes stand for."},
       {"com.microsoft.DynamicQuantizeMatMul",
        0,
        {3, 5},

@@ -5,6 +5,7 @@
 
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -26,6 +27,15 @@ std::optional<Shape> readShape(Value shape) {
 bool isZero(Value value) {
   return isConstant(value) && llvm::all_of(readConstant(value).getBytes(),
                                            [](char byte) { return byte == 0; });
+}
+
+std::optional<double> readPadValue(Value value) {
+  APInt integer;
+  if (!matchPattern(value, m_ConstantInt(&integer)))
+    return isZero(value) ? 0 : getFloatSplat(value);
+  Type element = getElementType(value);
+  return integer.roundToDouble(!element.isUnsignedInteger() &&
+                               !element.isInteger(1));
 }
 
 /// TOSA lists the padding before and after each axis in turn.
@@ -189,8 +199,7 @@ private:
 
   Converted convertOp(tosa::PadOp op) {
     std::optional<Shape> pairs = readShape(op.getPadding());
-    std::optional<float> value =
-        isZero(op.getPadConst()) ? 0 : getFloatSplat(op.getPadConst());
+    std::optional<double> value = readPadValue(op.getPadConst());
     if (!pairs || !value)
       return std::nullopt;
     Shape padding;

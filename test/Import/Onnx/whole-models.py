@@ -1,5 +1,5 @@
 # RUN: env PYTHONPATH=%S/Inputs:%S/../../Support %python %s %t
-"""Models with recurrence, loops, noise or computed sizes, from import to a library and back."""
+"""Models with noise or computed sizes, from import to a library and back."""
 
 import harness as h
 import libraries as lib
@@ -7,82 +7,7 @@ import numpy as np
 import onnx
 from models import Graph
 from onnx import TensorProto, helper
-
-
-def save(g, *outputs, element=None):
-    opsets = [helper.make_opsetid("", g.opset), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(g.proto, opset_imports=opsets)
-    for name in outputs:
-        port = model.graph.output.add(name=name)
-        if element:
-            port.type.tensor_type.elem_type = element
-    path = h.fresh_path(".onnx")
-    onnx.save(model, str(path))
-    return path
-
-
-def run_everywhere(model, data, *flags):
-    """The output, which a library and an exported copy must give too."""
-    found = h.run_exactly(model, data, *flags)
-    h.assert_same(h.run(lib.compile_model(model, "model", *flags), data), found)
-    h.qopt("export", model, "-o", "exported.onnx", *flags)
-    h.assert_same(h.run("exported.onnx", data), found)
-    return found
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def lstm(x, w, r, b):
-    hidden = cell = np.zeros((x.shape[1], r.shape[1]))
-    for row in x:
-        i, o, f, c = np.split(row @ w.T + hidden @ r.T + sum(np.split(b, 2)), 4, 1)
-        cell = sigmoid(f) * cell + sigmoid(i) * np.tanh(c)
-        hidden = sigmoid(o) * np.tanh(cell)
-        yield hidden
-
-
-@h.case
-def a_bidirectional_lstm_is_unrolled_once_it_is_pinned():
-    g = Graph()
-    w, r, b = h.normal(2, 64, 8) / 3, h.normal(2, 64, 16) / 4, h.normal(2, 128) / 4
-    model = save(g, g.LSTM(g.input("x", ["steps", 2, 8]), w, r, b, direction="bidirectional"))
-    h.fails("import", model, "-o", "out.mlir", saying="pin the inputs with --shape")
-    x, pin = h.normal(5, 2, 8), ["--shape", "x=5x2x8"]
-    passes = [list(lstm(x, w[0], r[0], b[0])), list(lstm(x[::-1], w[1], r[1], b[1]))[::-1]]
-    expected = np.stack(passes, 1)
-    h.assert_sqnr(h.run_exactly(model, x, *pin), expected, 110)
-    quantized = h.quantize(model, h.normal(40, 5, 2, 8), *pin, "--strict")
-    h.assert_sqnr(h.run_exactly(quantized, x), expected, 24)
-
-
-def make_body(g, inputs, outputs):
-    g.proto.input.extend(onnx.ValueInfoProto(name=name) for name in inputs)
-    g.proto.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
-    return g.proto
-
-
-@h.case
-def a_loop_reads_the_graph_around_it():
-    body = Graph()
-    total = body.Add("total", body.Mul("x", body.Cast("trip", to=TensorProto.FLOAT)))
-    body = make_body(body, ["trip", "goes", "total"], [body.Less("trip", 2), total, total])
-    for trips, steps in (2, 2), (9, 3):
-        g = Graph()
-        x = g.input("x", ["n"])
-        model = save(g, *g.Loop(trips, True, x, body=body, outputs=["last", "all"]))
-        x = np.float32([1, 2])
-        expected = np.float32([1, 2, 4])[:steps, None] * x
-        h.assert_same(h.run_exactly(model, x), [expected[-1], expected])
-
-
-@h.case
-def a_loop_without_end_is_refused():
-    g = Graph()
-    body = make_body(Graph(), ["trip", "goes", "value"], ["goes", "value"])
-    model = save(g, g.Loop(None, None, g.input("x", [1]), body=body))
-    h.fails("import", model, "-o", "out.mlir", saying="steps from 1 to 1024")
+from round_trips import run_everywhere, save
 
 
 @h.case
@@ -160,15 +85,6 @@ def amounts_and_values_from_data():
     expected = [1.2, 1.2, 0, 3, 6], [0, 0.5, 1], [[0], [3], [6], [9]], [0, 1.5, 3.5, 5.5, 7.5, 9]
     for found, wanted in zip(run_everywhere(save(g, *outputs), data), expected, strict=True):
         np.testing.assert_allclose(found, wanted, rtol=1e-6)
-
-
-@h.case
-def each_trip_of_a_loop_draws_other_noise():
-    body = Graph()
-    body = make_body(body, ["trip", "goes"], ["goes", body.RandomUniformLike("x", seed=1.0)])
-    g = Graph()
-    g.input("x", [4])
-    assert len(np.unique(h.run(save(g, g.Loop(3, None, body=body)), h.normal(4)))) == 12
 
 
 @h.case

@@ -109,12 +109,14 @@ def movement():
     x, table = g.input(a), g.input(h.normal(1, 5, 2))
     indices = g.input(np.int32([[4, 0, 4]]))
     padded = np.pad(a, [(0, 1), (2, 0), (1, 3)], constant_values=1.5)
+    led = np.int32([[-7, 4, 0, 4]])
     g.check(
         g.op("tosa.identity", [x], a),
         g.op("tosa.reshape", [x, g.shape(4, -1)], a.reshape(4, 6)),
         g.op("tosa.transpose", [x], a.transpose(2, 0, 1), "{perms = array<i32: 2, 0, 1>}"),
         g.op("tosa.concat", [x, x], np.concatenate([a, a], 1), "{axis = 1 : i32}"),
         g.op("tosa.pad", [x, g.shape(0, 1, 2, 0, 1, 3), g.constant(np.float32([1.5]))], padded),
+        g.op("tosa.pad", [indices, g.shape(0, 0, 1, 0), g.constant(np.int32([-7]))], led),
         g.op("tosa.slice", [x, g.shape(0, 1, 1), g.shape(2, 2, 2)], a[:, 1:, 1:3]),
         g.op("tosa.reverse", [x], a[:, ::-1], "{axis = 1 : i32}"),
         g.op("tosa.tile", [x, g.shape(2, 1, 3)], np.tile(a, (2, 1, 3))),

@@ -1,5 +1,7 @@
 #include "RandomModels/Generator.h"
 
+#include "IR/Dialect/Graphs.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <cmath>
@@ -48,6 +50,9 @@ void Generator::addPiece() {
   auto build = values.size() == 1 && (isWide || dice.oneIn(2))
                    ? dice.pick({&G::convolve, &G::convolve, &G::linear})
                    : dice.pick(builders);
+  if (model.course == Course::DependsOnData && dice.oneIn(2))
+    build = dice.pick({&G::branch, &G::branch, &G::repeat, &G::repeat, &G::scan,
+                       &G::grow, &G::scatter, &G::takeLargest});
   if (Value result = (this->*build)(x))
     values.push_back(result);
   else if (isWide)
@@ -68,6 +73,28 @@ void Generator::addOutputs() {
   func::ReturnOp::create(builder, builder.getUnknownLoc(), outputs);
 }
 
+static void inferTypes(Block &graph) {
+  for (Operation &op : graph) {
+    if (auto shaped = dyn_cast<GraphOpInterface>(op))
+      op.getResult(0).setType(
+          getTensorType(op.getResult(0)).clone(*shaped.inferShape()));
+    auto control = dyn_cast<ControlFlowOpInterface>(op);
+    if (!control)
+      continue;
+    for (Block &inner : getGraphs(control)) {
+      for (auto [number, argument] : llvm::enumerate(inner.getArguments()))
+        if (auto type = dyn_cast<ShapedType>(argument.getType());
+            type && type.hasStaticShape())
+          argument.setType(getArgumentType(control, number));
+        else if (type)
+          argument.setType(type.clone(Shape(type.getRank(), anySize)));
+      inferTypes(inner);
+    }
+    for (OpResult result : op.getResults())
+      result.setType(inferResultType(control, result.getResultNumber()));
+  }
+}
+
 void Generator::forgetSizes() {
   int64_t leading = dice.pick({1, 1, 2, 3});
   bool isScattered = dice.oneIn(4);
@@ -85,9 +112,7 @@ void Generator::forgetSizes() {
       }
     argument.setType(getTensorType(argument).clone(shape));
   }
-  for (auto op : function.getOps<GraphOpInterface>())
-    op->getResult(0).setType(
-        getTensorType(op->getResult(0)).clone(*op.inferShape()));
+  inferTypes(function.front());
 }
 
 Value Generator::addInput(RandomInput input) {
@@ -189,8 +214,8 @@ Value Generator::drawPartner(Value x) {
   }
 }
 
-RandomModel::RandomModel(Dice &dice, MLIRContext &context)
-    : module(ModuleOp::create(UnknownLoc::get(&context))) {
+RandomModel::RandomModel(Dice &dice, MLIRContext &context, Course course)
+    : module(ModuleOp::create(UnknownLoc::get(&context))), course(course) {
   context.loadDialect<QoptDialect, func::FuncDialect, tensor::TensorDialect>();
   Generator(dice, *this).generate();
 }

@@ -63,6 +63,22 @@ private:
   /// A number, or a `tensor.dim` that holds it.
   GraphBuilder::Size drawSizeOf(Value x, int64_t axis);
 
+  // ControlFlow.cpp
+  Value branch(Value x);
+  Value repeat(Value x);
+  Value scan(Value x);
+  Value grow(Value x);
+  Value scatter(Value x);
+  Value takeLargest(Value x);
+
+  /// A size from 0 to 3, which may depend on an input.
+  Value drawCount();
+  /// Layers that keep the shape.
+  Value transform(Value x);
+  using Values = llvm::SmallVector<Value>;
+  void fillGraph(mlir::Region &region, mlir::TypeRange arguments,
+                 llvm::function_ref<Values(mlir::ValueRange)> build);
+
   // Generator.cpp
   Value addInput(RandomInput input);
   Value addFloatInput(Sizes shape);

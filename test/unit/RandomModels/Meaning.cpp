@@ -4,6 +4,7 @@
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Entry.h"
 #include "IR/Dialect/GraphBuilder.h"
+#include "IR/Dialect/Graphs.h"
 #include "IR/Interpreter/Interpreter.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 
@@ -16,7 +17,8 @@ namespace qopt {
 /// Adds noise of up to twice `precision` to each float operand.
 static void addNoise(func::FuncOp function, float precision, Dice &dice) {
   using enum Function;
-  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+  SmallVector<Operation *> ops = collectOps(function.front());
+  for (Operation &op : llvm::make_pointee_range(ops)) {
     // With noise no two would be equal, which shows only half of what can be.
     if (getKind(&op) == "equal")
       continue;
@@ -31,7 +33,9 @@ static void addNoise(func::FuncOp function, float precision, Dice &dice) {
       Value size = graph.elementwise(Mul, {largest, graph.scalar(precision)});
       // Errors may also be alike, and then a sum does not average them out.
       Value noise = graph.constant(dice.drawTensor(
-          ElementType::F32, dice.oneIn(3) ? ArrayRef<int64_t>() : getShape(x)));
+          ElementType::F32, dice.oneIn(3) || !getTensorType(x).hasStaticShape()
+                                ? ArrayRef<int64_t>()
+                                : getShape(x)));
       use.set(graph.elementwise(Fma, {noise, size, x}));
     }
   }
@@ -47,7 +51,7 @@ evaluate(ModuleOp model, ArrayRef<Tensor> inputs,
   if (failed(specializeShapes(function, shapes)))
     return failure();
   edit(function);
-  return interpret(function, inputs);
+  return interpret(function, inputs, refineAndVerify);
 }
 
 FailureOr<std::vector<Tensor>> evaluate(ModuleOp model,

@@ -21,6 +21,11 @@ constexpr float codePrecision = 0x1p-6F;
 
 class PipelineTest : public RandomModelTest {
 protected:
+  // Every fourth model has a course that depends on data.
+  PipelineTest()
+      : RandomModelTest(GetParam() % 4 == 3 ? Course::DependsOnData
+                                            : Course::Straight) {}
+
   /// Inputs that calibration never saw: far out of range, or not finite.
   std::vector<Tensor> drawWildInputs() {
     std::vector<Tensor> wild = model.drawInputs(dice);
@@ -50,6 +55,8 @@ protected:
 TEST_P(PipelineTest, FloatModelsSurviveTheWaysOut) {
   ModuleOp original = *model.module;
   checkExport(original, floatPrecision);
+  if (model.course != Course::Straight)
+    return;
   OwningOpRef<ModuleOp> lowered = original.clone();
   ASSERT_TRUE(run(*lowered, createLowerToLinalgPass(), createPreparePass()));
   // The bit tricks inside an `exp`, say, have no way back.
@@ -81,7 +88,8 @@ TEST_P(PipelineTest, KeepsMeaningAndBytes) {
   }
   ASSERT_TRUE(run(*module, createFusePass()));
   expectSameMeaning(*stored, *module, floatPrecision);
-  ASSERT_TRUE(run(*module, createLowerToLinalgPass()));
+  if (model.course == Course::Straight)
+    ASSERT_TRUE(run(*module, createLowerToLinalgPass()));
 
   std::unique_ptr<Runner> interpreter =
       Engine::create(*stored, {.reference = true});
@@ -95,7 +103,7 @@ TEST_P(PipelineTest, KeepsMeaningAndBytes) {
     expectSameBytes(*interpreter, *compiled, resized, "resized.npz");
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, PipelineTest, getSeeds(200),
+INSTANTIATE_TEST_SUITE_P(Seeds, PipelineTest, getSeeds(240),
                          testing::PrintToStringParamName());
 
 } // namespace

@@ -21,8 +21,12 @@ struct RandomInput {
   float center = 0;
 };
 
+/// Whether a model has branches, loops and ops that order elements, which have
+/// neither a gradient nor a Linalg form.
+enum class Course { Straight, DependsOnData };
+
 struct RandomModel {
-  RandomModel(Dice &dice, mlir::MLIRContext &context);
+  RandomModel(Dice &dice, mlir::MLIRContext &context, Course course);
 
   bool isSymbolic() const;
   std::vector<Tensor> drawInputs(Dice &dice) const;
@@ -31,6 +35,7 @@ struct RandomModel {
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<RandomInput> inputs;
+  Course course;
 };
 
 struct RandomRecipe {

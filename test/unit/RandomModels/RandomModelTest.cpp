@@ -15,8 +15,8 @@ using namespace mlir;
 
 namespace qopt {
 
-RandomModelTest::RandomModelTest()
-    : model(dice, context), inputs(model.drawInputs(dice)) {
+RandomModelTest::RandomModelTest(Course course)
+    : model(dice, context, course), inputs(model.drawInputs(dice)) {
   llvm::raw_string_ostream stream(story);
   model.module->print(stream, OpPrintingFlags().elideLargeElementsAttrs(8));
   llvm::EnablePrettyStackTrace();

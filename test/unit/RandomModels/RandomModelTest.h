@@ -25,7 +25,7 @@ inline auto getSeeds(uint64_t count) {
 class RandomModelTest : public testing::TestWithParam<uint64_t>,
                         llvm::PrettyStackTraceEntry {
 protected:
-  RandomModelTest();
+  explicit RandomModelTest(Course course = Course::Straight);
   ~RandomModelTest() override;
 
   std::string getPath(const llvm::Twine &name) const;

@@ -97,6 +97,22 @@ def structures():
     yield make_model([node("MatMul", [*"xw"], ["y"])], [1, 4], weight)
 
 
+def control_flow():
+    """A branch in a loop whose state grows, and a layer of symbolic length."""
+    node, port = helper.make_node, helper.make_empty_tensor_value_info
+
+    def graph(nodes, inputs, outputs):
+        return helper.make_graph(nodes, "", map(port, inputs), map(port, outputs))
+
+    longer = graph([node("Concat", [*"sx"], ["a"], axis=0)], "", "a")
+    same = graph([node("Relu", ["s"], ["b"])], "", "b")
+    trip = [node("Less", [*"ic"], ["l"]), node("If", "l", "t", then_branch=longer, else_branch=same)]
+    loop = node("Loop", ["c", "", "x"], [*"yz"], body=graph(trip, "igs", "gti"))
+    yield make_model([loop], ["n", 2], constant("c", 3))
+    weight = constant("w", np.ones((1, 6, 2)), TensorProto.FLOAT)
+    yield make_model([node("GRU", [*"xww"], ["y"], direction="reverse")], ["t", "n", 2], weight)
+
+
 def build():
-    models = (*from_node_tests(), *newer_operators(), *structures())
+    models = (*from_node_tests(), *newer_operators(), *structures(), *control_flow())
     return [model.SerializeToString() for model in models]
