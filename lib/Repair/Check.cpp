@@ -72,6 +72,9 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
       return failure();
     samples.resize(std::min(*runs, samples.size()));
     parts = findParts(samples);
+    std::erase_if(parts, [&](const OutputPart &part) {
+      return llvm::is_contained(unjudged, part.output);
+    });
   }
 
   ArrayRef<Port> ports = engine->getSignature().outputs;
@@ -118,6 +121,8 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
       output.part = describe(part);
     }
   }
+  for (size_t output : llvm::reverse(unjudged))
+    verdict.outputs.erase(verdict.outputs.begin() + output);
   return verdict;
 }
 

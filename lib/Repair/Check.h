@@ -48,8 +48,11 @@ struct Verdict {
 class Checker {
 public:
   /// Takes as many of the first `samples` as a fixed amount of work allows.
-  Checker(std::vector<Sample> samples, ExecutableOptions engine)
-      : samples(std::move(samples)), engineOptions(std::move(engine)) {}
+  /// The verdict leaves out the outputs whose numbers are `unjudged`.
+  Checker(std::vector<Sample> samples, ExecutableOptions engine,
+          llvm::ArrayRef<size_t> unjudged = {})
+      : samples(std::move(samples)), engineOptions(std::move(engine)),
+        unjudged(unjudged) {}
 
   mlir::FailureOr<Verdict> check(mlir::ModuleOp quantized);
 
@@ -60,6 +63,7 @@ public:
 private:
   std::vector<Sample> samples;
   ExecutableOptions engineOptions;
+  llvm::SmallVector<size_t> unjudged;
   std::vector<OutputPart> parts;
 };
 

@@ -4,6 +4,7 @@
 #include "IR/Dialect/Entry.h"
 #include "Quantize/Annotate/Annotate.h"
 #include "Quantize/Annotate/Annotator.h"
+#include "Repair/Candidates.h"
 #include "Repair/Search.h"
 #include "Repair/Summary.h"
 #include "Repair/Witness.h"
@@ -16,9 +17,10 @@ namespace {
 class Repairer {
 public:
   Repairer(ModuleOp module, Recipe recipe, const RepairOptions &options,
-           Communicator &ranks)
-      : module(module), nowhere(UnknownLoc::get(module.getContext())),
-        options(options), engine{.threads = options.calibrate.threads},
+           Communicator &ranks, ArrayRef<size_t> unjudged)
+      : module(module), unjudged(unjudged),
+        nowhere(UnknownLoc::get(module.getContext())), options(options),
+        engine{.threads = options.calibrate.threads},
         repairs(options.repairs && recipe.repair != false &&
                 !usesFirstDefaults(module)),
         session{ranks, options.samples},
@@ -32,7 +34,7 @@ public:
     if (seen->samples.empty())
       return Outcome();
 
-    Checker checker(std::move(seen->samples), engine);
+    Checker checker(std::move(seen->samples), engine, unjudged);
     FailureOr<Verdict> verdict = check(checker);
     if (failed(verdict))
       return failure();
@@ -195,6 +197,7 @@ private:
   }
 
   ModuleOp module;
+  ArrayRef<size_t> unjudged;
   Location nowhere;
   const RepairOptions &options;
   ExecutableOptions engine;
@@ -212,7 +215,20 @@ FailureOr<Outcome> quantizeAndRepair(ModuleOp module,
   FailureOr<Recipe> recipe = loadRecipe(options.annotate, module);
   if (failed(recipe))
     return failure();
-  return Repairer(module, std::move(*recipe), options, ranks).run();
+  // A budget says for itself what is to be judged.
+  std::optional<Candidates> candidates;
+  if (!options.budget)
+    candidates.emplace(module);
+  FailureOr<Outcome> outcome =
+      Repairer(module, std::move(*recipe), options, ranks,
+               candidates ? candidates->getChosenOutputs() : ArrayRef<size_t>())
+          .run();
+  if (candidates && succeeded(outcome)) {
+    if (outcome->verdict)
+      candidates->warnOfLaterLayers();
+    candidates->removeOutputs(module);
+  }
+  return outcome;
 }
 
 } // namespace qopt

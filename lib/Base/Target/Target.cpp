@@ -47,6 +47,7 @@ static constexpr Target targets[] = {
      .dotIntrinsic = "llvm.x86.avx512.vpdpbusd.512",
      .pairIntrinsic = "llvm.x86.avx512.pmaddw.d.512",
      .pairDotIntrinsic = "llvm.x86.avx512.vpdpwssd.512",
+     .hasPacks = true,
      .pinsSums = true},
     {.name = "arm-dotprod",
      .architecture = Triple::aarch64,

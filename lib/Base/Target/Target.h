@@ -38,7 +38,7 @@ struct Target {
   llvm::StringLiteral pairDotIntrinsic = "";
   /// Whether the dot product of bytes takes signed inputs, not unsigned ones.
   bool hasSignedInputs = false;
-  /// Whether floats become codes fastest through AVX2's saturating packs.
+  /// Whether floats become codes fastest through x86's saturating packs.
   bool hasPacks = false;
   /// Whether LLVM spills an unrolled tile unless its sums are pinned.
   bool pinsSums = false;

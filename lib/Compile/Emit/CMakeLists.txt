@@ -4,6 +4,7 @@ qopt_add_library(Emit MLIR
     Builder/EpilogueEmitter.cpp
     Builder/Functions.cpp
     Builder/Kernel.cpp
+    Builder/Magnitudes.cpp
     Builder/Packs.cpp
     Builder/Polynomials.cpp
     Emit.cpp

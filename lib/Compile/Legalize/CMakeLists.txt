@@ -1,3 +1,3 @@
 qopt_add_library(Legalize MLIR
-  SOURCES Expand.cpp Legalize.cpp Maps.cpp
+  SOURCES Expand.cpp Legalize.cpp Maps.cpp RowBlocks.cpp RowOps.cpp UnusedRows.cpp
   LINKS QoptForms QoptFuse)

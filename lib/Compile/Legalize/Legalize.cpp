@@ -2,6 +2,7 @@
 
 #include "Compile/Fuse/EpilogueBuilder.h"
 #include "Compile/Legalize/Maps.h"
+#include "Compile/Legalize/RowOps.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"
 #include "IR/Dialect/Graphs.h"
@@ -173,6 +174,14 @@ LogicalResult legalize(func::FuncOp function) {
   foldConstants(function.front());
   expand(function);
   if (failed(tightenTypes(function)))
+    return failure();
+  foldConstants(function.front());
+  auto narrow = [](SizeAnalysis &sizes) {
+    dropUnusedRows(sizes);
+    return blockAttention(sizes);
+  };
+  if (failed(SizeAnalysis::forEachGraph(function.front(), narrow)) ||
+      failed(tightenTypes(function)))
     return failure();
   foldConstants(function.front());
   SmallVector<Block *> graphs = collectGraphs(function.front());

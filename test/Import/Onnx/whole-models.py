@@ -75,6 +75,21 @@ def a_layer_after_a_selection_is_ranked():
 
 
 @h.case
+def a_detector_is_judged_by_the_boxes_that_it_chooses_from():
+    g = Graph()
+    x = g.input("x", [1, 400, 16])
+    boxes = g.MatMul(x, h.normal(16, 4), name="corners")
+    scores = g.Transpose(g.MatMul(x, h.normal(16, 1), name="scores"), perm=[0, 2, 1])
+    kept = g.Gather(g.NonMaxSuppression(boxes, scores, [200], [0.9]), 2, axis=1)
+    model = save(g, g.Gather(boxes, kept, axis=1))
+    data = h.data_file(h.normal(8, 400, 16))
+    done = h.qopt("quantize", model, "--data", data, "-o", "int8.mlir")
+    said = done.stdout + done.stderr
+    assert "in int8: 100" in said and "from corners" in said and "warning" not in said, said
+    assert len(h.run_named("int8.mlir", h.normal(1, 400, 16))) == 1
+
+
+@h.case
 def amounts_and_values_from_data():
     g = Graph()
     x, pads, value = g.input("x", ["n"]), g.input("pads", [2], np.int64), g.input("value", [])

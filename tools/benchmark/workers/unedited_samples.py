@@ -1,6 +1,7 @@
 """Makes samples of varied sizes for a model, by its inputs' names, with ONNX Runtime's outputs."""
 
 import argparse
+import textwrap
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import onnxruntime as ort
 import transformers
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from . import data_parts, recordings
 from .samples import Sample
@@ -53,8 +54,11 @@ class Maker:
         return {"pixel_values": pixels, "pixel_mask": np.ones((1, 64, 64), np.int64)}
 
     def ocr(self) -> Sample:
-        height = 48 if "rec" in self.folder.name else 224
-        return {"x": self.photo(height, 320, 64)[None] * 2 - 1}
+        height = 48 if "_rec" in self.folder.name else 224
+        page = Image.new("RGB", (320 + 64 * (self.number % 2), height), "white")
+        lines = textwrap.fill(self.sentence, 20, max_lines=height // 36)
+        ImageDraw.Draw(page).text((8, 6), lines, "black", font_size=26, spacing=10)
+        return {"x": (np.asarray(page, np.float32) / 127.5 - 1).transpose(2, 0, 1)[None]}
 
     def text(self) -> Sample:
         tokenizer = transformers.AutoTokenizer.from_pretrained(self.options.preprocessor)

@@ -147,8 +147,8 @@ public:
       Value condition, llvm::function_ref<void()> ifTrue,
       llvm::function_ref<void()> ifFalse = [] {});
 
-  /// See `Target::hasPacks`.
-  bool hasPacks = false;
+  /// The lanes of a register if the target `hasPacks`, and else 0.
+  int64_t packLanes = 0;
 
 protected:
   /// Only a kernel has symbolic sizes.

@@ -31,7 +31,20 @@ public:
   void store(llvm::ArrayRef<Value> accumulators, llvm::ArrayRef<Index> rows,
              const Index &column);
 
+  /// From now on, the accumulator of column `c` of a tile is in lane
+  /// `lanes[c]`. `tiles` cuts the columns, which are the last axis.
+  void setLaneOrder(llvm::ArrayRef<int64_t> lanes, const Pieces &tiles);
+
+  /// Whether it has a function that takes dozens of instructions.
+  bool isLong() const;
+
 private:
+  void storeTogether(Value accumulators, llvm::ArrayRef<Index> rows,
+                     const Index &column);
+  void storeThroughMemory(llvm::ArrayRef<Value> accumulators,
+                          llvm::ArrayRef<Index> rows, const Index &column);
+  Value loadInLaneOrder(size_t number, const Index &row, const Index &column,
+                        int64_t width);
   Value loadOperand(size_t number, const Index &row, const Index &column,
                     int64_t width);
 
@@ -41,6 +54,11 @@ private:
   int64_t firstColumnAxis;
   Extent columns;
   llvm::SmallVector<Pointer> operands;
+  /// Empty if the lanes are in the order of the columns.
+  Shape laneOrder;
+  /// For each operand, a copy in that order, if it is a constant for each
+  /// column.
+  llvm::SmallVector<std::optional<Pointer>> reordered;
   /// The epilogue's float constants are data, so that layers which differ only
   /// in their scales share a kernel.
   Values numbers;

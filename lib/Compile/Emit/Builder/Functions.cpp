@@ -1,6 +1,7 @@
 #include "Compile/Emit/Builder/Functions.h"
 
 #include "Base/Numerics/ElementaryConstants.h"
+#include "Compile/Emit/Builder/Magnitudes.h"
 #include "Compile/Emit/Builder/Packs.h"
 #include "Compile/Emit/Builder/Real.h"
 #include "IR/Dialect/Codes.h"
@@ -51,7 +52,7 @@ static Value emitOnFloats(Emitter &emitter, Function function,
   case Tanh:
     return tanh(x);
   case Sigmoid:
-    return x.like(1.0F) / (exp(-x) + 1.0F);
+    return sigmoid(x, /*mayBeNan=*/true);
   case Sin:
     return sin(x);
   case Cos:
@@ -263,10 +264,12 @@ static Value emitCast(Emitter &emitter, Value x, ElementType from,
       emitter, from == ElementType::I64 ? x : emitWiden(emitter, x, from));
 }
 
-static Value emitEncode(Real steps, const Quantization &output) {
+static Value emitEncode(Real steps, ElementwiseOp op) {
   Emitter &emitter = steps.getEmitter();
+  Quantization output = Quantization::of(op.getResult());
   if (getBitWidth(output.type) == 8 && canEncodeWithPacks(emitter, steps))
-    return encodeWithPacks(steps, output);
+    return encodeWithPacks(steps, output,
+                           boundMagnitude(op.getInputs()[0]) < 0x1p30);
   int32_t zeroPoint = output.params[0].zeroPoint;
   Real lowest = steps.like(static_cast<float>(output.codes.min - zeroPoint));
   Real highest = steps.like(static_cast<float>(output.codes.max - zeroPoint));
@@ -303,9 +306,12 @@ Value emitElementwise(Emitter &emitter, ElementwiseOp op,
     return emitCast(emitter, operands[0], *getStorage(operandType),
                     *getStorage(op.getType()));
   case Function::Encode:
-    return emitEncode({emitter, operands[0]}, Quantization::of(op.getResult()));
+    return emitEncode({emitter, operands[0]}, op);
   case Function::Decode:
     return emitDecode(emitter, operands[0], operandType);
+  case Function::Sigmoid:
+    return sigmoid({emitter, operands[0]},
+                   std::isinf(boundMagnitude(op.getInputs()[0])));
   case Function::Pow:
     if (std::optional<float> exponent = getFloatSplat(op.getInputs()[1]))
       return pow(Real(emitter, operands[0]), *exponent);

@@ -56,7 +56,7 @@ Kernel::Kernel(KernelLibrary &library, Operation *op, Extents shape,
                Type element)
     : Emitter(UnknownLoc::get(op->getContext()), op->getContext()),
       library(library), op(op), shape(std::move(shape)), element(element) {
-  hasPacks = library.target.hasPacks;
+  packLanes = library.target.hasPacks ? library.target.lanes : 0;
   Type pointer = LLVM::LLVMPointerType::get(getContext());
   function = func::FuncOp::create(
       getLoc(), "kernel",

@@ -1,4 +1,4 @@
-// Encoding with AVX2's saturating packs, which clamp and narrow in one step.
+// Encoding with x86's saturating packs, which clamp and narrow in one step.
 
 #ifndef QOPT_COMPILE_EMIT_BUILDER_PACKS_H
 #define QOPT_COMPILE_EMIT_BUILDER_PACKS_H
@@ -9,7 +9,8 @@
 namespace qopt::codegen {
 
 bool canEncodeWithPacks(const Emitter &emitter, Value steps);
-Value encodeWithPacks(Real steps, const Quantization &output);
+/// `fitsInteger` says that no element of `steps` is beyond the range of an i32.
+Value encodeWithPacks(Real steps, const Quantization &output, bool fitsInteger);
 
 } // namespace qopt::codegen
 

@@ -210,6 +210,15 @@ Real exp(Real x) {
       .replacedWhere(x.isNan(), x);
 }
 
+Real sigmoid(Real x, bool mayBeNan) {
+  Real negated = -x, lowest = x.like(expLowest);
+  // Beside the 1, the least exponential is as good as 0.
+  Real power = expInRange(choose(negated > lowest, negated, lowest));
+  Real result =
+      (x.like(1.0F) / (power + 1.0F)).replacedWhere(negated > expHighest, 0.0F);
+  return mayBeNan ? result.replacedWhere(x.isNan(), x) : result;
+}
+
 Real log(Real x) {
   auto [n, f] = findBinade(x);
   Real reduced = (f * f).fma(evaluate(logCoefficients, f), f);

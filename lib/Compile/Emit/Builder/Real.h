@@ -82,6 +82,7 @@ private:
 /// The functions of Numerics/Elementary.h, operation for operation. A NaN that
 /// they give is not canonical.
 Real exp(Real x);
+Real sigmoid(Real x, bool mayBeNan);
 Real log(Real x);
 Real erf(Real x);
 Real tanh(Real x);

@@ -26,7 +26,13 @@ public:
         padding(kernel.addConstant(
             repeat(getZero(op.getInput()), countInputs(strip) * depth))),
         epilogue(kernel, op, 3),
-        weights(kernel.addInput(createPackedWeights(op))) {}
+        weights(kernel.addInput(createPackedWeights(op))) {
+    for (int64_t own : llvm::seq(channels.width))
+      order.push_back(getLane(own));
+    // Narrowing to bytes then puts the channels back in order at no cost.
+    if (channels.width == getGroupWords())
+      epilogue.setLaneOrder(std::exchange(order, {}), channels);
+  }
 
   void addTasks(int64_t strip) {
     strips = {output[2], strip};
@@ -147,16 +153,13 @@ private:
   /// `first` counts the pixels of all images.
   void emitStrip(const Index &first) {
     pixels.clear();
-    Shape order;
-    for (int64_t own : llvm::seq(channels.width))
-      order.push_back(getLane(own));
     auto loadWeights = [&](int64_t group, int64_t vector) {
       return kernel.load(
           tileWeights + (group * getGroupWords() + vector * lanes), lanes);
     };
     Value zeros =
         kernel.splatInteger(kernel.getVectorType(lanes, ElementType::I32), 0);
-    // The epilogue takes four vectors at a time.
+    // The epilogue takes four vectors at a time, unless it is long.
     Values finished;
     SmallVector<Index> places;
     for (int64_t pixel : llvm::seq(strips.width)) {
@@ -169,9 +172,11 @@ private:
           sum = emitDot(kernel, kernel.getTarget(), dot, sum, codes[vector],
                         loadWeights(hasHeader() + number, vector));
       }
-      finished.push_back(kernel.shuffle(kernel.concat(sums), order));
+      Value all = kernel.concat(sums);
+      finished.push_back(order.empty() ? all : kernel.shuffle(all, order));
       places.push_back(first + pixel);
-      if (std::ssize(places) * terms < 4 && pixel + 1 < strips.width)
+      if ((epilogue.isLong() || std::ssize(places) * terms < 4) &&
+          pixel + 1 < strips.width)
         continue;
       epilogue.store(finished, places, channel);
       finished.clear();
@@ -191,6 +196,8 @@ private:
   EpilogueEmitter epilogue;
   Pointer weights;
   Pieces strips;
+  /// The lane of each channel, unless the epilogue takes them as they lie.
+  Shape order;
 
   // Where the strip that is being emitted lies.
   Index channel;
