@@ -46,7 +46,7 @@ struct TapGroup {
 /// taps of a channel are interleaved into each 32-bit lane.
 struct InterleavedLayout {
   /// These bound the code, which is unrolled, and the row of padding.
-  static constexpr int64_t maxTaps = 49;
+  static constexpr int64_t maxTaps = 1024;
   static constexpr int64_t maxDots = 96;
   static constexpr int64_t maxStep = 64;
 

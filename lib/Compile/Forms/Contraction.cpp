@@ -138,6 +138,8 @@ Contraction::Contraction(const Unit &unit, Operation *op, TileShape tile)
     : lanes(unit.target.lanes) {
   // Fewer weights than this are not worth prefetching.
   constexpr int64_t cachedWeights = 32 << 10;
+  // A loop's last trip left its weights in the second-level cache.
+  constexpr int64_t cachedInLoop = 128 << 10;
   if (auto conv = dyn_cast<ConvOp>(op))
     describe(unit, conv, *this);
   else
@@ -145,8 +147,10 @@ Contraction::Contraction(const Unit &unit, Operation *op, TileShape tile)
   layout.tile = tile;
   layout.paddedWidth = llvm::alignTo(tile.width, lanes);
   Value weights = op->getOperand(1);
-  prefetches = isConstant(weights) &&
-               getTensorType(weights).getNumElements() > cachedWeights;
+  prefetches =
+      isConstant(weights) &&
+      getTensorType(weights).getNumElements() >
+          (isa<LoopOp>(op->getParentOp()) ? cachedInLoop : cachedWeights);
   // One instruction that multiplies pairs and adds has a dot product's latency.
   bool addsPairs = layout.isWidened() && !unit.target.pairDotIntrinsic.empty();
   cost = getDotCost(addsPairs ? DotKind::Native : layout.dot);

@@ -8,9 +8,7 @@ using namespace mlir;
 
 namespace qopt::codegen {
 
-/// A skipped product could only have changed the sign of a sum that is zero.
-/// Adding a bias other than -0 hides that.
-static bool hidesSignOfZero(ConvOp op) {
+bool hidesSignOfZero(ConvOp op) {
   if (op.getTail().empty())
     return false;
   Block &epilogue = op.getTail().front();

@@ -12,6 +12,10 @@ namespace qopt::codegen {
 /// The channels of a mask, and the columns of a tile.
 inline constexpr int64_t sparseSpan = 64;
 
+/// A skipped product could only have changed the sign of a sum that is zero.
+/// Adding a bias other than -0 hides that.
+bool hidesSignOfZero(ConvOp op);
+
 /// Whether skipping zeros gives the same bytes, and the form fits `op`.
 bool canSkipZeros(const Unit &unit, ConvOp op);
 

@@ -3,6 +3,7 @@
 #include "Compile/Fuse/EpilogueBuilder.h"
 #include "Compile/Legalize/Maps.h"
 #include "Compile/Legalize/RowOps.h"
+#include "Compile/Legalize/Windows.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"
 #include "IR/Dialect/Graphs.h"
@@ -12,7 +13,6 @@
 #include "IR/Rewrite/SymbolicShapes.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 using namespace mlir;
 
@@ -122,30 +122,6 @@ static void foldConstants(Block &graph) {
   eraseDeadOps(graph);
 }
 
-/// With few channels a tap is too short to fill a dot product. Once the last
-/// spatial axis needs no padding, a whole row of the window is one tap.
-static LogicalResult padNarrowInput(ConvOp op, PatternRewriter &rewriter) {
-  constexpr int64_t maxNarrowChannels = 7;
-  WindowAxis axis = getWindow(op).back();
-  int64_t rank = getRank(op);
-  if (getShape(op.getWeight()).back() > maxNarrowChannels ||
-      op.getGroups() != 1 || axis.size == 1 || axis.dilation != 1 ||
-      axis.inputDilation != 1 || std::min(axis.before, axis.after) < 0 ||
-      axis.before + axis.after == 0)
-    return rewriter.notifyMatchFailure(op, "gains nothing from a padded copy");
-  Shape amounts(2 * rank, 0);
-  Shape padding(op.getPadding());
-  std::swap(amounts[rank - 2], padding[rank - 3]);
-  std::swap(amounts[2 * rank - 2], padding.back());
-  Value padded =
-      GraphBuilder(rewriter, op.getLoc()).pad(op.getInput(), amounts);
-  rewriter.modifyOpInPlace(op, [&] {
-    op.getInputMutable().assign(padded);
-    op.setPadding(padding);
-  });
-  return success();
-}
-
 LogicalResult checkLegalized(func::FuncOp function) {
   if (failed(checkSupported(function)))
     return failure();
@@ -194,9 +170,10 @@ LogicalResult legalize(func::FuncOp function) {
             return success();
           })))
     return failure();
-  RewritePatternSet patterns(function.getContext());
-  patterns.add(padNarrowInput);
-  walkAndApplyPatterns(function, std::move(patterns));
+  if (failed(rewriteWindows(function)))
+    return failure();
+  for (Block *graph : collectGraphs(function.front()))
+    eraseDeadOps(*graph);
   return success();
 }
 
