@@ -149,7 +149,8 @@ private:
         Engine::create(requantizer.getFloatModel(), budget.evaluation.engine);
     if (!engine)
       return failure();
-    auto samples = collectSamples(context, *engine, budget.evaluation);
+    auto samples = collectSamples(context, *engine, budget.evaluation,
+                                  {size_t{512} << 20});
     if (failed(samples))
       return failure();
     if (!isSqnr && samples->front().labels.empty())

@@ -55,12 +55,12 @@ Candidates::Candidates(ModuleOp module) : context(module.getContext()) {
        llvm::enumerate(function->front().back().getOperands()))
     if (fromChoice.contains(output))
       chosen.push_back(number);
+  PortAppender ports(*function);
   for (Value value : candidates) {
     Operation *producer = value.getDefiningOp();
-    appendOutput(*function,
-                 "candidates " + std::to_string(++added) + " from " +
-                     (producer ? getSourceName(producer).str() : "an input"),
-                 value);
+    ports.addOutput("candidates " + std::to_string(++added) + " from " +
+                        (producer ? getSourceName(producer).str() : "an input"),
+                    value);
   }
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import chain
+from . import chain, growth
 from .markdown import table
 from .process import BenchmarkError, progress, run, run_with_cost
 
@@ -72,6 +72,7 @@ def measure(qopt: Path, rounds: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         small, large = (_time_passes(qopt, Path(folder), ops, rounds) for ops in OPS)
         few, many = (_quantizing_megabytes(qopt, Path(folder), samples) for samples in SAMPLES)
+        jobs = table(growth.HEADER, growth.measure(qopt, Path(folder)))
     times = table(
         ["Pass, seconds", *(f"{ops:,} ops" for ops in OPS), "Ratio"],
         [_row(name, small[name], large[name], ".4f") for name in small],
@@ -80,4 +81,4 @@ def measure(qopt: Path, rounds: int) -> str:
         ["Peak memory, MB", *(f"{samples:,} samples" for samples in SAMPLES), "Ratio"],
         [_row("qopt quantize", few, many, ".0f")],
     )
-    return f"{times}\n{memory}"
+    return f"{times}\n{memory}\n{jobs}"

@@ -95,6 +95,23 @@ LogicalResult moveBiasToEpilogue(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// A kernel has a loop for each input, and LLVM's time grows with their square.
+LogicalResult splitLongConcat(ConcatOp op, PatternRewriter &rewriter) {
+  constexpr size_t maxInputs = 32;
+  SmallVector<Value> parts(op.getInputs());
+  if (parts.size() <= maxInputs)
+    return rewriter.notifyMatchFailure(op, "has few inputs");
+  GraphBuilder graph(rewriter, op.getLoc());
+  while (parts.size() > maxInputs) {
+    SmallVector<Value> all = std::exchange(parts, {});
+    for (size_t first = 0; first < all.size(); first += maxInputs)
+      parts.push_back(graph.concat(
+          ArrayRef(all).drop_front(first).take_front(maxInputs), op.getAxis()));
+  }
+  rewriter.modifyOpInPlace(op, [&] { op.getInputsMutable().assign(parts); });
+  return success();
+}
+
 } // namespace
 
 void expand(func::FuncOp function) {
@@ -103,6 +120,7 @@ void expand(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   patterns.add(expandChannelQuantize);
   patterns.add(expandChannelDequantize);
+  patterns.add(splitLongConcat);
   patterns.add(moveBiasToEpilogue<ConvOp>);
   patterns.add(moveBiasToEpilogue<MatMulOp>);
   walkAndApplyPatterns(function, std::move(patterns));

@@ -19,17 +19,28 @@ static DictionaryAttr makeName(func::FuncOp function, StringRef name) {
       builder.getNamedAttr(attr::name, builder.getStringAttr(name)));
 }
 
-Value appendInput(func::FuncOp function, StringRef name, Type type) {
-  (void)function.insertArgument(function.getNumArguments(), type,
-                                makeName(function, name), function.getLoc());
-  return function.getArguments().back();
+PortAppender::PortAppender(func::FuncOp function) : function(function) {
+  function.getAllArgAttrs(inputs);
+  function.getAllResultAttrs(outputs);
 }
 
-void appendOutput(func::FuncOp function, StringRef name, Value value) {
-  unsigned number = function.getNumResults();
-  (void)function.insertResult(number, value.getType(),
-                              makeName(function, name));
-  function.front().getTerminator()->insertOperands(number, value);
+PortAppender::~PortAppender() {
+  Block &body = function.front();
+  function.setType(FunctionType::get(function.getContext(),
+                                     body.getArgumentTypes(),
+                                     body.back().getOperandTypes()));
+  function.setAllArgAttrs(inputs);
+  function.setAllResultAttrs(outputs);
+}
+
+Value PortAppender::addInput(StringRef name, Type type) {
+  inputs.push_back(makeName(function, name));
+  return function.front().addArgument(type, function.getLoc());
+}
+
+void PortAppender::addOutput(StringRef name, Value value) {
+  function.front().back().insertOperands(outputs.size(), value);
+  outputs.push_back(makeName(function, name));
 }
 
 } // namespace qopt

@@ -223,19 +223,20 @@ struct ExpandFakeQuantPass
       return signalPassFailure();
     for (auto op : llvm::make_early_inc_range(entry->getOps<ObserveOp>()))
       IRRewriter(op).replaceOp(op, op.getInput());
+    PortAppender ports(*entry);
     for (SimulatedObserver &observer : *observers)
-      expand(*entry, observer);
+      expand(ports, observer);
   }
 
-  void expand(func::FuncOp function, SimulatedObserver &observer) {
+  void expand(PortAppender &ports, SimulatedObserver &observer) {
     auto getName = [&](size_t kind) {
       return (observer.op.getSymName() + "." + buffer::names[kind]).str();
     };
     Buffers buffers;
     for (auto [kind, value] : llvm::enumerate(buffers)) {
       Tensor like = toTensor(observer.initial, static_cast<buffer::Kind>(kind));
-      value = appendInput(
-          function, getName(kind),
+      value = ports.addInput(
+          getName(kind),
           RankedTensorType::get(like.getShape(),
                                 getMlirType(&getContext(), like.getType())));
     }
@@ -245,7 +246,7 @@ struct ExpandFakeQuantPass
       expander.round();
     }
     for (size_t kind = buffer::Min; kind < buffer::Count; ++kind)
-      appendOutput(function, getName(kind), buffers[kind]);
+      ports.addOutput(getName(kind), buffers[kind]);
   }
 };
 

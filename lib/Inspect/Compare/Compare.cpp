@@ -16,9 +16,12 @@ measure(ModuleOp floatModel, ModuleOp quantized,
   if (!codes)
     return failure();
   MLIRContext *context = floatModel.getContext();
-  auto samples = collectSamples(context, *floats, options, [&](Sample &sample) {
-    return addToScore(context, *codes, sample, result.score);
-  });
+  // Only tracing errors to layers needs the samples again.
+  Room room = detail == Detail::Summary ? Room() : Room{size_t{32} << 20, 16};
+  auto samples =
+      collectSamples(context, *floats, options, room, [&](Sample &sample) {
+        return addToScore(context, *codes, sample, result.score);
+      });
   result.outputs = floats->getSignature().outputs;
   if (failed(samples) || detail == Detail::Summary)
     return samples;

@@ -18,12 +18,14 @@ namespace {
 /// Keeps every n-th sample, and doubles n whenever they take too much memory.
 class SampleKeeper {
 public:
+  explicit SampleKeeper(Room room) : room(room) {}
+
   void offer(Sample sample) {
     if (offered++ % stride != 0)
       return;
     bytes += sample.countBytes();
     kept.push_back(std::move(sample));
-    if (bytes <= maxBytes || kept.size() <= minSamples)
+    if (bytes <= room.bytes || kept.size() <= room.minSamples)
       return;
     stride *= 2;
     std::vector<Sample> all = std::exchange(kept, {});
@@ -35,9 +37,7 @@ public:
   std::vector<Sample> take() { return std::move(kept); }
 
 private:
-  static constexpr size_t maxBytes = size_t{512} << 20;
-  static constexpr size_t minSamples = 2;
-
+  Room room;
   std::vector<Sample> kept;
   size_t offered = 0, stride = 1, bytes = 0;
 };
@@ -104,7 +104,7 @@ bool isAllNan(ArrayRef<Tensor> outputs) {
 
 FailureOr<std::vector<Sample>>
 collectSamples(MLIRContext *context, Engine &floatEngine,
-               const EvaluationOptions &options,
+               const EvaluationOptions &options, Room room,
                function_ref<LogicalResult(Sample &)> visit) {
   Location nowhere = UnknownLoc::get(context);
   auto fails = [&](llvm::Error error) {
@@ -123,7 +123,7 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
 
   LabelQueue queue(std::move(labels), !options.labels.empty(),
                    reader->getRunCount());
-  SampleKeeper keeper;
+  SampleKeeper keeper(room);
   int64_t leftOut = 0;
   auto runNext = [&](int64_t) {
     Sample sample;

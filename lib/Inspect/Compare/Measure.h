@@ -16,11 +16,18 @@ struct EvaluationOptions {
   ExecutableOptions engine;
 };
 
+/// How much of the data is kept in memory.
+struct Room {
+  size_t bytes = 0;
+  /// So many are kept however large they are.
+  size_t minSamples = 2;
+};
+
 /// Runs the float model on all the data, and shows each run to `visit`. Returns
-/// as many of them as a fixed amount of memory holds, evenly spaced.
+/// as many of them as there is room for, evenly spaced.
 mlir::FailureOr<std::vector<Sample>> collectSamples(
     mlir::MLIRContext *context, Engine &floatEngine,
-    const EvaluationOptions &options,
+    const EvaluationOptions &options, Room room,
     llvm::function_ref<mlir::LogicalResult(Sample &)> visit = nullptr);
 
 /// Runs `sample` through a model that should give its expected outputs.

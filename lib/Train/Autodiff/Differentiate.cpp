@@ -162,17 +162,18 @@ struct DifferentiatePass : impl::DifferentiatePassBase<DifferentiatePass> {
         body, llvm::map_to_vector(*from, [&](unsigned number) -> Value {
           return body.getArgument(number);
         }));
+    PortAppender added(function);
     for (unsigned number : *to) {
       Value output = terminator->getOperand(number);
-      differentiator.add(
-          output, appendInput(function, "grad_" + ports->outputs[number].name,
-                              output.getType()));
+      differentiator.add(output,
+                         added.addInput("grad_" + ports->outputs[number].name,
+                                        output.getType()));
     }
     if (failed(differentiator.run()))
       return failure();
     for (unsigned number : *from)
-      appendOutput(function, "grad_" + ports->inputs[number].name,
-                   differentiator.getGradient(body.getArgument(number)));
+      added.addOutput("grad_" + ports->inputs[number].name,
+                      differentiator.getGradient(body.getArgument(number)));
     eraseDeadOps(body);
     return success();
   }

@@ -109,9 +109,8 @@ static Value buildCrossEntropy(GraphBuilder &graph, func::FuncOp function,
   }
 
   OpBuilder &builder = graph.getBuilder();
-  Value labels =
-      appendInput(function, "labels",
-                  RankedTensorType::get({rows, 1}, builder.getI64Type()));
+  Value labels = PortAppender(function).addInput(
+      "labels", RankedTensorType::get({rows, 1}, builder.getI64Type()));
   Value isTrue = graph.elementwise(
       Equal, {labels, graph.iota(builder.getIndexAttr(0),
                                  builder.getIndexAttr(classes))});
@@ -184,12 +183,15 @@ OwningOpRef<ModuleOp> buildStep(ModuleOp model, const StepOptions &options) {
     return nullptr;
   terminator->setOperands({});
   (void)function.eraseResults(BitVector(function.getNumResults(), true));
-  appendOutput(function, "loss", loss);
 
   unsigned sampleInputs = function.getNumArguments();
-  for (auto [number, parameter] : llvm::enumerate(options.parameters))
-    copies.lookup(parameter).replaceAllUsesWith(appendInput(
-        function, "parameter" + std::to_string(number), parameter.getType()));
+  {
+    PortAppender ports(function);
+    ports.addOutput("loss", loss);
+    for (auto [number, parameter] : llvm::enumerate(options.parameters))
+      copies.lookup(parameter).replaceAllUsesWith(ports.addInput(
+          "parameter" + std::to_string(number), parameter.getType()));
+  }
   if (failed(runPass(*module, createExpandFakeQuantPass())))
     return nullptr;
   eraseDeadOps(function.front());

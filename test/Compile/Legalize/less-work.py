@@ -16,7 +16,7 @@ def legalize(model):
 
 
 def run_everywhere(model, data):
-    found = h.run_exactly(model, data, targets=h.native_targets())
+    found = h.run_exactly(model, data)
     h.assert_same(h.run(lib.compile_model(model, "model"), data), found)
     return found
 
@@ -90,6 +90,15 @@ def a_large_maximum_goes_along_one_axis_at_a_time():
     # Of equal zeros, the first gives its sign.
     run_everywhere(model, h.normal(1, 5, 12, 13) * np.float32(0))
     run_everywhere(model, h.normal(1, 5, 12, 13))
+
+
+@h.case
+def a_long_concat_is_joined_in_parts():
+    g = Graph()
+    x = g.input("x", [2, "n"])
+    model = save(g, g.Concat(*(g.Add(x, float(number)) for number in range(70)), axis=1))
+    assert legalize(model).count("qopt.concat") == 4
+    run_everywhere(model, h.normal(2, 3))
 
 
 h.main()
