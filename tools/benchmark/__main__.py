@@ -59,7 +59,9 @@ def parse_arguments() -> argparse.Namespace:
         "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; no data: 3 or 5)"
     )
     parser.add_argument(
-        "--only", choices=[*comparison.PARTS, "ablation", "kinds", "unedited"], help="measure one thing"
+        "--only",
+        choices=[*comparison.PARTS, "ablation", "kinds", "unedited"],
+        help="measure one thing",
     )
     parser.add_argument(
         "--refinement",

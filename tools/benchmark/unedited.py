@@ -27,7 +27,9 @@ class Unedited:
 def _with_decoders(key: str, title: str, source: str, family: str) -> dict[str, Unedited]:
     parts = {"": "decoder_model", "-past": "decoder_with_past_model"}
     parts["-merged"] = "decoder_model_merged"
-    return {f"{key}-encoder": Unedited(f"{title} encoder", source, family, "encoder_model.onnx")} | {
+    return {
+        f"{key}-encoder": Unedited(f"{title} encoder", source, family, "encoder_model.onnx")
+    } | {
         f"{key}-decoder{suffix}": Unedited(f"{title} {file}", source, "decoder", f"{file}.onnx")
         for suffix, file in parts.items()
     }

@@ -70,7 +70,9 @@ def a_transposed_convolution_multiplies_no_gaps():
         x = g.input("x", [1, 5, *("yx"[: len(strides)])])
         weight, bias = h.normal(5, 9, *window), h.normal(9)
         y = g.ConvTranspose(x, weight, bias, strides=strides, pads=pads)
-        model = save(g, g.Relu(y), g.Add(g.ConvTranspose(x, -weight, bias, strides=strides, pads=pads), y))
+        model = save(
+            g, g.Relu(y), g.Add(g.ConvTranspose(x, -weight, bias, strides=strides, pads=pads), y)
+        )
         samples = h.normal(4, 1, 5, *[6] * len(strides))
         quantized = h.quantize(model, samples, "--no-repair")
         assert "input_dilations" not in legalize(quantized)

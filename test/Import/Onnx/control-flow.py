@@ -92,7 +92,10 @@ def make_two_way_model():
     g = Graph()
     g.input("x", ["n", 16])
     weights = h.normal(16, 8), h.normal(16, 12)
-    branches = [make_branch(lambda b, w=w: b.Relu(b.MatMul("x", w, name=f"to{w.shape[1]}"))) for w in weights]
+    branches = [
+        make_branch(lambda b, w=w: b.Relu(b.MatMul("x", w, name=f"to{w.shape[1]}")))
+        for w in weights
+    ]
     flag = g.input("flag", [], bool)
     return save(g, g.If(flag, then_branch=branches[0], else_branch=branches[1])), weights
 

@@ -106,7 +106,10 @@ def control_flow():
 
     longer = graph([node("Concat", [*"sx"], ["a"], axis=0)], "", "a")
     same = graph([node("Relu", ["s"], ["b"])], "", "b")
-    trip = [node("Less", [*"ic"], ["l"]), node("If", "l", "t", then_branch=longer, else_branch=same)]
+    trip = [
+        node("Less", [*"ic"], ["l"]),
+        node("If", "l", "t", then_branch=longer, else_branch=same),
+    ]
     loop = node("Loop", ["c", "", "x"], [*"yz"], body=graph(trip, "igs", "gti"))
     yield make_model([loop], ["n", 2], constant("c", 3))
     weight = constant("w", np.ones((1, 6, 2)), TensorProto.FLOAT)
