@@ -77,7 +77,8 @@ def _prepare(model: Unedited, data: Path, parent: Path, speech: Path) -> tuple[P
         folder / f"{model.file}-{digest(sources('unedited_samples'), photos, sentences, speech)}",
         lambda output: [
             *(*python.worker("unedited_samples"), model.family, folder / model.file, output),
-            *("--preprocessor", model.source.split(":")[1], "--photos", *photos),
+            *("--preprocessor", model.source.split(":")[1], "--photos"),
+            *photos,
             *("--sentences", sentences, "--speech", speech),
         ],
     )

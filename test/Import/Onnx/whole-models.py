@@ -2,11 +2,9 @@
 """Models with noise or computed sizes, from import to a library and back."""
 
 import harness as h
-import libraries as lib
 import numpy as np
-import onnx
 from models import Graph
-from onnx import TensorProto, helper
+from onnx import TensorProto
 from round_trips import run_everywhere, save
 
 

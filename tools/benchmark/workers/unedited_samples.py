@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime as ort
-import transformers
+import transformers  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
@@ -44,7 +44,7 @@ class Maker:
     def photo(self, height: int, width: int, step: int) -> NDArray[np.float32]:
         with Image.open(self.options.photos[self.number]) as photo:
             resized = photo.convert("RGB").resize((width + step * (self.number % 2), height))
-        return (np.asarray(resized, np.float32) / 255).transpose(2, 0, 1)
+        return (np.asarray(resized, np.float32) / np.float32(255)).transpose(2, 0, 1)
 
     def detector(self) -> Sample:
         return {"image": self.photo(300, 320, 17)}
