@@ -16,8 +16,8 @@ measure(ModuleOp floatModel, ModuleOp quantized,
   if (!codes)
     return failure();
   MLIRContext *context = floatModel.getContext();
-  // Only tracing errors to layers needs the samples again.
-  Room room = detail == Detail::Summary ? Room() : Room{size_t{32} << 20, 16};
+  // Tracing errors to layers can afford only a few samples.
+  Room room{size_t{32} << 20, 16};
   auto samples =
       collectSamples(context, *floats, options, room, [&](Sample &sample) {
         return addToScore(context, *codes, sample, result.score);
