@@ -7,6 +7,7 @@
 #include "IR/Rewrite/ControlFlow.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Remarks.h"
 
 using namespace mlir;
@@ -16,8 +17,15 @@ namespace qopt::codegen {
 /// Enough to pay for packing the keys and the values again for each block.
 static constexpr int64_t maxBlockRows = 256;
 
-static bool mayBeLong(const Extent &length) {
-  return length.isAtMost(2 * maxBlockRows) != 1;
+static Extent isLong(const Extent &length) {
+  return Extent(2 * maxBlockRows).isLess(length);
+}
+
+static OpFoldResult reify(SizeReifier &reifier, GraphBuilder &graph,
+                          const Extent &size) {
+  if (size.isStatic())
+    return graph.getBuilder().getIndexAttr(size.getStatic());
+  return reifier.reify(graph.getBuilder(), graph.getLocation(), size);
 }
 
 static bool multipliesActivations(Operation *op) {
@@ -46,10 +54,8 @@ static LogicalResult loopOverBlocks(MatMulOp last, const RowOps &rows,
   OpBuilder builder(last);
   Location location = last.getLoc();
   GraphBuilder graph(builder, location);
-  auto reify = [&](const Extent &size) -> OpFoldResult {
-    return size.isStatic()
-               ? OpFoldResult(builder.getIndexAttr(size.getStatic()))
-               : reifier.reify(builder, location, size);
+  auto reify = [&](const Extent &size) {
+    return codegen::reify(reifier, graph, size);
   };
   Extents shape = sizes.getExtents(last);
   Extent length = shape.end()[-2];
@@ -98,17 +104,60 @@ static LogicalResult loopOverBlocks(MatMulOp last, const RowOps &rows,
   return refineGraphs(loop);
 }
 
+static std::optional<RowOps> findAttention(MatMulOp op, SizeAnalysis &sizes) {
+  std::optional<RowOps> rows = RowOps::find(op, getRank(op) - 2, sizes);
+  if (rows && llvm::count_if(rows->getOps(), multipliesActivations) < 2)
+    return std::nullopt;
+  return rows;
+}
+
+/// Blocks cost copies, so inputs that turn out short keep the ops as they are.
+static LogicalResult loopWhere(const Extent &condition, MatMulOp last,
+                               const RowOps &rows, SizeAnalysis &sizes,
+                               SizeReifier &reifier) {
+  OpBuilder builder(last);
+  Location location = last.getLoc();
+  GraphBuilder graph(builder, location);
+  Extents shape = sizes.getExtents(last);
+  auto listed = llvm::map_to_vector(
+      shape, [&](const Extent &size) { return reify(reifier, graph, size); });
+  auto branch =
+      IfOp::create(builder, location, Type(last.getType()),
+                   reifier.reify(builder, location, condition), ValueRange());
+  Value result = graph.reshape(branch.getResult(0), listed);
+  result.setType(last.getType());
+  sizes.setExtents(result, shape);
+  last.getResult().replaceAllUsesWith(result);
+
+  Block *blocked = builder.createBlock(&branch.getThenRegion());
+  for (Operation *op : rows.getOps())
+    op->moveBefore(blocked, blocked->end());
+  ReturnOp::create(builder, location, last.getResult());
+  IRMapping copies;
+  branch.getThenRegion().cloneInto(&branch.getElseRegion(), copies);
+  captureOutsideValues(branch);
+  if (failed(refineGraphs(branch)))
+    return failure();
+
+  SizeAnalysis inner(*blocked, &sizes);
+  SizeReifier innerReifier(inner.table);
+  if (failed(inner.run()))
+    return failure();
+  std::optional<RowOps> moved = findAttention(last, inner);
+  return moved ? loopOverBlocks(last, *moved, inner, innerReifier) : success();
+}
+
 LogicalResult blockAttention(SizeAnalysis &sizes) {
   SizeReifier reifier(sizes.table);
   for (MatMulOp op : llvm::to_vector(sizes.getGraph().getOps<MatMulOp>())) {
     if (!multipliesActivations(op) || op->getBlock() != &sizes.getGraph())
       continue;
-    Extents weights = sizes.getExtents(op.getInput());
-    if (!mayBeLong(weights.back()) || !mayBeLong(weights.end()[-2]))
-      continue;
-    std::optional<RowOps> rows = RowOps::find(op, getRank(op) - 2, sizes);
-    if (rows && llvm::count_if(rows->getOps(), multipliesActivations) > 1 &&
-        failed(loopOverBlocks(op, *rows, sizes, reifier)))
+    Extents scores = sizes.getExtents(op.getInput());
+    Extent pays = isLong(scores.back()) * isLong(scores.end()[-2]);
+    std::optional<RowOps> rows =
+        pays == 0 ? std::nullopt : findAttention(op, sizes);
+    if (rows && failed(pays == 1 ? loopOverBlocks(op, *rows, sizes, reifier)
+                                 : loopWhere(pays, op, *rows, sizes, reifier)))
       return failure();
   }
   return success();
