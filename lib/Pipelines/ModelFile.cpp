@@ -94,7 +94,11 @@ static OwningOpRef<ModuleOp> readOnnx(llvm::MemoryBufferRef file,
     ScopedDiagnosticHandler silence(context, [](Diagnostic &diagnostic) {
       return success(diagnostic.getSeverity() == DiagnosticSeverity::Error);
     });
-    if (OwningOpRef<ModuleOp> module = importOnnx(file, context, cut))
+    OwningOpRef<ModuleOp> module = importOnnx(file, context, cut);
+    OwningOpRef<ModuleOp> trial = module ? module->clone() : nullptr;
+    if (trial && llvm::all_of(shapes, [&](StringRef shape) {
+          return succeeded(pinShape(*trial, shape));
+        }))
       return module;
   }
   return importOnnx(file, context, cut, [&](StringRef input) {

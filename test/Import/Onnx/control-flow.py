@@ -174,6 +174,7 @@ def branches_of_two_ranks_are_a_squeeze_or_an_error():
     h.assert_same(h.run(squeeze, x), x[:, 0])
     wide = h.data_file(h.normal(2, 3))
     h.fails("run", squeeze, "--data", wide, "-o", "out.npz", saying="reshape")
+    assert h.run(squeeze, wide, "--shape", "x=2x3").shape == (2, 3)
     other = build(lambda b: b.Neg(b.ReduceSum("x", [1], keepdims=0)))
     h.fails("import", other, "-o", "out.mlir", saying="different ranks")
 
