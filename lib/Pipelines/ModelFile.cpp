@@ -95,6 +95,10 @@ static OwningOpRef<ModuleOp> readOnnx(llvm::MemoryBufferRef file,
       return success(diagnostic.getSeverity() == DiagnosticSeverity::Error);
     });
     OwningOpRef<ModuleOp> module = importOnnx(file, context, cut);
+    // Only a branch makes import assume a size, which the shapes may
+    // contradict.
+    if (module && !file.getBuffer().contains("then_branch"))
+      return module;
     OwningOpRef<ModuleOp> trial = module ? module->clone() : nullptr;
     if (trial && llvm::all_of(shapes, [&](StringRef shape) {
           return succeeded(pinShape(*trial, shape));
