@@ -89,8 +89,7 @@ static LogicalResult loopOverBlocks(MatMulOp last, const RowOps &rows,
     builder.setInsertionPoint(user);
     return graph.gather(value, body->getArgument(0), axis);
   });
-  captureOutsideValues(loop);
-  parts.setType(inferResultType(loop, 0));
+  finishControlFlow(loop);
 
   builder.setInsertionPointAfter(loop);
   Value result = joinBlocks(graph, parts, listed, trips, count, allRows);

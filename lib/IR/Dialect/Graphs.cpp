@@ -75,4 +75,11 @@ void captureOutsideValues(ControlFlowOpInterface op) {
   }
 }
 
+ResultRange finishControlFlow(ControlFlowOpInterface op) {
+  captureOutsideValues(op);
+  for (OpResult result : op->getResults())
+    result.setType(inferResultType(op, result.getResultNumber()));
+  return op->getResults();
+}
+
 } // namespace qopt

@@ -39,6 +39,10 @@ mlir::RankedTensorType inferResultType(ControlFlowOpInterface op,
 /// ops inside them have captured theirs.
 void captureOutsideValues(ControlFlowOpInterface op);
 
+/// Captures outside values for an op whose graphs were just built, and gives
+/// its results with their inferred types.
+mlir::ResultRange finishControlFlow(ControlFlowOpInterface op);
+
 } // namespace qopt
 
 #endif // QOPT_IR_DIALECT_GRAPHS_H

@@ -38,13 +38,6 @@ static bool areAlike(Value lhs, Value rhs) {
          getElementType(lhs) == getElementType(rhs);
 }
 
-static Values finish(ControlFlowOpInterface op) {
-  captureOutsideValues(op);
-  for (OpResult result : op->getResults())
-    result.setType(inferResultType(op, result.getResultNumber()));
-  return op->getResults();
-}
-
 /// PyTorch writes `squeeze` of a symbolic axis as a branch that drops the axis
 /// or keeps it. What follows was traced with the axis dropped.
 static bool isSqueeze(ValueRange ifTrue, ValueRange ifFalse) {
@@ -76,7 +69,7 @@ Values buildIf(Node &node, Size condition, BuildGraph ifTrue,
                          ValueRange());
   op.getThenRegion().takeBody(*first);
   op.getElseRegion().takeBody(*second);
-  return finish(op);
+  return finishControlFlow(op);
 }
 
 /// Makes symbolic each size of `state` that `next` does not keep. Says whether
@@ -125,7 +118,7 @@ Values buildLoop(Node &node, const LoopInputs &inputs, BuildGraph trip) {
                            getReturned(*body).getTypes(), trips, operands,
                            carried, inputs.sequences.size(), inputs.hasFlag);
   op.getBody().takeBody(*body);
-  return finish(op);
+  return finishControlFlow(op);
 }
 
 Value reverse(Node &node, Value x) {

@@ -12,13 +12,6 @@ using namespace mlir;
 
 namespace qopt {
 
-static ResultRange finish(ControlFlowOpInterface op) {
-  captureOutsideValues(op);
-  for (OpResult result : op->getResults())
-    result.setType(inferResultType(op, result.getResultNumber()));
-  return op->getResults();
-}
-
 void Generator::fillGraph(Region &region, TypeRange arguments,
                           function_ref<Values(ValueRange)> build) {
   OpBuilder::InsertionGuard guard(builder);
@@ -63,7 +56,7 @@ Value Generator::branch(Value x) {
     fillGraph(region, {}, [&](ValueRange) {
       return Values{dice.oneIn(5) ? x : transform(x)};
     });
-  return finish(op).front();
+  return finishControlFlow(op).front();
 }
 
 Value Generator::repeat(Value x) {
@@ -79,7 +72,7 @@ Value Generator::repeat(Value x) {
   fillGraph(op.getBody(), op.getResultTypes(), [&](ValueRange old) {
     return Values{apply(Function::Tanh, transform(old[0])), old[0]};
   });
-  return apply(Function::Add, Values(finish(op)));
+  return apply(Function::Add, Values(finishControlFlow(op)));
 }
 
 Value Generator::scan(Value x) {
@@ -101,7 +94,7 @@ Value Generator::scan(Value x) {
         part[0] = 1;
         return Values{state, graph.reshape(state, part)};
       });
-  Value all = finish(op).back();
+  Value all = finishControlFlow(op).back();
   all.setType(x.getType());
   return all;
 }
@@ -117,7 +110,7 @@ Value Generator::grow(Value x) {
   fillGraph(op.getBody(), growing, [&](ValueRange old) {
     return Values{graph.concat({apply(Function::Neg, old[0]), x}, 0)};
   });
-  return graph.reduce(Combiner::Max, finish(op).front(), 0);
+  return graph.reduce(Combiner::Max, finishControlFlow(op).front(), 0);
 }
 
 Value Generator::scatter(Value x) {
