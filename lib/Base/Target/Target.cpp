@@ -65,7 +65,8 @@ static constexpr Target targets[] = {
      .registers = 32,
      .dot = DotKind::Native,
      .dotIntrinsic = "llvm.aarch64.neon.usdot",
-     .pairIntrinsic = ""},
+     .pairIntrinsic = "",
+     .matrixIntrinsic = "llvm.aarch64.neon.usmmla"},
 };
 
 llvm::ArrayRef<Target> getTargets() { return targets; }

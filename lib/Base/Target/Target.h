@@ -36,6 +36,8 @@ struct Target {
   llvm::StringLiteral pairIntrinsic;
   /// A `pairIntrinsic` that also adds to a sum, if there is one.
   llvm::StringLiteral pairDotIntrinsic = "";
+  /// Multiplies two rows of eight bytes by two columns of eight, if any does.
+  llvm::StringLiteral matrixIntrinsic = "";
   /// Whether the dot product of bytes takes signed inputs, not unsigned ones.
   bool hasSignedInputs = false;
   /// Whether floats become codes fastest through x86's saturating packs.

@@ -16,6 +16,7 @@ qopt_add_library(Emit MLIR
     Kernels/Interleaved.cpp
     Kernels/LongArithmetic.cpp
     Kernels/Magnitude.cpp
+    Kernels/MatrixArithmetic.cpp
     Kernels/Ordered.cpp
     Kernels/RowChain.cpp
     Kernels/Sparse.cpp

@@ -46,6 +46,9 @@ static void chooseDot(const Unit &unit, Operation *op, bool isNarrow,
        layout.needsInputSums() ||
        unit.countElements(op->getOperand(0)).getTypical() > maxSplitElements))
     layout.dot = DotKind::Widening;
+  layout.multipliesMatrices = !target.matrixIntrinsic.empty() &&
+                              !layout.needsInputSums() &&
+                              layout.run.getTypical() > 4;
   contraction.problem.skipsPadding =
       layout.isWidened() || layout.inputZeroPoint == 0;
 }
@@ -156,13 +159,19 @@ Contraction::Contraction(const Unit &unit, Operation *op, TileShape tile)
   cost = getDotCost(addsPairs ? DotKind::Native : layout.dot);
 }
 
+int64_t Contraction::countSums(int64_t rows, int64_t vectors) const {
+  return llvm::alignTo(rows, layout.multipliesMatrices ? 2 : 1) *
+         (vectors + layout.needsInputSums());
+}
+
 double Contraction::estimateCycles(TileShape tile) const {
   // What the second-level cache can be counted on to deliver.
   constexpr double weightBytesPerCycle = 24;
   int64_t vectors = llvm::divideCeil(tile.width, lanes);
-  int64_t sums = tile.rows * (vectors + layout.needsInputSums());
-  double loads = 0.5 * (tile.rows + vectors);
-  double streaming = 4.0 * vectors * lanes / weightBytesPerCycle;
+  int64_t sums = countSums(tile.rows, vectors);
+  int64_t factors = vectors * layout.getColumnWords();
+  double loads = 0.5 * (tile.rows + factors);
+  double streaming = 4.0 * factors * lanes / weightBytesPerCycle;
   double kGroup =
       std::max({sums * cost.cycles, loads, streaming, cost.latency}) +
       0.1 * loads + 0.25;

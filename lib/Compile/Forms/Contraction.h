@@ -26,6 +26,8 @@ struct Contraction {
   /// All but the tile follows from `op`, a convolution or a matmul.
   Contraction(const Unit &unit, mlir::Operation *op, TileShape tile = {});
 
+  /// The registers that hold the sums of a tile.
+  int64_t countSums(int64_t rows, int64_t vectors) const;
   /// For one tap of one tile.
   double estimateCycles(TileShape tile) const;
 

@@ -30,8 +30,8 @@ inline constexpr int32_t unsignedWeightOffset = 128;
 
 /// Packed weights are 32-bit words, as `[batch][group][column tile]`. A tile of
 /// bytes starts with the value that each accumulator starts from, unless that
-/// is 0. Then come the words for `[tap][k-group][column]`: a float, two i16, or
-/// four bytes.
+/// is 0. Then come the words for `[tap][k-group][column]`: a float, two i16,
+/// four bytes, or for a matrix instruction two words of four.
 ///
 /// Widened factors have their zero points subtracted, and bytes do not. Nor
 /// does a 16-bit input, for which a tile starts with the sum of each column's
@@ -47,6 +47,8 @@ struct WeightLayout {
 
   /// None for floats.
   std::optional<DotKind> dot;
+  /// Whether bytes go through `Target::matrixIntrinsic`.
+  bool multipliesMatrices = false;
   bool hasSignedInputs = false;
   bool flipsInput = false;
   bool flipsWeights = false;
@@ -83,8 +85,10 @@ struct WeightLayout {
   }
 
   int64_t getKGroupSize() const {
-    return packsBytes() ? 4 : isWidened() ? 2 : 1;
+    return multipliesMatrices ? 8 : packsBytes() ? 4 : isWidened() ? 2 : 1;
   }
+  int64_t getColumnWords() const { return multipliesMatrices ? 2 : 1; }
+  int64_t getKGroupWords() const { return getColumnWords() * paddedWidth; }
   Extent countKGroups() const { return run.divideCeil(getKGroupSize()); }
   Extent countWholeKGroups() const { return run / getKGroupSize(); }
   KGroup getKGroup(const Extent &number) const;
@@ -94,7 +98,7 @@ struct WeightLayout {
     return (packsBytes() || has16BitInput) && inputZeroPoint != 0 ? paddedWidth
                                                                   : 0;
   }
-  Extent getTapWords() const { return countKGroups() * paddedWidth; }
+  Extent getTapWords() const { return countKGroups() * getKGroupWords(); }
   Extent getTileWords() const {
     return getTapWords() * countPackedTaps() + getHeaderWords();
   }

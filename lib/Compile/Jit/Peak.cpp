@@ -26,6 +26,7 @@ static LaunchOp generateLoop(KernelLibrary &library, Operation *anchor,
   const Target &target = library.target;
   int64_t rows = 5, vectors = target.registers / 8, lanes = target.lanes;
   ElementType type = dot ? ElementType::I32 : ElementType::F32;
+  bool isMatrix = dot && !target.matrixIntrinsic.empty();
   Kernel kernel(library, anchor, {bufferWords}, type);
   Pointer buffer = kernel.getResult();
   kernel.addTasks(1, 0, [&](const Index &) {
@@ -37,13 +38,14 @@ static LaunchOp generateLoop(KernelLibrary &library, Operation *anchor,
             Value input = kernel.loadBroadcast(words + number / vectors, lanes);
             Value factor =
                 kernel.load(words + (1 + number % vectors) * lanes, lanes);
-            sum = emitDot(kernel, target, dot, sum, input, factor);
+            sum = isMatrix ? emitMatrixDot(kernel, target, sum, input, factor)
+                           : emitDot(kernel, target, dot, sum, input, factor);
           }
           return sums;
         });
     kernel.store(kernel.concat(sums), buffer);
   });
-  int64_t terms = !dot ? 1 : dot == DotKind::Widening ? 2 : 4;
+  int64_t terms = !dot ? 1 : isMatrix ? 8 : dot == DotKind::Widening ? 2 : 4;
   return kernel
       .finish("peak", repeats * kGroups * rows * vectors * lanes * terms)
       .getDefiningOp<LaunchOp>();

@@ -37,15 +37,15 @@ public:
   }
 
   Quad readQuad(int64_t batch, int64_t output, int64_t tap,
-                const KGroup &kGroup) const {
+                const KGroup &kGroup, int64_t word) const {
     const char *first =
         &bytes[locate(batch, output, tap * run + kGroup.offset.getStatic())];
     int64_t stride = layout.isDepthMajor ? outputs : 1;
     Quad quad{};
-    for (int64_t i : llvm::seq(4))
+    for (int64_t i : llvm::seq(4 * word, 4 * word + 4))
       if (i >= kGroup.first && i < kGroup.end.getStatic())
-        quad[i] = static_cast<int8_t>(first[i * stride] ^
-                                      (layout.flipsWeights ? 0x80 : 0));
+        quad[i % 4] = static_cast<int8_t>(first[i * stride] ^
+                                          (layout.flipsWeights ? 0x80 : 0));
     return quad;
   }
 
@@ -131,12 +131,15 @@ private:
     SmallVector<int64_t> sums(layout.tile.width);
     for (int64_t tap : llvm::seq(layout.taps)) {
       for (const KGroup &kGroup : kGroups) {
-        for (auto [column, sum] : llvm::enumerate(sums)) {
-          Quad quad = reader.readQuad(batch, output + column, tap, kGroup);
-          sum += quad[0] + quad[1] + quad[2] + quad[3];
-          words[column] = llvm::bit_cast<uint32_t>(quad) ^ flip;
-        }
-        words += layout.paddedWidth;
+        int32_t *next = words;
+        for (auto [column, sum] : llvm::enumerate(sums))
+          for (int64_t word : llvm::seq(layout.getColumnWords())) {
+            Quad quad =
+                reader.readQuad(batch, output + column, tap, kGroup, word);
+            sum += quad[0] + quad[1] + quad[2] + quad[3];
+            *next++ = llvm::bit_cast<uint32_t>(quad) ^ flip;
+          }
+        words += layout.getKGroupWords();
       }
     }
     if (layout.getHeaderWords() == 0)

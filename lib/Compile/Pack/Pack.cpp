@@ -71,7 +71,7 @@ static TypedAttr pack(const Unit &unit, Operation *op, const Choice &choice,
   return packOnce(packDirect, layout,
                   {layout.groups, layout.run.getStatic(), layout.isDepthMajor,
                    layout.hasSignedInputs, layout.inputZeroPoint,
-                   layout.tile.width, layout.paddedWidth,
+                   layout.tile.width, layout.getKGroupWords(),
                    layout.dot ? llvm::to_underlying(*layout.dot) : -1});
 }
 

@@ -32,10 +32,12 @@ TileShape chooseDirectTile(const Unit &unit, Operation *op) {
     int64_t visitedTaps = map ? TapTable(*map, rows, true).visitedTaps
                               : rowTiles * problem.taps.getStatic();
     for (int64_t vectors : llvm::seq_inclusive(1, 8)) {
-      int64_t all = vectors + layout.needsInputSums();
       // With one row, each vector of weights is used as soon as it is loaded.
-      int64_t held = rows == 1 ? 1 : all;
-      if (rows * all + held + contraction.cost.spareRegisters + flips >
+      int64_t held = rows == 1 ? 1 : vectors + layout.needsInputSums();
+      if (layout.multipliesMatrices)
+        held = llvm::divideCeil(rows, 2) + 1;
+      if (contraction.countSums(rows, vectors) + held +
+                  contraction.cost.spareRegisters + flips >
               target.registers ||
           (vectors - 1) * target.lanes >= columns)
         break;

@@ -13,7 +13,7 @@
 // RUN: qopt compile %s --emit llvm -o - --target arm-i8mm | FileCheck %s --check-prefix=IR
 // IR: target triple = "aarch64
 // IR: define hidden void @conv_0(
-// IR: call <4 x i32> @llvm.aarch64.neon.usdot
+// IR: call <4 x i32> @llvm.aarch64.neon.usmmla
 
 // RUN: not qopt compile %s --emit asm -o - --target generic,x86-avx2 2>&1 | FileCheck %s --check-prefix=TWO
 // TWO: a listing is for one target
@@ -39,7 +39,7 @@
 // DOTPROD: {{[^u]}}sdot v{{[0-9]+}}.4s
 
 // I8MM-LABEL: conv_0:
-// I8MM: usdot v{{[0-9]+}}.4s
+// I8MM: usmmla v{{[0-9]+}}.4s
 func.func @main(%bytes: tensor<1x12x12x64xui8>) -> tensor<1x12x12x64xui8> {
   %codes = qopt.bitcast %bytes : tensor<1x12x12x64xui8> to tensor<1x12x12x64x!input>
   %weight_codes = qopt.constant dense<5> : tensor<64x5x5x64xi8> as tensor<64x5x5x64x!weight>

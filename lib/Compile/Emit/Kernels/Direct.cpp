@@ -4,6 +4,7 @@
 #include "Compile/Emit/Kernels/Factors.h"
 #include "Compile/Emit/Kernels/Kernels.h"
 #include "Compile/Emit/Kernels/LongArithmetic.h"
+#include "Compile/Emit/Kernels/MatrixArithmetic.h"
 #include "Compile/Emit/Kernels/SplitArithmetic.h"
 #include "IR/Dialect/Constants.h"
 
@@ -70,6 +71,9 @@ Value generateDirect(KernelLibrary &library, Operation *op, TileShape tile) {
   else if (hasLongSum(op))
     arithmetic =
         std::make_unique<LongArithmetic>(kernel, contraction, packed, op);
+  else if (layout.multipliesMatrices)
+    arithmetic =
+        std::make_unique<MatrixArithmetic>(kernel, contraction, packed);
   else
     arithmetic = std::make_unique<DotArithmetic>(kernel, contraction, packed);
   EpilogueEmitter epilogue(kernel, cast<TailOpInterface>(op),

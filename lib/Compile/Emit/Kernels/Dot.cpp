@@ -63,6 +63,14 @@ Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
   return emitter.emit<arith::AddIOp>(first, emitter.shuffle(products, odd));
 }
 
+Value emitMatrixDot(Emitter &emitter, const Target &target, Value sum,
+                    Value rows, Value columns) {
+  rows = emitter.bitcast(rows, emitter.getI8Type());
+  return emitter.callIntrinsic(
+      target.matrixIntrinsic, sum.getType(),
+      {sum, rows, emitter.bitcast(columns, emitter.getI8Type())});
+}
+
 Value emitDot(Emitter &emitter, const Target &target,
               std::optional<DotKind> kind, Value sum, Value input,
               Value weights) {

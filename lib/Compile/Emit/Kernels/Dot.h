@@ -13,6 +13,10 @@ Value emitDot(Emitter &emitter, const Target &target,
               std::optional<DotKind> kind, Value sum, Value input,
               Value weights);
 
+/// Adds the 2 x 2 products of the halves of `rows` and of `columns` to `sum`.
+Value emitMatrixDot(Emitter &emitter, const Target &target, Value sum,
+                    Value rows, Value columns);
+
 /// Multiplies vectors of i32 as pairs of i16, and adds each pair's products.
 Value emitPairProducts(Emitter &emitter, const Target &target, Value lhs,
                        Value rhs);

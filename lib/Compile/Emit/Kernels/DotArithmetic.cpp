@@ -60,7 +60,7 @@ Values DotArithmetic::addRest(const Run &run, const Extent &first,
     Values added = sums;
     KGroup last = layout.getKGroup(whole);
     addKGroup(run.inputs, last.offset, last,
-              run.weights + whole * layout.paddedWidth, added);
+              run.weights + whole * layout.getKGroupWords(), added);
     return added;
   };
   return kernel.choose(whole.isLess(layout.countKGroups()), addLast,
@@ -73,17 +73,22 @@ Values DotArithmetic::addKGroups(const Run &run, const Index &first,
   auto addUnrolled = [&](const Index &number, int64_t kGroups, Values sums) {
     Index offset = number * size;
     Pointer words =
-        kernel.materialize(run.weights + number * layout.paddedWidth);
+        kernel.materialize(run.weights + number * layout.getKGroupWords());
     prefetch(words, kGroups);
     for (int64_t i : llvm::seq(kGroups)) {
       addKGroup(run.inputs, offset + i * size, {0, 0, size},
-                words + i * layout.paddedWidth, sums);
+                words + i * layout.getKGroupWords(), sums);
       if (kGroups > 2 && kernel.getTarget().pinsSums)
         kernel.pinToRegisters(sums);
     }
 
     return sums;
   };
+  // These k-groups are twice as long, and two at once would spill the sums.
+  if (layout.multipliesMatrices)
+    return kernel.loop(0, count, sums, [&](const Index &trip, Values sums) {
+      return addUnrolled(first + trip, 1, std::move(sums));
+    });
   constexpr int64_t maxUnrolled = 8;
   Extent pairs = count.isAtMost(maxUnrolled) == 1 ? 0 : count / 2;
   sums = kernel.loop(0, pairs, sums, [&](const Index &trip, Values sums) {
@@ -101,7 +106,8 @@ Values DotArithmetic::addKGroups(const Run &run, const Index &first,
 
 void DotArithmetic::prefetch(const Pointer &words, int64_t kGroups) {
   constexpr int64_t lineWords = 16;
-  int64_t lines = llvm::divideCeil(kGroups * layout.paddedWidth, lineWords);
+  int64_t lines =
+      llvm::divideCeil(kGroups * layout.getKGroupWords(), lineWords);
   if (!contraction.prefetches || lines == 0)
     return;
   int64_t share = llvm::divideCeil(lines, rowTiles);

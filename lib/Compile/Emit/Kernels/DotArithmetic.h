@@ -47,8 +47,9 @@ protected:
   int64_t vectors;
 
 private:
-  void addKGroup(llvm::ArrayRef<Pointer> inputs, const Index &offset,
-                 const KGroup &kGroup, const Pointer &words, Values &sums);
+  virtual void addKGroup(llvm::ArrayRef<Pointer> inputs, const Index &offset,
+                         const KGroup &kGroup, const Pointer &words,
+                         Values &sums);
 
   /// One more than `vectors` if the weights have a zero point.
   int64_t perRow;

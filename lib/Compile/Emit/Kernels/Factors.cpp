@@ -38,11 +38,11 @@ struct TilePacker {
     });
   }
 
-  /// Stores a word for each column, from the low bits of each of `rows`.
+  /// Stores the words of each column, from the low bits of each of `rows`.
   void interleave(Values rows, const Pointer &words) const {
     int64_t size = layout.getKGroupSize();
-    auto rowType =
-        VectorType::get(layout.paddedWidth, kernel.getIntegerType(32 / size));
+    auto rowType = VectorType::get(
+        layout.paddedWidth, kernel.getIntegerType(layout.isWidened() ? 16 : 8));
     for (Value &row : rows)
       row = kernel.createOrFold<arith::TruncIOp>(rowType, row);
     Shape lanes;
@@ -99,12 +99,14 @@ struct TilePacker {
         target + layout.getHeaderWords() + tap * layout.getTapWords();
     sums = kernel.loop(0, whole, sums, [&](const Index &kGroup, Values sums) {
       return Values{packKGroup(depth + kGroup * size, {0, 0, size},
-                               words + kGroup * layout.paddedWidth, sums[0])};
+                               words + kGroup * layout.getKGroupWords(),
+                               sums[0])};
     });
     auto packLast = [&] {
       KGroup last = layout.getKGroup(whole);
       return Values{packKGroup(depth + last.offset, last,
-                               words + whole * layout.paddedWidth, sums[0])};
+                               words + whole * layout.getKGroupWords(),
+                               sums[0])};
     };
     return kernel.choose(whole.isLess(layout.countKGroups()), packLast,
                          [&] { return sums; });
