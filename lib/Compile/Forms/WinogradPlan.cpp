@@ -8,11 +8,10 @@ namespace qopt::codegen {
 
 /// The input transform keeps a patch of all channels on the stack.
 static constexpr int64_t maxChannels = 2048;
-/// The sums of a block, and the weights of a chunk, are on the stack too.
-static constexpr int64_t maxSumBytes = 120 << 10;
-static constexpr int64_t maxWeightBytes = 80 << 10;
-/// With one tile of patches, a chunk's weights should never leave the L1 cache.
-static constexpr int64_t maxWeightBytesUsedOnce = 20 << 10;
+/// The sums of a block are on the stack too.
+static constexpr int64_t maxSumBytes = 160 << 10;
+/// The weights of a chunk share the first-level cache with a tile's sums.
+static constexpr int64_t maxWeightBytes = 12 << 10;
 
 bool WinogradPlan::hasSuitableShape(const Unit &unit, ConvOp op) {
   if (!isPerTensorByte(op.getInput().getType()) ||
@@ -65,15 +64,14 @@ WinogradPlan::WinogradPlan(const Unit &unit, ConvOp op, int64_t rows)
            output[2].divideCeil(outputSide)},
       channels(getShape(op.getWeight()).back(), 2 * unit.target.lanes),
       tile{rows, tileVectors * unit.target.lanes} {
-  int64_t patchBytes = 4 * points * tile.width;
+  int64_t patchBytes = 4 * outputSide * inputSide * tile.width;
   int64_t tiles = llvm::divideCeil(multiply(grid).getTypical(), rows);
   int64_t evenBlocks = llvm::divideCeil(tiles, maxSumBytes / patchBytes / rows);
   blockPatches = llvm::divideCeil(tiles, evenBlocks) * rows;
   blocks = multiply(grid).divideCeil(blockPatches);
 
-  int64_t limit =
-      blockPatches == rows ? maxWeightBytesUsedOnce : maxWeightBytes;
-  chunkPieces = std::max<int64_t>(limit / (patchBytes * unit.target.lanes), 1);
+  int64_t pieceBytes = 4 * inputSide * unit.target.lanes * tile.width;
+  chunkPieces = std::max<int64_t>(maxWeightBytes / pieceBytes, 1);
   while (channels.count % chunkPieces != 0)
     --chunkPieces;
 }

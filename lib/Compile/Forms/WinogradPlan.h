@@ -12,8 +12,8 @@
 
 namespace qopt::codegen {
 
-/// The transformed input is pairs of i16, as `[block][chunk][point][patch]
-/// [channel]`. A task multiplies one block of patches by one tile of columns.
+/// The transformed input is pairs of i16, as `[block][x][chunk][row tile][y]
+/// [patch][channel]`, where `y` and `x` name a point. A task multiplies one block of patches by one tile of columns.
 struct WinogradPlan {
   static constexpr int64_t outputSide = 4;
   static constexpr int64_t inputSide = 6;
@@ -46,8 +46,9 @@ struct WinogradPlan {
   }
   /// Pairs of channels.
   int64_t getChunkKGroups() const { return chunkPieces * channels.width / 2; }
-  int64_t getPointWords() const {
-    return blockPatches * getChunkKGroups() + lineWords;
+  /// The input for one column of a block's points, and one chunk.
+  int64_t getChunkWords() const {
+    return inputSide * blockPatches * getChunkKGroups() + lineWords;
   }
 
   Extents output;

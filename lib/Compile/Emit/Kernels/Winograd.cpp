@@ -2,7 +2,8 @@
 // transforms the products back. See WinogradPlan.h.
 //
 // Transformed weights are eight times as large, so they are not stored: each
-// task makes its own, a chunk at a time.
+// task makes its own, for one column of points and one chunk of channels at a
+// time, so that they never leave the first-level cache.
 
 #include "Compile/Emit/Kernels/Winograd.h"
 #include "Compile/Emit/Builder/Functions.h"
@@ -16,7 +17,7 @@ namespace {
 
 constexpr int64_t taps = WinogradPlan::taps;
 constexpr int64_t side = WinogradPlan::inputSide;
-constexpr int64_t points = WinogradPlan::points;
+constexpr int64_t outputSide = WinogradPlan::outputSide;
 constexpr int64_t tileVectors = WinogradPlan::tileVectors;
 
 /// The usual transform, divided by (6, -4, -4, 1, 1, 24) / 24.
@@ -44,108 +45,115 @@ public:
   ProductKernel(Kernel &kernel, ConvOp op, const WinogradPlan &plan,
                 Value transformed, Value packed)
       : kernel(kernel), plan(plan), lanes(kernel.getTarget().lanes),
-        width(plan.tile.width), kGroups(plan.getChunkKGroups()),
+        rows(plan.tile.rows), width(plan.tile.width),
+        kGroups(plan.getChunkKGroups()), chunks(plan.countChunks()),
         weightPointWords(kGroups * width + WinogradPlan::lineWords),
         inputs(kernel.addInput(transformed)), filters(kernel.addInput(packed)),
-        weights(kernel.addScratch(ElementType::I32, points * weightPointWords)),
+        weights(kernel.addScratch(ElementType::I32, side * weightPointWords)),
         sums(kernel.addScratch(ElementType::I32,
-                               plan.blockPatches * points * width)),
+                               (chunks > 1 ? plan.blockPatches : rows) * side * width)),
+        halfway(kernel.addScratch(ElementType::I32, plan.blockPatches * outputSide * side * width)),
         epilogue(kernel, op, 3) {}
 
   void emit(const Index &block, const Index &columnTile) {
-    int64_t chunks = plan.countChunks();
     Index count = plan.countPatches() % plan.blockPatches == 0
                       ? plan.blockPatches
                       : (block * -plan.blockPatches + plan.countPatches())
                             .min(plan.blockPatches);
-    auto addChunk = [&](const Index &chunk, bool isFirst) {
-      Pointer source = kernel.materialize(
-          filters + (columnTile * chunks + chunk) * getChunkBytes());
-      kernel.loop(0, kGroups * tileVectors, [&](const Index &vector) {
-        transformFilters(source, vector);
-      });
-      Pointer patches = kernel.materialize(
-          inputs + (block * chunks + chunk) * (points * plan.getPointWords()));
-      kernel.loop(0, points, [&](const Index &point) {
-        prefetchShare(source + getChunkBytes(), point);
-        kernel.loop(0, count / plan.tile.rows, [&](const Index &rowTile) {
-          multiply(patches, point, rowTile * plan.tile.rows, isFirst);
+    kernel.loop(0, side, [&](const Index &x) {
+      kernel.loop(0, chunks, [&](const Index &chunk) {
+        transformFilters(columnTile, x, chunk);
+        Pointer patches = kernel.materialize(
+            inputs + ((block * side + x) * chunks + chunk) * plan.getChunkWords());
+        kernel.loop(0, count / rows, [&](const Index &rowTile) {
+          addChunk(patches, x, chunk, rowTile);
         });
       });
-    };
-    // With one chunk the sums need not be cleared.
-    if (chunks > 1)
-      kernel.loop(0, count * points, [&](const Index &number) {
-        kernel.store(getZeros(width), sums + number * width);
-      });
-    kernel.loop(0, chunks,
-                [&](const Index &chunk) { addChunk(chunk, chunks == 1); });
+    });
     Index column =
         plan.tile.cutColumns(plan.output.back()).getStart(columnTile);
     kernel.loop(0, count, [&](const Index &patch) {
-      storePatch(kernel.materialize(sums + patch * (points * width)),
+      storePatch(kernel.materialize(halfway + patch * (outputSide * side * width)),
                  locatePatch(kernel, plan, block * plan.blockPatches + patch),
                  column);
     });
   }
 
 private:
-  int64_t getChunkBytes() const { return kGroups * taps * width * 2; }
-
-  Value getZeros(int64_t count) {
-    return kernel.splatInteger(kernel.getVectorType(count, ElementType::I32),
-                               0);
+  /// Fills `weights`, and fetches a share of the next tile's filters.
+  void transformFilters(const Index &columnTile, const Index &x,
+                        const Index &chunk) {
+    int64_t vectors = kGroups * tileVectors, vectorBytes = taps * 2 * lanes;
+    Pointer own = filters + columnTile * (chunks * vectors * vectorBytes);
+    Pointer source = kernel.materialize(own + chunk * (vectors * vectorBytes));
+    Pointer ahead = kernel.materialize(
+        own + ((x + side) * chunks + chunk) * (vectors * vectorBytes / side));
+    for (int64_t column : llvm::seq(side))
+      kernel.branch(kernel.isWithin(x + -column, 1), [&] {
+        kernel.loop(0, vectors, [&](const Index &vector) {
+          kernel.prefetch(ahead + vector * (vectorBytes / side));
+          transformVector(kernel.materialize(source + vector * vectorBytes),
+                          column, kernel.materialize(weights + vector * lanes));
+        });
+      });
   }
 
-  void prefetchShare(const Pointer &chunk, const Index &point) {
-    int64_t share = getChunkBytes() / points;
-    Pointer first = kernel.materialize(chunk + point * share);
-    for (int64_t byte = 0; byte < share; byte += 4 * WinogradPlan::lineWords)
-      kernel.prefetch(first + byte);
-  }
-
-  /// Fills one vector of each point of `weights`.
-  void transformFilters(const Pointer &source, const Index &vector) {
-    Pointer bytes = kernel.materialize(source + vector * (taps * 2 * lanes));
-    SmallVector<Line, 3> columns;
-    for (int64_t x : llvm::seq(3)) {
-      Line column;
-      for (int64_t y : llvm::seq(3))
-        column.emplace_back(
-            kernel,
-            emitWidenToHalves(
-                kernel, kernel.load(bytes + (y * 3 + x) * 2 * lanes, 2 * lanes),
-                ElementType::I8));
-      columns.push_back(transformWeights(column));
+  void transformVector(const Pointer &bytes, int64_t x, const Pointer &target) {
+    Line column;
+    for (int64_t y : llvm::seq(3)) {
+      Line row;
+      for (int64_t tap : llvm::seq(3 * y, 3 * y + 3))
+        row.emplace_back(
+            kernel, emitWidenToHalves(
+                        kernel, kernel.load(bytes + tap * 2 * lanes, 2 * lanes),
+                        ElementType::I8));
+      column.push_back(transformWeights(row)[x]);
     }
-    Pointer target = kernel.materialize(weights + vector * lanes);
-    for (int64_t y : llvm::seq(side)) {
-      Line row =
-          transformWeights({columns[0][y], columns[1][y], columns[2][y]});
-      for (int64_t x : llvm::seq(side))
-        kernel.store(row[x], target + (y * side + x) * weightPointWords);
-    }
+    column = transformWeights(column);
+    for (auto [y, vector] : llvm::enumerate(column))
+      kernel.store(vector, target + y * weightPointWords);
   }
 
-  void multiply(const Pointer &patches, const Index &point,
-                const Index &firstPatch, bool isFirst) {
+  /// After the last chunk, transforms the sums along their column.
+  void addChunk(const Pointer &patches, const Index &x, const Index &chunk,
+                const Index &rowTile) {
+    Pointer own = kernel.materialize(
+        sums + rowTile * (chunks > 1 ? side * rows * width : 0));
+    kernel.loop(0, side, [&](const Index &y) {
+      multiply(kernel.materialize(patches + (rowTile * side + y) * (rows * kGroups)),
+               kernel.materialize(weights + y * weightPointWords), chunk,
+               kernel.materialize(own + y * (rows * width)));
+    });
+    kernel.branch(kernel.isLess(chunks - 2, chunk), [&] {
+      kernel.loop(0, rows, [&](const Index &row) {
+        Line line = transformLine(kernel.materialize(own + row * width), rows * width);
+        Pointer target = kernel.materialize(
+            halfway + ((rowTile * rows + row) * (outputSide * side) + x) * width);
+        for (auto [y, vector] : llvm::enumerate(line))
+          kernel.store(vector, target + y * side * width);
+      });
+    });
+  }
+
+  void multiply(const Pointer &patches, const Pointer &factors,
+                const Index &chunk, const Pointer &own) {
     constexpr int64_t unroll = 4;
-    Pointer rows = kernel.materialize(patches + point * plan.getPointWords() +
-                                      firstPatch * kGroups);
-    Pointer factors = kernel.materialize(weights + point * weightPointWords);
-    Pointer own =
-        kernel.materialize(sums + (firstPatch * points + point) * width);
-    auto locateSum = [&](int64_t number) {
-      return own + (number / tileVectors * points * width +
-                    number % tileVectors * lanes);
+    auto start = [&] {
+      return Values(rows * tileVectors,
+                    kernel.splatInteger(
+                        kernel.getVectorType(lanes, ElementType::I32), 0));
     };
-    Values tile;
-    for (int64_t number : llvm::seq(plan.tile.rows * tileVectors))
-      tile.push_back(isFirst ? getZeros(lanes)
-                             : kernel.load(locateSum(number), lanes));
-    tile = kernel.loop(
-        0, kGroups / unroll, tile, [&](const Index &trip, Values tile) {
-          Pointer input = kernel.materialize(rows + trip * unroll);
+    auto resume = [&] {
+      Values tile;
+      for (int64_t number : llvm::seq(rows * tileVectors))
+        tile.push_back(kernel.load(own + number * lanes, lanes));
+      return tile;
+    };
+    Values tile = kernel.loop(
+        0, kGroups / unroll,
+        chunks == 1 ? start() : kernel.choose(kernel.isLess(0, chunk), resume, start),
+        [&](const Index &trip, Values tile) {
+          Pointer input = kernel.materialize(patches + trip * unroll);
           Pointer words = kernel.materialize(factors + trip * (unroll * width));
           for (int64_t kGroup : llvm::seq(unroll))
             for (auto [number, sum] : llvm::enumerate(tile)) {
@@ -161,7 +169,7 @@ private:
           return tile;
         });
     for (auto [number, sum] : llvm::enumerate(tile))
-      kernel.store(sum, locateSum(number));
+      kernel.store(sum, own + number * lanes);
   }
 
   Line transformLine(const Pointer &first, int64_t stride) {
@@ -174,14 +182,8 @@ private:
   void storePatch(const Pointer &own, const Corner &corner,
                   const Index &column) {
     constexpr int64_t inverseOfNine = 0x38E38E39;
-    kernel.loop(0, side, [&](const Index &x) {
-      Pointer first = kernel.materialize(own + x * width);
-      Line line = transformLine(first, side * width);
-      for (auto [y, vector] : llvm::enumerate(line))
-        kernel.store(vector, first + y * side * width);
-    });
     kernel.loop(
-        0, plan.output[1].min(WinogradPlan::outputSide), [&](const Index &y) {
+        0, plan.output[1].min(outputSide), [&](const Index &y) {
           Index pixel =
               (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
               corner.x;
@@ -195,7 +197,7 @@ private:
           }
           // An image that is narrower than a patch stores its last pixel again.
           SmallVector<Index> pixels = {pixel};
-          for (int64_t x : llvm::seq<int64_t>(1, WinogradPlan::outputSide)) {
+          for (int64_t x : llvm::seq<int64_t>(1, outputSide)) {
             pixels.push_back(pixel + (plan.output[2] - 1).min(x));
             accumulators[x] = kernel.choose(
                 Extent(x).isLess(plan.output[2]),
@@ -209,15 +211,19 @@ private:
   Kernel &kernel;
   const WinogradPlan &plan;
   int64_t lanes;
+  int64_t rows;
   int64_t width;
   int64_t kGroups;
+  int64_t chunks;
   int64_t weightPointWords;
   Pointer inputs;
   Pointer filters;
-  /// One chunk, transformed, as `[point][kGroup][column]`.
+  /// For one column of points and one chunk, as `[y][kGroup][column]`.
   Pointer weights;
-  /// As `[patch][point][column]`.
+  /// For one column of points, as `[row tile][y][patch][column]`.
   Pointer sums;
+  /// The sums with only their columns transformed, as `[patch][y][x][column]`.
+  Pointer halfway;
   EpilogueEmitter epilogue;
 };
 

@@ -40,12 +40,12 @@ public:
   void emit(const Index &patch) {
     Corner corner = locatePatch(kernel, plan, patch);
     kernel.loop(0, side, [&](const Index &x) { transformColumn(corner, x); });
-    int64_t chunkWords = WinogradPlan::points * plan.getPointWords();
+    int64_t rows = plan.tile.rows, chunkWords = plan.getChunkWords();
     SmallVector<Index> at =
-        kernel.delinearize(patch, {plan.blocks, plan.blockPatches});
+        kernel.delinearize(patch, {plan.blocks, plan.blockPatches / rows, rows});
     Pointer target = kernel.materialize(
-        kernel.getResult() + at[0] * (plan.countChunks() * chunkWords) +
-        at[1] * plan.getChunkKGroups());
+        kernel.getResult() + at[0] * (side * plan.countChunks() * chunkWords) +
+        (at[1] * (side * rows) + at[2]) * plan.getChunkKGroups());
     kernel.loop(0, side, [&](const Index &y) {
       kernel.loop(0, plan.channels.count, [&](const Index &piece) {
         transformRow(y, piece,
@@ -107,10 +107,10 @@ private:
                         kernel.bitcast(kernel.load(first + x * lanes, lanes),
                                        kernel.getI16Type()));
     Pointer row =
-        kernel.materialize(target + y * (side * plan.getPointWords()));
+        kernel.materialize(target + y * (plan.tile.rows * plan.getChunkKGroups()));
     line = transformInput(line);
     for (auto [x, vector] : llvm::enumerate(line))
-      kernel.store(vector, row + x * plan.getPointWords());
+      kernel.store(vector, row + x * plan.countChunks() * plan.getChunkWords());
   }
 
   Kernel &kernel;
@@ -137,8 +137,7 @@ Corner locatePatch(Emitter &emitter, const WinogradPlan &plan,
 Value generateInputTransform(KernelLibrary &library, ConvOp op,
                              const WinogradPlan &plan) {
   Kernel kernel(library, op,
-                {plan.blocks, plan.countChunks(), WinogradPlan::points,
-                 plan.getPointWords()},
+                {plan.blocks, side, plan.countChunks(), plan.getChunkWords()},
                 ElementType::I32);
   InputTransform transform(kernel, op, plan);
   Extent patches = plan.countPatches();
