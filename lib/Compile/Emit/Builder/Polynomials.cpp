@@ -211,11 +211,11 @@ Real exp(Real x) {
 }
 
 Real sigmoid(Real x, bool mayBeNan) {
-  Real negated = -x, lowest = x.like(expLowest);
-  // Beside the 1, the least exponential is as good as 0.
-  Real power = expInRange(choose(negated > lowest, negated, lowest));
+  // Beside the 1, the least exponential is as good as 0. Negating last lets the
+  // sign go into the multiply-adds.
+  Real power = expInRange(-choose(x < -expLowest, x, x.like(-expLowest)));
   Real result =
-      (x.like(1.0F) / (power + 1.0F)).replacedWhere(negated > expHighest, 0.0F);
+      (x.like(1.0F) / (power + 1.0F)).replacedWhere(x < -expHighest, 0.0F);
   return mayBeNan ? result.replacedWhere(x.isNan(), x) : result;
 }
 
@@ -230,14 +230,16 @@ Real log(Real x) {
 }
 
 Real erf(Real x) {
+  // The result is 1 from the saturation on. A NaN passes through `near`.
   Real magnitude = x.abs();
-  Real near = magnitude.fma(evaluate(erfNearCoefficients, x * x), magnitude);
+  magnitude = magnitude.replacedWhere(magnitude > erfSaturation, erfSaturation);
   // Wherever `far` is chosen, the exponent is in range.
   Real far = x.like(1.0F) -
              expInRange(evaluate(erfFarCoefficients, magnitude - erfThreshold));
-  Real result = choose(magnitude < erfThreshold, near, far);
-  result = choose(magnitude < erfSaturation, result, x.like(1.0F));
-  return flipSign(result, Bits(x)).replacedWhere(x.isNan(), x);
+  Real near = magnitude.fma(
+      evaluate(erfNearCoefficients, magnitude * magnitude), magnitude);
+  return flipSign(choose(x.like(erfThreshold) <= magnitude, far, near),
+                  Bits(x));
 }
 
 Real tanh(Real x) {
