@@ -64,13 +64,21 @@ DepthwiseLayout::DepthwiseLayout(ConvOp op, const Target &target,
   zeroPoint = input.params[0].zeroPoint + (flips ? INT16_MIN : 0);
 }
 
-/// Groups run down the columns. A single row that is left over is grouped
-/// along its length, where the last group moves back to fit.
+/// Unrolled, a larger window leaves no room for neighbours to share their work.
+static bool needsBands(ConvOp op) {
+  constexpr int64_t minHeight = 4, minTaps = 40;
+  ArrayRef<int64_t> shape = getShape(op.getWeight());
+  return shape[1] >= minHeight && op.getReductionDepth() >= minTaps &&
+         shape[2] <= InterleavedLayout::maxBandWidth;
+}
+
+/// Groups run down the columns. Without bands, a single row that is left over
+/// is grouped along its length, where the last group moves back to fit.
 static SmallVector<TapGroup> groupTaps(int64_t height, int64_t width,
-                                       int64_t terms) {
+                                       int64_t terms, bool hasBands) {
   SmallVector<TapGroup> groups;
   for (int64_t y = 0; y < height; y += terms) {
-    bool isVertical = height - y > 1;
+    bool isVertical = hasBands || height - y > 1;
     for (int64_t x = 0; x < width; x += isVertical ? 1 : terms) {
       int64_t start =
           isVertical ? x : std::max<int64_t>(std::min(x, width - terms), 0);
@@ -85,13 +93,13 @@ bool InterleavedLayout::isPossible(ConvOp op) {
   Window window = getWindow(op);
   return isDepthwise(op) && isConstant(op.getWeight()) &&
          holdsCodes(op.getInput()) && window.size() == 2 &&
-         op.getReductionDepth() <= maxTaps && window[0].inputDilation == 1 &&
-         window[1].inputDilation == 1 &&
+         (needsBands(op) || op.getReductionDepth() <= maxTaps) &&
+         window[0].inputDilation == 1 && window[1].inputDilation == 1 &&
          std::max(window[1].stride, window[1].dilation) <= maxStep;
 }
 
 InterleavedLayout::InterleavedLayout(ConvOp op, const Target &target)
-    : lanes(target.lanes) {
+    : lanes(target.lanes), hasBands(needsBands(op)) {
   bool takesBytes =
       target.dot == DotKind::Native && !hasLongSum(op) &&
       llvm::all_of(readCenteredWeights(op.getWeight()), llvm::isInt<8>);
@@ -99,7 +107,14 @@ InterleavedLayout::InterleavedLayout(ConvOp op, const Target &target)
   terms = takesBytes ? 4 : 2;
   ArrayRef<int64_t> shape = getShape(op.getWeight());
   channels = {shape[0], terms * lanes};
-  groups = groupTaps(shape[1], shape[2], terms);
+  groups = groupTaps(shape[1], shape[2], terms, hasBands);
+  constexpr int64_t maxDots = 96, maxBandDots = 512;
+  // With bands, the sums of all pixels stay in registers.
+  widestStrip = std::max<int64_t>(
+      hasBands ? std::min(maxBandDots / (terms * shape[2]),
+                          (target.registers - terms - 4) / terms)
+               : maxDots / (terms * std::ssize(groups)),
+      1);
   Quantization codes = Quantization::of(op.getInput());
   bool asSigned =
       takesBytes ? target.hasSignedInputs : codes.type != CodeType::U8;

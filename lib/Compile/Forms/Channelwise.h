@@ -46,17 +46,13 @@ struct TapGroup {
 /// taps of a channel are interleaved into each 32-bit lane.
 struct InterleavedLayout {
   /// These bound the code, which is unrolled, and the row of padding.
-  static constexpr int64_t maxTaps = 1024;
-  static constexpr int64_t maxDots = 96;
+  static constexpr int64_t maxTaps = 128;
+  static constexpr int64_t maxBandWidth = 128;
   static constexpr int64_t maxStep = 64;
 
   static bool isPossible(ConvOp op);
   InterleavedLayout(ConvOp op, const Target &target);
 
-  /// The most pixels in a strip.
-  int64_t getWidestStrip() const {
-    return std::max<int64_t>(maxDots / (terms * groups.size()), 1);
-  }
   int64_t getGroupWords() const { return terms * lanes; }
   int64_t getTileWords() const {
     return (hasHeader() + std::ssize(groups)) * getGroupWords();
@@ -74,7 +70,12 @@ struct InterleavedLayout {
   int64_t terms;
   int64_t lanes;
   Pieces channels;
+  /// Whether the kernel loops over bands of `terms` lines of the window, each
+  /// with a vertical group for each column. Else the whole window is unrolled.
+  bool hasBands;
   llvm::SmallVector<TapGroup> groups;
+  /// The most pixels in a strip.
+  int64_t widestStrip;
   bool flips;
   int32_t zeroPoint;
 };

@@ -51,7 +51,7 @@ static bool fits(const Unit &unit, Operation *op, const Choice &choice) {
     return rows == 1 && width == sparseSpan;
   if (choice.form == Interleaved) {
     InterleavedLayout layout(cast<ConvOp>(op), unit.target);
-    return rows <= layout.getWidestStrip() && width == layout.channels.width &&
+    return rows <= layout.widestStrip && width == layout.channels.width &&
            unit.getExtents(op->getResult(0))[2].isLess(rows) != 1;
   }
   TiledProblem problem = choice.form == Direct ? Contraction(unit, op).problem

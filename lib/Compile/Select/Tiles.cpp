@@ -80,7 +80,7 @@ TileShape chooseInterleavedTile(const Unit &unit, ConvOp op) {
     return llvm::divideCeil(pixels, strip) * (strip + 1);
   };
   int64_t best = 1;
-  for (int64_t strip = 2; strip <= std::min(pixels, layout.getWidestStrip());
+  for (int64_t strip = 2; strip <= std::min(pixels, layout.widestStrip);
        ++strip)
     if (getCost(strip) < getCost(best))
       best = strip;

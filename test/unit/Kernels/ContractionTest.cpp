@@ -302,6 +302,25 @@ TEST_P(ContractionTest, DepthwiseWindowsOfUsualSizes) {
   expectCompiledEqualsInterpreted();
 }
 
+TEST_P(ContractionTest, DepthwiseWindowsInBands) {
+  for (const Window &window :
+       std::vector<Window>{{{9, 1, 1, 4, 4}, {9, 1, 1, 4, 4}},
+                           {{6, 2, 2, 0, 5}, {7, 3, 2, 9, 1}},
+                           {{41, 1, 1, 20, 20}, {1, 1, 1, 0, 0}},
+                           {{4, 1, 1, 0, 0}, {13, 2, 1, 0, 0}}}) {
+    Weights kind = pick({Weights::FullRange, Weights::Asymmetric});
+    int64_t channels = pick({5, 64, 75});
+    int64_t height = window[0].size, width = window[1].size;
+    Value input = addActivations(kind, {2, 7, draw(14, 23), channels});
+    Value sum =
+        graph.conv(input, addWeights(kind, {channels, height, width, 1}, 0),
+                   std::nullopt, window, channels);
+    addOutput(addEpilogue(kind, sum, height * width),
+              llvm::formatv("{0} x {1}", height, width));
+  }
+  expectCompiledEqualsInterpreted();
+}
+
 TEST_P(ContractionTest, ExtremeCodesNeverSaturate) {
   for (int32_t zeroPoint : {0, 128, 255}) {
     // Each pair of codes meets each pair of weights.

@@ -42,16 +42,20 @@ public:
       SmallVector<Index> at = kernel.delinearize(task, tasks);
       channel = channels.getStart(at[2]);
       tileWeights = kernel.materialize(weights + at[2] * getTileWords());
-      SmallVector<Line> lines = locateLines(at[0], at[1]);
+      SmallVector<Line> lines;
+      if (!hasBands)
+        lines = locateLines(at[0], at[1], 0, window[0].size);
       kernel.loop(0, strips.count, [&](const Index &number) {
         firstPixel = strips.getStart(number);
-        rows.clear();
-        for (const auto &[start, stride] : lines)
-          rows.push_back(kernel.materialize(
-              start +
-              Index(kernel, kernel.emit<arith::MulIOp>(
-                                kernel.materialize(firstPixel), stride))));
-        emitStrip((at[0] * output[1] + at[1]) * output[2] + firstPixel);
+        Index first = (at[0] * output[1] + at[1]) * output[2] + firstPixel;
+        if (!hasBands) {
+          enterLines(lines);
+          return storeStrip(first, [&](int64_t x) { return sumWindow(x); });
+        }
+        Values sums = sumBands(at[0], at[1]);
+        storeStrip(first, [&](int64_t x) {
+          return Values(ArrayRef(sums).slice(x * terms, terms));
+        });
       });
     });
   }
@@ -69,11 +73,13 @@ private:
     Value stride;
   };
 
-  SmallVector<Line> locateLines(const Index &image, const Index &y) {
+  SmallVector<Line> locateLines(const Index &image, const Index &y,
+                                const Index &firstTap, int64_t count) {
     const WindowAxis &axis = window[0];
     SmallVector<Line> lines;
-    for (int64_t tap : llvm::seq(axis.size)) {
-      Index at = y * axis.stride + (tap * axis.dilation - axis.before);
+    for (int64_t tap : llvm::seq(count)) {
+      Index at =
+          y * axis.stride + (firstTap + tap) * axis.dilation + -axis.before;
       Pointer line =
           source +
           ((image * input[1] + at) * input[2] + -window[1].before) * depth +
@@ -85,6 +91,16 @@ private:
                                                     kernel.materialize(0))});
     }
     return lines;
+  }
+
+  /// Makes `loadPixel` read the current strip's part of these lines.
+  void enterLines(ArrayRef<Line> lines) {
+    pixels.clear();
+    rows.clear();
+    for (const auto &[start, stride] : lines)
+      rows.push_back(kernel.materialize(
+          start + Index(kernel, kernel.emit<arith::MulIOp>(
+                                    kernel.materialize(firstPixel), stride))));
   }
 
   /// One register of channels. `x` counts from the strip's first input.
@@ -150,29 +166,82 @@ private:
     return quads;
   }
 
-  /// `first` counts the pixels of all images.
-  void emitStrip(const Index &first) {
-    pixels.clear();
-    auto loadWeights = [&](int64_t group, int64_t vector) {
-      return kernel.load(
-          tileWeights + (group * getGroupWords() + vector * lanes), lanes);
-    };
+  Values startSums() {
     Value zeros =
         kernel.splatInteger(kernel.getVectorType(lanes, ElementType::I32), 0);
+    return llvm::map_to_vector(llvm::seq(terms), [&](int64_t vector) {
+      return hasHeader() ? kernel.load(tileWeights + vector * lanes, lanes)
+                         : zeros;
+    });
+  }
+
+  void addGroup(ArrayRef<Value> codes, const Pointer &words,
+                MutableArrayRef<Value> sums) {
+    for (auto [vector, sum] : llvm::enumerate(sums))
+      sum = emitDot(kernel, kernel.getTarget(), dot, sum, codes[vector],
+                    kernel.load(words + vector * lanes, lanes));
+  }
+
+  void pin(Values &sums) {
+    if (kernel.getTarget().architecture == llvm::Triple::x86_64)
+      kernel.pinToRegisters(sums);
+  }
+
+  Values sumWindow(int64_t pixel) {
+    Values sums = startSums();
+    for (auto [number, group] : llvm::enumerate(groups))
+      addGroup(gather(group, pixel * window[1].stride),
+               tileWeights + (hasHeader() + number) * getGroupWords(), sums);
+    // Else pixels that are stored together would hold the weights in registers.
+    if (terms < 4)
+      pin(sums);
+    return sums;
+  }
+
+  /// Goes along the input, so that each column is interleaved once.
+  Values addBand(const Pointer &words, Values sums) {
+    const WindowAxis &axis = window[1];
+    for (int64_t x : llvm::seq(countInputs(strips.width))) {
+      Values codes;
+      for (int64_t pixel : llvm::seq(strips.width)) {
+        int64_t offset = x - pixel * axis.stride;
+        if (offset < 0 || offset >= axis.getSpan() || offset % axis.dilation)
+          continue;
+        if (codes.empty())
+          codes = gather(groups.front(), x);
+        addGroup(codes, words + offset / axis.dilation * getGroupWords(),
+                 MutableArrayRef(sums).slice(pixel * terms, terms));
+      }
+      if (!codes.empty())
+        pin(sums);
+    }
+    return sums;
+  }
+
+  /// The sums of every pixel of the strip.
+  Values sumBands(const Index &image, const Index &y) {
+    Values sums;
+    for (int64_t left = strips.width; left > 0; --left)
+      llvm::append_range(sums, startSums());
+    return kernel.loop(
+        0, llvm::divideCeil(window[0].size, terms), sums,
+        [&](const Index &band, Values sums) {
+          enterLines(locateLines(image, y, band * terms, terms));
+          return addBand(
+              kernel.materialize(tileWeights +
+                                 (band * window[1].size + hasHeader()) *
+                                     getGroupWords()),
+              std::move(sums));
+        });
+  }
+
+  /// `first` counts the pixels of all images.
+  void storeStrip(const Index &first, function_ref<Values(int64_t)> getSums) {
     // The epilogue takes four vectors at a time, unless it is long.
     Values finished;
     SmallVector<Index> places;
     for (int64_t pixel : llvm::seq(strips.width)) {
-      Values sums;
-      for (int64_t vector : llvm::seq(terms))
-        sums.push_back(hasHeader() ? loadWeights(0, vector) : zeros);
-      for (auto [number, group] : llvm::enumerate(groups)) {
-        Values codes = gather(group, pixel * window[1].stride);
-        for (auto [vector, sum] : llvm::enumerate(sums))
-          sum = emitDot(kernel, kernel.getTarget(), dot, sum, codes[vector],
-                        loadWeights(hasHeader() + number, vector));
-      }
-      Value all = kernel.concat(sums);
+      Value all = kernel.concat(getSums(pixel));
       finished.push_back(order.empty() ? all : kernel.shuffle(all, order));
       places.push_back(first + pixel);
       if ((epilogue.isLong() || std::ssize(places) * terms < 4) &&
