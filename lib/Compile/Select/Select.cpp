@@ -45,9 +45,11 @@ static bool gainsFromWinograd(const Unit &unit, ConvOp op) {
   double direct = getDotCost(target.dot).cycles *
                   unit.countElements(op).getTypical() * op.getReductionDepth() /
                   (kGroupSize * target.lanes);
-  // The direct form with a native dot product runs at the peak, and this does
-  // not.
-  double margin = target.dot == DotKind::Native ? 1.25 : 1;
+  // A native dot product runs the direct form at the peak. With 32 registers,
+  // this one is measured to beat its estimate by more.
+  double margin = 1;
+  if (target.dot == DotKind::Native)
+    margin = target.registers > 16 ? 0.8 : 1.25;
   return margin * plan.estimateCycles(target) <= direct;
 }
 
