@@ -18,12 +18,14 @@ from . import (
     scaling,
     scoreboard,
     summary,
+    symbolic,
     training,
     unedited,
 )
 from .kinds_models import ABLATED, KINDS
 from .models import DEFAULT_MODELS, MODELS, Model
 from .process import BenchmarkError
+from .qopt_models import host_target
 from .workspace import Workspace
 
 INCOMPLETE = "some engines failed, so the figures are incomplete"
@@ -39,6 +41,8 @@ def models_of(part: str | None) -> dict[str, Model]:
     """The models that a part of the benchmark can take."""
     if part == "kinds":
         return {name: kind.model for name, kind in KINDS.items()}
+    if part == "symbolic":
+        return symbolic.SYMBOLIC_MODELS
     return MODELS | ABLATED if part == "ablation" else MODELS
 
 
@@ -60,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument(
         "--only",
-        choices=[*comparison.PARTS, "ablation", "kinds", "unedited"],
+        choices=[*comparison.PARTS, "ablation", "kinds", "symbolic", "unedited"],
         help="measure one thing",
     )
     parser.add_argument(
@@ -86,8 +90,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--model {unfit[0]} is not one of {', '.join(names)}")
     if options.only in ("kinds", "unedited") and (options.skip_peers or not options.data):
         parser.error(f"--only {options.only} needs a data folder and ONNX Runtime")
-    if (options.scaling or options.training) and options.skip_qopt:
-        parser.error("--scaling and --training measure qopt")
+    if options.only == "symbolic" and not options.data:
+        parser.error("--only symbolic needs a data folder")
+    if (options.scaling or options.training or options.only == "symbolic") and options.skip_qopt:
+        parser.error("--scaling, --training and --only symbolic measure qopt")
     if options.chart and (
         options.skip_qopt or options.skip_peers or options.only not in (None, "speed")
     ):
@@ -106,10 +112,21 @@ def chosen_models(options: argparse.Namespace) -> dict[str, Model]:
     return {name: models[name] for name in names}
 
 
+def machine(options: argparse.Namespace, qopt: Path) -> str:
+    return host.cpu_name() + ("" if options.skip_qopt else f", target {host_target(qopt)}")
+
+
+def compare_sizes(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
+    models = chosen_models(options).values()
+    peers = environments.peers(folder)
+    spaces = [Workspace(model, options.data, folder, peers, None) for model in models]
+    print(f"{machine(options, qopt)}\n\n{symbolic.measure(qopt, spaces, options.rounds or 20)}")
+
+
 def compare_kinds(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     chosen = [KINDS[name] for name in chosen_models(options)]
     peers = environments.peers(folder)
-    print(report.heading(host.cpu_name(), {"onnxruntime": peers.versions["onnxruntime"]}))
+    print(report.heading(machine(options, qopt), {"onnxruntime": peers.versions["onnxruntime"]}))
     everything = []
     for kind in chosen:
         space = Workspace(kind.model, options.data, folder, peers, options.samples or kind.samples)
@@ -130,7 +147,7 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     versions = peers.versions
     if rivals == "all" and not options.skip_qopt and options.only != "ablation":
         versions = environments.iree(folder).versions | versions
-    print(report.heading(host.cpu_name(), versions), flush=True)
+    print(report.heading(machine(options, qopt), versions), flush=True)
     lines: list[summary.Line] = []
     entries: list[scoreboard.Entry] = []
     failed = False
@@ -158,7 +175,7 @@ def compare(options: argparse.Namespace, qopt: Path, folder: Path) -> None:
     if lines and not options.skip_peers:
         print(f"## Speed\n\n{summary.markdown(lines)}")
     if lines and options.chart:
-        options.chart.write_text(chart.svg(lines, host.cpu_name()))
+        options.chart.write_text(chart.svg(lines, machine(options, qopt)))
     if failed:
         raise BenchmarkError(INCOMPLETE)
 
@@ -179,6 +196,8 @@ def main() -> None:
             peers = environments.peers(folder)
             space = Workspace(KINDS["whisper"].model, options.data, folder, peers, None)
             unedited.report(qopt, space, options.data, folder, options.model or ())
+        elif options.only == "symbolic":
+            compare_sizes(options, qopt, folder)
         elif options.only == "kinds":
             compare_kinds(options, qopt, folder)
         else:

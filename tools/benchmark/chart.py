@@ -29,11 +29,11 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}" fill="{colour}"/>'
 
 
-def _heading(cpu: str) -> Iterator[str]:
+def _heading(machine: str) -> Iterator[str]:
     yield _text(
         MARGIN, 30, "Speed relative to the fastest peer", 'font-size="17" font-weight="600"'
     )
-    note = f"{cpu}. Longer is faster. Whiskers are the quartiles of the rounds."
+    note = f"{machine}. Longer is faster. Whiskers are the quartiles of the rounds."
     yield _text(MARGIN, 50, note, ink=FAINT_INK)
     x = WIDTH - MARGIN
     for runtime in reversed(RUNTIMES):
@@ -69,13 +69,13 @@ def _panel(
         yield from _bars(line.cases[threads], left, TOP + index * LINE_HEIGHT, scale)
 
 
-def svg(lines: Sequence[Line], cpu: str) -> str:
+def svg(lines: Sequence[Line], machine: str) -> str:
     cases = [case for line in lines for case in line.cases.values()]
     ends = [max(speed, case.spread[1]) for case in cases if (speed := case.speed("qopt"))]
     # The margin is room for the label of the longest bar.
     limit = math.ceil(max([1, *ends]) * 1.15 * 4) / 4
     height = TOP + len(lines) * LINE_HEIGHT + BOTTOM
-    parts = [_box(0, 0, WIDTH, height, "#ffffff"), *_heading(cpu)]
+    parts = [_box(0, 0, WIDTH, height, "#ffffff"), *_heading(machine)]
     for index, line in enumerate(lines):
         y = TOP + index * LINE_HEIGHT + 20
         parts.append(_text(MARGIN, y, line.title, 'font-size="13"'))

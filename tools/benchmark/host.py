@@ -14,7 +14,9 @@ def _cpuinfo(key: str) -> str:
 
 
 def cpu_name() -> str:
-    return _cpuinfo("model name") or platform.machine()
+    name, family = _cpuinfo("model name") or platform.machine(), _cpuinfo("cpu family")
+    # A virtual machine often has the same name on every generation.
+    return f"{name} (family {family}, model {_cpuinfo('model')})" if family else name
 
 
 def is_x86_without_vnni() -> bool:

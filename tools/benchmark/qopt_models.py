@@ -13,6 +13,10 @@ from .workspace import Workspace
 METHODS = ("minmax", "moving_average", "percentile", "mse", "entropy")
 
 
+def host_target(program: Path) -> str:
+    return run([program, "--version"]).last_line.split()[-1]
+
+
 @dataclass(frozen=True)
 class QoptModel:
     program: Path
@@ -48,40 +52,34 @@ class QoptModel:
         return self._quantized[1].text
 
     @property
-    def _path(self) -> Path:
+    def file(self) -> Path:
         return self.workspace.onnx if self.flags is None else self._quantized[0]
 
     def pinned(self) -> Command:
         """The arguments that name the model, with the shapes that the peers are given too."""
         space = self.workspace
         if not space.model.symbolic:
-            return [self._path]
+            return [self.file]
         with np.load(space.timing) as inputs:
             shapes = {name: (space.model.batch, *array.shape[1:]) for name, array in inputs.items()}
-        return [self._path, *(f"--shape={n}={'x'.join(map(str, s))}" for n, s in shapes.items())]
+        return [self.file, *(f"--shape={n}={'x'.join(map(str, s))}" for n, s in shapes.items())]
 
 
 @dataclass(frozen=True)
 class QoptLibrary:
     model: QoptModel
     target: str = "host"
+    any_size: bool = False  # Whether symbolic sizes stay so.
 
     @property
     def _output(self) -> Path:
-        name = f"{self.model.name}_{self.target}".replace("-", "_")
+        name = f"{self.model.name}_{self.target}{'_any' * self.any_size}".replace("-", "_")
         return self.model.workspace.folder / f"lib{name}.so"
 
     def compile(self) -> Command:
         model = self.model
-        return [
-            model.program,
-            "compile",
-            *model.pinned(),
-            "--target",
-            self.target,
-            "-o",
-            self._output,
-        ]
+        source = [model.file] if self.any_size else model.pinned()
+        return [model.program, "compile", *source, "--target", self.target, "-o", self._output]
 
     @cached_property
     def _path(self) -> Path:

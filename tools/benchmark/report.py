@@ -20,8 +20,8 @@ ACCURACY_COLUMNS = {
 EXPORTERS = {"torchscript": "TorchScript", "dynamo": "dynamo"}
 
 
-def heading(cpu: str, versions: dict[str, str]) -> str:
-    return f"{cpu}; {', '.join(f'{name} {version}' for name, version in versions.items())}\n"
+def heading(machine: str, versions: dict[str, str]) -> str:
+    return f"{machine}; {', '.join(f'{name} {version}' for name, version in versions.items())}\n"
 
 
 class _Notes:

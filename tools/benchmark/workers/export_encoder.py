@@ -1,4 +1,4 @@
-"""Exports a pretrained `transformers` encoder from huggingface.co to ONNX, for one input shape."""
+"""Exports a pretrained `transformers` encoder from huggingface.co to ONNX."""
 
 import torch
 import transformers  # type: ignore[import-not-found, unused-ignore]
@@ -35,6 +35,7 @@ def pin_positions(model: torch.nn.Module, height: int, width: int) -> None:
 def main() -> None:
     parser = onnx_export.parser(__doc__)
     parser.add_argument("--shape", type=int, nargs="+", required=True)
+    parser.add_argument("--symbolic", action="store_true", help="in batch and length")
     options = parser.parse_args()
 
     kind = transformers.AutoConfig.from_pretrained(options.source).model_type
@@ -51,7 +52,9 @@ def main() -> None:
         mask[:, -1] = 0
         inputs = {name: mask.clone(), "attention_mask": mask}
     encoder = FirstOutput(model.encoder if kind == "whisper" else model)
-    onnx_export.write(encoder, inputs, "logits" if kind == "wav2vec2" else "states", options)
+    output = "logits" if kind == "wav2vec2" else "states"
+    symbols = ("batch", "length") if options.symbolic else ()
+    onnx_export.write(encoder, inputs, output, options, symbols)
 
 
 if __name__ == "__main__":

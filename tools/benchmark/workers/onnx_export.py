@@ -25,9 +25,9 @@ def write(
     options: argparse.Namespace,
     symbols: tuple[str, ...] = (),
 ) -> None:
-    """`symbols` names the leading dimensions of every input, which then stay symbolic."""
+    """`symbols` names the leading dimensions of every input, which stay symbolic if named."""
     dynamo = options.exporter == "dynamo"
-    axes = dict(enumerate(symbols))
+    axes = {axis: name for axis, name in enumerate(symbols) if name}
     shapes: dict[str, Any] = {}
     if symbols and dynamo:
         # The model takes its inputs as *args, which is one argument to the tracer.

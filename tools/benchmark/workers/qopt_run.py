@@ -50,13 +50,14 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
             sys.exit(library.qopt_message(context, status).decode())
 
     check(library.qopt_create(len(cpus), ctypes.byref(context)))
-    ports = library.qopt_describe(context).contents
-    arguments = []
-    for port in ports.inputs[: ports.input_count]:
-        array = inputs[port.name.decode()]
-        if (array.dtype.name, list(array.shape)) != (TYPES[port.type], port.shape[: port.rank]):
+    ports = library.qopt_describe(None).contents
+    arguments = [inputs[port.name.decode()] for port in ports.inputs[: ports.input_count]]
+    for port, array in zip(ports.inputs[: ports.input_count], arguments, strict=True):
+        if (array.dtype.name, array.ndim) != (TYPES[port.type], port.rank):
             sys.exit(f"the data does not fit the input {port.name.decode()} of {model}")
-        arguments.append(array)
+    shapes = [(c_int64 * array.ndim)(*array.shape) for array in arguments]
+    check(library.qopt_set_shapes(context, (POINTER(c_int64) * len(shapes))(*shapes)))
+    ports = library.qopt_describe(context).contents
     results = [
         np.empty(port.shape[: port.rank], TYPES[port.type])
         for port in ports.outputs[: ports.output_count]
