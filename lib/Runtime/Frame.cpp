@@ -69,14 +69,17 @@ static Outcome runInstruction(const Frame &frame,
     return {};
   if (instruction.kind == Instruction::Kind::ReadSize)
     return readSize(frame, instruction);
-  if (frame.layout->getBytes(frame.getSlots(instruction)[0]) == 0)
+  const int64_t *slots = frame.getSlots(instruction);
+  if (std::all_of(slots, slots + instruction.results, [&](int64_t result) {
+        return frame.layout->getBytes(result) == 0;
+      }))
     return {};
   if (frame.shared->workspace->guardsBuffers)
     return callGuarded(frame, instruction);
   auto *buffers =
       static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
   for (int64_t slot = 0; slot < instruction.slots; ++slot)
-    buffers[slot] = frame.locate(frame.getSlots(instruction)[slot]);
+    buffers[slot] = frame.locate(slots[slot]);
   return frame.call(instruction, buffers);
 }
 

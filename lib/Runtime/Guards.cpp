@@ -21,7 +21,7 @@ static Outcome callOnCopies(const Frame &frame, const Instruction &instruction,
     return {QOPT_OUT_OF_MEMORY};
   char *copy = copies[slot] =
       pages.data() + (isFlushWithEnd ? pages.size() - bytes : 0);
-  bool isResult = slot == 0;
+  bool isResult = slot < instruction.results;
   if (isResult) {
     std::fill_n(copy, bytes, poison);
   } else {

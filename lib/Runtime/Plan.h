@@ -71,9 +71,10 @@ struct Instruction {
   Kind kind = Kind::Launch;
   /// For a branch or a loop, the number of its `Control`.
   int32_t kernel = 0;
-  /// The buffers of the result, then of the operands.
+  /// The buffers of the results, then of the operands.
   int32_t firstSlot = 0;
   int32_t slots = 0;
+  int32_t results = 0;
   /// The sizes that the kernel reads.
   int32_t firstSize = 0;
   int32_t sizes = 0;
@@ -105,8 +106,8 @@ struct Control {
   int32_t hasFlag = 0;
 };
 
-/// Takes the addresses of its result, of a status, and of its operands. Its
-/// sizes lie before them, from the last to the first.
+/// Takes the addresses of its result, of a status, and of its other buffers.
+/// Its sizes lie before them, from the last to the first.
 using Kernel = void (*)(const void *addresses, int64_t begin, int64_t end);
 
 inline constexpr int64_t bufferAlignment = 64;

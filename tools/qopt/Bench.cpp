@@ -89,9 +89,9 @@ std::vector<ProfileRow> makeProfile(const Timings &timings, const Peak &peak,
   for (auto [launch, found] : timings.launches) {
     auto [total, calls] = found;
     int64_t trips = llvm::divideNearest(calls, timings.runs.size());
-    int64_t bytes = countBytes(launch.getResult());
-    for (Value operand : launch.getInputs())
-      bytes += countBytes(operand);
+    int64_t bytes = 0;
+    for (Value tensor : llvm::concat<Value>(launch.getResults(), launch.getInputs()))
+      bytes += countBytes(tensor);
     // Only quantizing an input and dequantizing an output belong to no op.
     StringRef name = getSourceName(launch);
     rows.push_back({name.empty() ? "(conversion)" : name.str(),

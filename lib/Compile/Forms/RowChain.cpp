@@ -7,7 +7,7 @@ using namespace mlir;
 namespace qopt::codegen {
 
 /// These bound the rows that a chain keeps on the stack.
-static constexpr size_t maxOps = 12;
+static constexpr size_t maxOps = 16;
 static constexpr int64_t maxLength = 4096;
 
 bool reducesRows(Operation *op) {
@@ -44,18 +44,13 @@ static bool canJoin(const Unit &unit, Operation *op) {
          getByteWidth(*getStorage(op->getResult(0).getType())) <= 4;
 }
 
-/// A row of symbolic length may not fit the stack, so it is computed where its
-/// one user reads it.
-static bool canHandOver(const Unit &unit, Value tensor, Operation *user) {
-  Extent length = unit.getExtents(tensor).back();
-  return length.isStatic() ||
-         (tensor.hasOneUse() && length == getDomain(unit, user).back());
-}
-
 RowChain findRowChain(const Unit &unit, Operation *last,
                       function_ref<bool(Operation *)> mayJoin) {
   RowChain chain = {last};
   auto isMember = [&](Operation *op) { return llvm::is_contained(chain, op); };
+  auto canWait = [&](Operation *user) {
+    return isMember(user) || last->isBeforeInBlock(user);
+  };
   auto getRows = [&](Operation *op) {
     Extents domain = getDomain(unit, op);
     domain.pop_back();
@@ -68,8 +63,7 @@ RowChain findRowChain(const Unit &unit, Operation *last,
           producer && chain.size() < maxOps && !isMember(producer) &&
           mayJoin(producer) && canJoin(unit, producer) &&
           getRows(producer) == getRows(last) &&
-          canHandOver(unit, operand, chain[i]) &&
-          llvm::all_of(operand.getUsers(), isMember))
+          llvm::all_of(operand.getUsers(), canWait))
         chain.push_back(producer);
   llvm::sort(chain, [](Operation *lhs, Operation *rhs) {
     return lhs->isBeforeInBlock(rhs);

@@ -9,8 +9,8 @@
 
 namespace qopt::codegen {
 
-/// Maps and reductions over the same rows, in order. Only the last has users
-/// outside the chain.
+/// Maps and reductions over the same rows, in order. Their users outside the
+/// chain all come after the last.
 using RowChain = llvm::SmallVector<mlir::Operation *>;
 
 bool reducesRows(mlir::Operation *op);

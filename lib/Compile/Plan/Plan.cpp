@@ -43,12 +43,18 @@ static bool hasLateSizes(SizeAnalysis &sizes, Value tensor) {
                       std::mem_fn(&Extent::dependsOnData));
 }
 
+/// Whether a launch writes `tensor` straight to an output of the model.
+static bool isWrittenToOutput(Value tensor) {
+  auto launch = tensor.getDefiningOp<LaunchOp>();
+  return launch && launch.getOutput() && tensor == launch.getResult();
+}
+
 static void markLastUses(Block &graph) {
   int64_t instruction = 0;
   auto keepAlive = [&](Value value) {
     Operation *owner = getViewed(value).getDefiningOp();
     if (auto launch = dyn_cast_or_null<LaunchOp>(owner);
-        launch && !launch.getOutput())
+        launch && !isWrittenToOutput(getViewed(value)))
       launch.setLastUse(instruction);
     else if (isa_and_present<ControlFlowOpInterface>(owner))
       owner->setAttr(attr::lastUse,
@@ -69,8 +75,9 @@ LogicalResult planBuffers(func::FuncOp function) {
   // A caller cannot set memory aside for a size that depends on data.
   for (auto [number, output] : llvm::enumerate(body.back().getOperands()))
     if (auto launch = getViewed(output).getDefiningOp<LaunchOp>();
-        launch && !launch.getOutput() && !hasLateSizes(sizes, output) &&
-        !hasLateSizes(sizes, launch))
+        launch && launch.getResult() == getViewed(output) &&
+        !launch.getOutput() && !hasLateSizes(sizes, output) &&
+        !hasLateSizes(sizes, launch.getResult()))
       launch.setOutput(number);
   for (Block *graph : collectGraphs(body))
     markLastUses(*graph);
@@ -154,7 +161,7 @@ private:
     } else if (!launch) {
       buffer.kind = Buffer::Kind::Constant;
       buffer.at = model.placeConstant(owner);
-    } else if (launch.getOutput()) {
+    } else if (isWrittenToOutput(owner)) {
       buffer.kind = Buffer::Kind::Output;
       buffer.at = *launch.getOutput();
     } else {
@@ -219,6 +226,7 @@ private:
     for (Value size : launch.getSizes())
       plan.kernelSizes.push_back(getFormula(size));
     return {.kernel = kernel->second,
+            .results = static_cast<int32_t>(launch->getNumResults()),
             .firstSize = firstSize,
             .sizes = static_cast<int32_t>(launch.getSizes().size()),
             .tasks = getFormula(launch.getMoreTasks(), launch.getTasks()),

@@ -27,7 +27,9 @@ void schedule(Unit &unit) {
   for (Operation &op : llvm::reverse(body)) {
     if (op.hasAttr(attr::chain))
       continue;
-    RowChain chain = findRowChain(unit, &op, [](Operation *) { return true; });
+    RowChain chain = findRowChain(unit, &op, [](Operation *other) {
+      return !other->hasAttr(attr::chain);
+    });
     if (chain.size() < 2)
       continue;
     IntegerAttr number = builder.getI64IntegerAttr(chains++);

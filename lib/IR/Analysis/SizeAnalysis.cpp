@@ -149,6 +149,16 @@ bool SizeAnalysis::mayOutgrowAccumulator(TailOpInterface op) {
   return shape != accumulator;
 }
 
+void SizeAnalysis::visitLaunch(LaunchOp launch) {
+  auto listed = launch.getShape().begin();
+  for (Value result : launch.getResults())
+    if (isSymbolic(result.getType()))
+      shapes[result] =
+          llvm::map_to_vector(getShape(result), [&](int64_t size) -> Extent {
+            return size == anySize ? getExtent(*listed++) : size;
+          });
+}
+
 LogicalResult SizeAnalysis::visit(Operation *op) {
   visited = op;
   if (auto check = dyn_cast<cf::AssertOp>(op))
@@ -156,6 +166,10 @@ LogicalResult SizeAnalysis::visit(Operation *op) {
                    [&] { return check.getMsg().str(); });
   if (auto control = dyn_cast<ControlFlowOpInterface>(op))
     return visitControlFlow(control);
+  if (auto launch = dyn_cast<LaunchOp>(op)) {
+    visitLaunch(launch);
+    return success();
+  }
   if (op->getNumResults() != 1)
     return success();
   Value result = op->getResult(0);

@@ -70,6 +70,7 @@ private:
   void equateNamedAxes(mlir::func::FuncOp function);
   void equateInputs(ControlFlowOpInterface owner, SizeAnalysis &outer);
   mlir::LogicalResult visitControlFlow(ControlFlowOpInterface op);
+  void visitLaunch(LaunchOp launch);
 
   mlir::Block &graph;
   mlir::Operation *visited = nullptr;

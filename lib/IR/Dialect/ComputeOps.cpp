@@ -301,16 +301,11 @@ LogicalResult ReduceOp::verify() {
 //===----------------------------------------------------------------------===//
 
 LogicalResult LaunchOp::verify() {
-  if (getShape().size() != getType().getNumDynamicDims())
+  size_t symbolic = 0;
+  for (Type type : getResultTypes())
+    symbolic += cast<ShapedType>(type).getNumDynamicDims();
+  if (getShape().size() != symbolic)
     return emitOpError("(C1) needs a value for each symbolic size");
-  return success();
-}
-
-LogicalResult LaunchOp::inferSizes(SizeRule &rule,
-                                   SmallVectorImpl<Extent> &shape) {
-  auto value = getShape().begin();
-  for (int64_t size : getType().getShape())
-    shape.push_back(size == anySize ? rule.getExtent(*value++) : size);
   return success();
 }
 

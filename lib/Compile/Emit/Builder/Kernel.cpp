@@ -12,7 +12,7 @@ namespace qopt::codegen {
 /// Below this, waking other threads costs more than it saves.
 static constexpr int64_t minParallelCycles = 8000;
 
-enum Slot : int64_t { ResultSlot, StatusSlot, FirstInputSlot };
+enum Slot : int64_t { ResultSlot, StatusSlot, FirstOtherSlot };
 
 KernelModule::KernelModule(ModuleOp parent)
     : module(ModuleOp::create(parent.getLoc(), name)) {
@@ -90,11 +90,19 @@ Pointer Kernel::loadBuffer(int64_t slot, ElementType type) {
   return {emit<LLVM::LoadOp>(slots.getType(), address.base), type};
 }
 
+Pointer Kernel::addSideResult(Value tensor) {
+  assert(inputs.empty() && "the inputs' slots would move");
+  int64_t slot = FirstOtherSlot + std::ssize(sideResults);
+  sideResults.push_back(tensor);
+  return loadBuffer(slot, *getStorage(tensor.getType()));
+}
+
 Pointer Kernel::addInput(Value tensor) {
   int64_t number = llvm::find(inputs, tensor) - inputs.begin();
   if (number == std::ssize(inputs))
     inputs.push_back(tensor);
-  return loadBuffer(FirstInputSlot + number, *getStorage(tensor.getType()));
+  return loadBuffer(FirstOtherSlot + std::ssize(sideResults) + number,
+                    *getStorage(tensor.getType()));
 }
 
 Pointer Kernel::addConstant(const Tensor &contents) {
@@ -148,11 +156,17 @@ void Kernel::addEither(const Extent &condition, function_ref<void()> ifTrue,
 
 Value Kernel::finish(StringRef kind, const Extent &multiplyAdds) {
   func::ReturnOp::create(*this);
-  auto type = RankedTensorType::get(getStaticSizes(shape), element);
+  SmallVector<Extents> shapes = {shape};
+  SmallVector<Type> types = {
+      RankedTensorType::get(getStaticSizes(shape), element)};
+  for (Value tensor : sideResults) {
+    shapes.push_back(getExtents(tensor));
+    types.push_back(getTensorType(tensor).clone(getStaticSizes(shapes.back())));
+  }
   Extent isSerial = totalCycles.isLess(minParallelCycles);
   OpBuilder graph(op);
   auto launch =
-      LaunchOp::create(graph, op->getLoc(), Type(type),
+      LaunchOp::create(graph, op->getLoc(), TypeRange(types),
                        library.kernels.add(std::move(function), kind), inputs,
                        tasks.getConstant().value_or(0), isSerial == 1,
                        multiplyAdds.getConstant().value_or(0));
@@ -162,11 +176,13 @@ Value Kernel::finish(StringRef kind, const Extent &multiplyAdds) {
     launch.getSerialIfMutable().assign(library.reify(isSerial));
   for (const Extent &size : sizes)
     launch.getSizesMutable().append(library.reify(size));
-  for (auto [size, known] : llvm::zip(shape, type.getShape()))
-    if (known == anySize)
-      launch.getShapeMutable().append(library.reify(size));
-  library.sizes.setExtents(launch, shape);
-  return launch;
+  for (auto [tensor, own] : llvm::zip(launch.getResults(), shapes)) {
+    for (auto [size, known] : llvm::zip(own, getShape(tensor)))
+      if (known == anySize)
+        launch.getShapeMutable().append(library.reify(size));
+    library.sizes.setExtents(tensor, own);
+  }
+  return launch.getResult();
 }
 
 Value createPackedWeights(Operation *op) {

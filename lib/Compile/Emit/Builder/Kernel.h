@@ -62,6 +62,8 @@ public:
 
   Pointer getResult() const { return result; }
   const Extents &getResultShape() const { return shape; }
+  /// Another result, of the type of `tensor`. It comes before any input.
+  Pointer addSideResult(Value tensor);
   Pointer addInput(Value tensor);
   Pointer addConstant(const Tensor &contents);
   Pointer addTable(llvm::ArrayRef<int32_t> entries);
@@ -79,7 +81,8 @@ public:
   void addEither(const Extent &condition, llvm::function_ref<void()> ifTrue,
                  llvm::function_ref<void()> ifFalse);
 
-  /// Creates the launch. `kind` starts the function's name.
+  /// Creates the launch, and gives its first result. `kind` starts the
+  /// function's name.
   Value finish(llvm::StringRef kind, const Extent &multiplyAdds = 0);
 
 private:
@@ -92,6 +95,7 @@ private:
   mlir::Type element;
   mlir::OwningOpRef<mlir::func::FuncOp> function;
   Pointer result;
+  Values sideResults;
   Values inputs;
   Extents sizes;
   Extent tasks;
