@@ -182,8 +182,9 @@ private:
                     kernel.load(words + vector * lanes, lanes));
   }
 
+  /// On the x86 targets.
   void pin(Values &sums) {
-    if (kernel.getTarget().architecture == llvm::Triple::x86_64)
+    if (!kernel.getTarget().pairIntrinsic.empty())
       kernel.pinToRegisters(sums);
   }
 
