@@ -83,7 +83,8 @@ def the_gates_of_a_step_need_no_kernel_of_their_own():
     g = Graph()
     model = save(g, g.LSTM(g.input("x", [9, 1, 8]), h.normal(1, 64, 8), h.normal(1, 64, 16)))
     quantized = h.quantize(model, h.normal(30, 9, 1, 8), "--no-repair")
-    step = h.opt(quantized, "--qopt-compile").split("qopt.loop")[1].split("qopt.return")[0]
+    compiled = h.opt(quantized, "--qopt-compile=target=x86-avx512-vnni")
+    step = compiled.split("qopt.loop")[1].split("qopt.return")[0]
     # One rounds the state, and one for each gate multiplies it.
     assert step.count("qopt.launch") == 5, step
 
