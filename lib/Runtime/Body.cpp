@@ -1,6 +1,6 @@
 #include "Runtime/Body.h"
 
-#include "Runtime/Frame.h"
+#include "Runtime/SharedTrips.h"
 
 #include <algorithm>
 #include <alloca.h>
@@ -8,14 +8,6 @@
 namespace qopt::runtime {
 
 static constexpr Outcome outOfMemory = {QOPT_OUT_OF_MEMORY};
-
-static const Operand *getOperands(const Frame &caller, const Control &control) {
-  return &caller.layout->getPlan().operands[control.firstOperand];
-}
-
-static const Size *getSizes(const Frame &caller, const Operand &operand) {
-  return caller.layout->getPlan().kernelSizes.data + operand.firstSize;
-}
 
 bool Body::Bytes::append(const char *source, int64_t count) {
   if (size + count > capacity) {
@@ -67,29 +59,26 @@ void Body::setShape(int64_t input, const int64_t *shape, int64_t rank) {
       hasLayout = false;
 }
 
-/// Takes the inputs, of which the carried ones are the first state.
-Outcome Body::start(const Frame &caller, const Control &control) {
-  const Operand *given = getOperands(caller, control) + control.results;
+/// Those of the carried inputs are the first state's.
+Outcome Body::takeShapes(const Layout &outer, const Control &control,
+                         const Plan &plan) {
+  const Operand *operands = outer.getOperands(control);
+  if (!words && !allocate(plan, control, operands))
+    return outOfMemory;
+  const Operand *given = operands + control.results;
   int64_t maxRank = 0;
   for (int64_t number = 0; number < control.inputs; ++number)
     maxRank = std::max<int64_t>(maxRank, given[number].rank);
   auto *shape = static_cast<int64_t *>(alloca(maxRank * sizeof(int64_t)));
-  for (int64_t number = 0; number < control.results; ++number)
-    results[number].bytes.size = 0;
-
   for (int64_t number = 0; number < control.inputs; ++number) {
     const Operand &input = given[number];
     for (int64_t axis = 0; axis < input.rank; ++axis)
-      shape[axis] = caller.layout->get(getSizes(caller, input)[axis]);
-    inputs[number] = input.buffer < 0 ? nullptr : caller.locate(input.buffer);
+      shape[axis] = outer.getSize(input, axis);
     if (number < control.carried) {
       std::copy_n(shape, input.rank, results[number].shape.get());
-      if (!results[number].bytes.append(inputs[number],
-                                        caller.layout->getBytes(input.buffer)))
-        return outOfMemory;
     } else if (number < control.carried + control.scanned) {
-      strides[number] = caller.layout->getBytes(input.buffer) /
-                        std::max<int64_t>(shape[0], 1);
+      strides[number] =
+          outer.getBytes(input.buffer) / std::max<int64_t>(shape[0], 1);
       setShape(number, shape + 1, input.rank - 1);
     } else {
       setShape(number, shape, input.rank);
@@ -98,12 +87,26 @@ Outcome Body::start(const Frame &caller, const Control &control) {
   return {};
 }
 
-Outcome Body::runTrip(const Frame &frame, const Control &control,
-                      const Operand *operands, bool isFirst) {
-  for (int64_t number = 0; number < control.carried; ++number) {
-    inputs[number] = results[number].bytes.data.get();
-    setShape(number, results[number].shape.get(), operands[number].rank);
+Outcome Body::start(const Frame &caller, const Control &control,
+                    const Plan &plan) {
+  if (Outcome outcome = takeShapes(*caller.layout, control, plan);
+      outcome.failed())
+    return outcome;
+  for (int64_t number = 0; number < control.results; ++number)
+    results[number].bytes.size = 0;
+  const Operand *given = caller.layout->getOperands(control) + control.results;
+  for (int64_t number = 0; number < control.inputs; ++number) {
+    int64_t buffer = given[number].buffer;
+    inputs[number] = buffer < 0 ? nullptr : caller.locate(buffer);
+    if (number < control.carried &&
+        !results[number].bytes.append(inputs[number],
+                                      caller.layout->getBytes(buffer)))
+      return outOfMemory;
   }
+  return {};
+}
+
+Outcome Body::layOut() {
   if (!hasLayout) {
     if (Outcome outcome = layout.update(inputShapes.get()); outcome.failed())
       return outcome;
@@ -112,6 +115,22 @@ Outcome Body::runTrip(const Frame &frame, const Control &control,
     hasLayout = true;
   }
   layout.restart();
+  return {};
+}
+
+Frame Body::getFrame(const Run *shared) {
+  return {shared, &layout, &arena,
+          reinterpret_cast<const void *const *>(inputs.get()), nullptr};
+}
+
+Outcome Body::runTrip(const Frame &frame, const Control &control,
+                      const Operand *operands, bool isFirst) {
+  for (int64_t number = 0; number < control.carried; ++number) {
+    inputs[number] = results[number].bytes.data.get();
+    setShape(number, results[number].shape.get(), operands[number].rank);
+  }
+  if (Outcome outcome = layOut(); outcome.failed())
+    return outcome;
   if (Outcome outcome = frame.run(); outcome.failed())
     return outcome;
 
@@ -144,12 +163,13 @@ Outcome Body::runTrip(const Frame &frame, const Control &control,
 }
 
 Outcome Body::finish(const Frame &caller, const Control &control, bool hasRun) {
-  const Operand *operands = getOperands(caller, control);
+  const Operand *operands = caller.layout->getOperands(control);
   bool hasLearned = false;
   for (int64_t number = 0; number < control.results; ++number) {
     bool hasShape = hasRun || number < control.carried;
     for (int64_t axis = 0; axis < operands[number].rank; ++axis) {
-      Size formula = getSizes(caller, operands[number])[axis];
+      Size formula = caller.layout->getPlan()
+                         .kernelSizes[operands[number].firstSize + axis];
       int64_t size = hasShape ? results[number].shape[axis] : 0;
       if (caller.layout->get(formula) == Layout::unknown) {
         caller.layout->learn(formula, size);
@@ -172,13 +192,16 @@ Outcome Body::finish(const Frame &caller, const Control &control, bool hasRun) {
 
 Outcome Body::run(const Frame &caller, const Control &control, int64_t number,
                   int64_t trips) {
-  const Operand *operands = getOperands(caller, control);
-  if (!words &&
-      !allocate(caller.shared->model->bodies[number], control, operands))
-    return outOfMemory;
-  Outcome outcome = start(caller, control);
-  Frame frame{caller.shared, &layout, &arena,
-              reinterpret_cast<const void *const *>(inputs.get()), nullptr};
+  const Operand *operands = caller.layout->getOperands(control);
+  const Plan &plan = caller.shared->model->bodies[number];
+  Outcome outcome = start(caller, control, plan);
+  if (!outcome.failed() && trips > 0 && control.carried == 0) {
+    outcome = layOut();
+    if (!outcome.failed() &&
+        SharedTrips::isPossible(*caller.layout, control, layout, trips))
+      return SharedTrips(caller, control, number).run(trips);
+  }
+  Frame frame = getFrame(caller.shared);
   int64_t trip = 0;
   for (; !outcome.failed() && trip < trips &&
          (!control.hasFlag || results[0].bytes.data[0] != 0);

@@ -11,6 +11,7 @@
 namespace qopt::runtime {
 
 struct Frame;
+struct Run;
 
 class Body {
 public:
@@ -20,6 +21,8 @@ public:
               int64_t trips);
 
 private:
+  friend class SharedTrips;
+
   /// Memory that keeps its room from run to run.
   struct Bytes {
     bool append(const char *source, int64_t count);
@@ -40,7 +43,11 @@ private:
   bool allocate(const Plan &plan, const Control &control,
                 const Operand *operands);
   void setShape(int64_t input, const int64_t *shape, int64_t rank);
-  Outcome start(const Frame &caller, const Control &control);
+  Outcome takeShapes(const Layout &outer, const Control &control,
+                     const Plan &plan);
+  Outcome start(const Frame &caller, const Control &control, const Plan &plan);
+  Outcome layOut();
+  Frame getFrame(const Run *shared);
   Outcome runTrip(const Frame &frame, const Control &control,
                   const Operand *operands, bool isFirst);
   Outcome finish(const Frame &caller, const Control &control, bool hasRun);

@@ -11,6 +11,7 @@ qopt_add_library(Runtime
     Layout.cpp
     Memory.cpp
     Ports.cpp
+    SharedTrips.cpp
     Stack.cpp
     ThreadPool.cpp
   LINKS Threads::Threads)

@@ -1,12 +1,12 @@
 #include "Runtime/Executor.h"
 
 #include "Runtime/FloatEnvironment.h"
-#include "Runtime/Frame.h"
+#include "Runtime/SharedTrips.h"
 
 namespace qopt::runtime {
 
 Outcome Executor::prepare(const int64_t *const *inputShapes) {
-  if (!bodies.create(plan.bodies.size))
+  if (!bodies.create(plan.bodies.size * workspace.pool.size()))
     return {QOPT_OUT_OF_MEMORY};
   if (!words) {
     words = allocateArray<int64_t>(Layout::countWords(plan));
@@ -15,7 +15,10 @@ Outcome Executor::prepare(const int64_t *const *inputShapes) {
     layout = Layout(plan, words.get());
   }
   Outcome outcome = layout.update(inputShapes);
-  if (!outcome.failed() && !workspace.arena.reserve(layout.getArenaBytes()))
+  if (!outcome.failed() &&
+      !(workspace.arena.reserve(layout.getArenaBytes()) &&
+        SharedTrips::reserve({&plan, &workspace, bodies.data(), nullptr},
+                             layout)))
     return {QOPT_OUT_OF_MEMORY};
   return outcome;
 }

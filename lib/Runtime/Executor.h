@@ -52,6 +52,7 @@ private:
   Workspace &workspace;
   Array<int64_t> words;
   Layout layout;
+  /// All of the plan's, for each thread in turn.
   Objects<Body> bodies;
 };
 

@@ -38,7 +38,7 @@ Outcome Frame::call(const Instruction &instruction,
   std::copy(buffers + 1, buffers + instruction.slots, addresses + 2);
 
   Kernel kernel = plan.kernels[instruction.kernel];
-  if (layout->get(instruction.isSerial))
+  if (shared->isAlone || layout->get(instruction.isSerial))
     kernel(words, 0, layout->get(instruction.tasks));
   else
     shared->workspace->pool.run(kernel, words, layout->get(instruction.tasks));
@@ -85,16 +85,11 @@ static Outcome runInstruction(const Frame &frame,
 
 static Outcome runAndShow(const Frame &frame, const Instruction &instruction,
                           int64_t number) {
-  const Plan &plan = frame.layout->getPlan();
-  if (instruction.kind == Instruction::Kind::Branch ||
-      instruction.kind == Instruction::Kind::Loop) {
-    const Control &control = plan.controls[instruction.kernel];
-    int64_t steering = frame.layout->get(instruction.tasks);
-    if (instruction.kind == Instruction::Kind::Loop)
-      return frame.shared->bodies[control.body].run(frame, control,
-                                                    control.body, steering);
-    int64_t taken = control.body + (steering == 0);
-    return frame.shared->bodies[taken].run(frame, control, taken, 1);
+  if (instruction.isControl()) {
+    auto [body, trips] = frame.layout->chooseBody(instruction);
+    return frame.shared->bodies[body].run(
+        frame, frame.layout->getPlan().controls[instruction.kernel], body,
+        trips);
   }
   Watcher *watcher = frame.shared->watcher;
   if (watcher)

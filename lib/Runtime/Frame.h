@@ -13,6 +13,8 @@ struct Run {
   Workspace *workspace;
   Body *bodies;
   Watcher *watcher;
+  /// Whether the other threads are busy with trips of their own.
+  bool isAlone = false;
 };
 
 struct Frame {

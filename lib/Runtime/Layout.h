@@ -5,6 +5,8 @@
 
 #include "Runtime/Plan.h"
 
+#include <utility>
+
 namespace qopt::runtime {
 
 class Layout {
@@ -36,6 +38,20 @@ public:
   int64_t get(Size size) const { return sizes[static_cast<int32_t>(size)]; }
   int64_t getBytes(int64_t buffer) const {
     return get(plan->buffers[buffer].bytes);
+  }
+  const Operand *getOperands(const Control &control) const {
+    return &plan->operands[control.firstOperand];
+  }
+  int64_t getSize(const Operand &operand, int64_t axis) const {
+    return get(plan->kernelSizes[operand.firstSize + axis]);
+  }
+  /// Which of the model's bodies a branch or a loop runs, and up to how often.
+  std::pair<int64_t, int64_t> chooseBody(const Instruction &instruction) const {
+    int64_t body = plan->controls[instruction.kernel].body;
+    int64_t steering = get(instruction.tasks);
+    if (instruction.kind == Instruction::Kind::Loop)
+      return {body, steering};
+    return {body + (steering == 0), 1};
   }
   int64_t getOffset(int64_t buffer) const { return offsets[buffer]; }
   int64_t getArenaBytes() const { return arenaBytes; }

@@ -83,6 +83,8 @@ struct Instruction {
   Size isSerial = {};
   /// What it means if the kernel reports a failure.
   Text failure = {};
+
+  bool isControl() const { return kind == Kind::Branch || kind == Kind::Loop; }
 };
 
 /// An input or a result of a branch or a loop. An input that is a size has no

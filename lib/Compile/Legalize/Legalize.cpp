@@ -164,12 +164,15 @@ LogicalResult legalize(func::FuncOp function) {
   for (Block *graph : llvm::reverse(graphs))
     mergeIntoMaps(*graph);
 
-  if (failed(
-          SizeAnalysis::forEachGraph(function.front(), [](SizeAnalysis &sizes) {
-            absorbMaps(sizes.getGraph(), sizes);
-            return success();
-          })))
+  // A loop comes last, so that it does not part a layer from its epilogue.
+  auto join = [](SizeAnalysis &sizes) {
+    absorbMaps(sizes.getGraph(), sizes);
+    return loopOverSamples(sizes);
+  };
+  if (failed(SizeAnalysis::forEachGraph(function.front(), join)) ||
+      failed(tightenTypes(function)))
     return failure();
+  foldConstants(function.front());
   if (failed(rewriteWindows(function)))
     return failure();
   for (Block *graph : collectGraphs(function.front()))

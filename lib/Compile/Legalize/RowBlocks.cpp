@@ -1,4 +1,5 @@
-// Each row of an attention's result needs only that row of its scores.
+// Loops that take ops through a few of their rows at a time, so that what lies
+// between them is small.
 
 #include "Compile/Legalize/RowOps.h"
 #include "IR/Dialect/Annotations.h"
@@ -33,10 +34,9 @@ static bool multipliesActivations(Operation *op) {
 }
 
 /// `parts` is the blocks, one after another along the first axis.
-static Value joinBlocks(GraphBuilder &graph, Value parts,
+static Value joinBlocks(GraphBuilder &graph, Value parts, int64_t axis,
                         SmallVector<OpFoldResult> shape, OpFoldResult blocks,
                         OpFoldResult blockRows, OpFoldResult allRows) {
-  int64_t axis = std::ssize(shape) - 2;
   OpFoldResult rows = std::exchange(shape[axis], blockRows);
   shape.insert(shape.begin(), blocks);
   Value moved = graph.moveAxis(graph.reshape(parts, shape), 0, axis);
@@ -49,17 +49,19 @@ static Value joinBlocks(GraphBuilder &graph, Value parts,
                            rows);
 }
 
-static LogicalResult loopOverBlocks(MatMulOp last, const RowOps &rows,
+static LogicalResult loopOverBlocks(const RowOps &rows, int64_t mostRows,
                                     SizeAnalysis &sizes, SizeReifier &reifier) {
+  auto [last, axis] = rows.getLast();
+  Value whole = last->getResult(0);
   OpBuilder builder(last);
-  Location location = last.getLoc();
+  Location location = last->getLoc();
   GraphBuilder graph(builder, location);
   auto reify = [&](const Extent &size) {
     return codegen::reify(reifier, graph, size);
   };
-  Extents shape = sizes.getExtents(last);
-  Extent length = shape.end()[-2];
-  Extent blocks = length.divideCeil(maxBlockRows);
+  Extents shape = sizes.getExtents(whole);
+  Extent length = shape[axis];
+  Extent blocks = length.divideCeil(mostRows);
   Extent blockRows = length.divideCeil(blocks.max(1));
   OpFoldResult count = reify(blockRows), trips = reify(blocks),
                allRows = reify(blocks * blockRows);
@@ -73,41 +75,65 @@ static LogicalResult loopOverBlocks(MatMulOp last, const RowOps &rows,
       {trips, count});
   auto listed = llvm::map_to_vector(shape, reify);
   auto loop =
-      LoopOp::create(builder, location, Type(last.getType()),
+      LoopOp::create(builder, location, whole.getType(),
                      getValueOrCreateConstantIndexOp(builder, location, trips),
                      numbers, /*carried=*/0, /*scanned=*/1);
   Value parts = loop.getResult(0);
   auto users = llvm::to_vector(llvm::make_pointer_range(last->getUses()));
-  RankedTensorType type = last.getType();
+  Type type = whole.getType();
 
   Block *body = builder.createBlock(&loop.getBody(), {},
                                     getArgumentType(loop, 0), location);
   for (Operation *op : rows.getOps())
     op->moveBefore(body, body->end());
-  ReturnOp::create(builder, location, last.getResult());
-  rows.narrow(count, [&](Value value, int64_t axis, Operation *user) {
+  ReturnOp::create(builder, location, whole);
+  rows.narrow(count, [&](Value value, int64_t own, Operation *user) {
     builder.setInsertionPoint(user);
-    return graph.gather(value, body->getArgument(0), axis);
+    return graph.gather(value, body->getArgument(0), own);
   });
   finishControlFlow(loop);
 
   builder.setInsertionPointAfter(loop);
-  Value result = joinBlocks(graph, parts, listed, trips, count, allRows);
+  Value result = joinBlocks(graph, parts, axis, listed, trips, count, allRows);
   result.setType(type);
   sizes.setExtents(result, shape);
   for (OpOperand *use : users)
     use->set(result);
   remark::passed(location, remark::RemarkOpts::name("Blocked").category("qopt"))
-      << remark::add("{0} runs on blocks of its rows",
-                     describe(last.getOperation()));
+      << remark::add("{0} runs on blocks of axis {1}", describe(last), axis);
   return refineGraphs(loop);
 }
 
-static std::optional<RowOps> findAttention(MatMulOp op, SizeAnalysis &sizes) {
-  std::optional<RowOps> rows = RowOps::find(op, getRank(op) - 2, sizes);
+/// `fromEnd` is 2 for the tokens, and 3 for the heads.
+static std::optional<RowOps> findAttention(MatMulOp op, int64_t fromEnd,
+                                           SizeAnalysis &sizes) {
+  std::optional<RowOps> rows = RowOps::find(op, getRank(op) - fromEnd, sizes);
   if (rows && llvm::count_if(rows->getOps(), multipliesActivations) < 2)
     return std::nullopt;
   return rows;
+}
+
+/// Takes a head at a time if it can, and in each a block of tokens at a time.
+static LogicalResult loopOverAttention(MatMulOp last, SizeAnalysis &sizes,
+                                       SizeReifier &reifier);
+
+/// The same for an op that has moved into a branch or a loop.
+static LogicalResult loopInside(MatMulOp last, SizeAnalysis &outer) {
+  SizeAnalysis sizes(*last->getBlock(), &outer);
+  SizeReifier reifier(sizes.table);
+  return failed(sizes.run()) ? failure()
+                             : loopOverAttention(last, sizes, reifier);
+}
+
+static LogicalResult loopOverAttention(MatMulOp last, SizeAnalysis &sizes,
+                                       SizeReifier &reifier) {
+  bool hasHeads = getRank(last) > 3 && getShape(last).end()[-3] > 1;
+  if (auto heads = hasHeads ? findAttention(last, 3, sizes) : std::nullopt)
+    return failed(loopOverBlocks(*heads, 1, sizes, reifier))
+               ? failure()
+               : loopInside(last, sizes);
+  std::optional<RowOps> rows = findAttention(last, 2, sizes);
+  return rows ? loopOverBlocks(*rows, maxBlockRows, sizes, reifier) : success();
 }
 
 /// Blocks cost copies, so inputs that turn out short keep the ops as they are.
@@ -135,15 +161,7 @@ static LogicalResult loopWhere(const Extent &condition, MatMulOp last,
   IRMapping copies;
   branch.getThenRegion().cloneInto(&branch.getElseRegion(), copies);
   captureOutsideValues(branch);
-  if (failed(refineGraphs(branch)))
-    return failure();
-
-  SizeAnalysis inner(*blocked, &sizes);
-  SizeReifier innerReifier(inner.table);
-  if (failed(inner.run()))
-    return failure();
-  std::optional<RowOps> moved = findAttention(last, inner);
-  return moved ? loopOverBlocks(last, *moved, inner, innerReifier) : success();
+  return failed(refineGraphs(branch)) ? failure() : loopInside(last, sizes);
 }
 
 LogicalResult blockAttention(SizeAnalysis &sizes) {
@@ -154,9 +172,54 @@ LogicalResult blockAttention(SizeAnalysis &sizes) {
     Extents scores = sizes.getExtents(op.getInput());
     Extent pays = isLong(scores.back()) * isLong(scores.end()[-2]);
     std::optional<RowOps> rows =
-        pays == 0 ? std::nullopt : findAttention(op, sizes);
-    if (rows && failed(pays == 1 ? loopOverBlocks(op, *rows, sizes, reifier)
+        pays == 0 ? std::nullopt : findAttention(op, 2, sizes);
+    if (rows && failed(pays == 1 ? loopOverAttention(op, sizes, reifier)
                                  : loopWhere(pays, op, *rows, sizes, reifier)))
+      return failure();
+  }
+  return success();
+}
+
+static int64_t countBytes(Value tensor) {
+  RankedTensorType type = getTensorType(tensor);
+  return type.hasStaticShape()
+             ? type.getNumElements() * getByteWidth(*getStorage(type))
+             : 0;
+}
+
+/// Whether one sample has enough pixels to pay for reading the weights.
+static bool hasLargeSamples(ConvOp op) {
+  constexpr int64_t minPixels = 150;
+  ArrayRef<int64_t> shape = getShape(op);
+  return op.getType().hasStaticShape() && shape.front() > 1 &&
+         countElements(shape.drop_front().drop_back()) >= minPixels;
+}
+
+/// Whether what would stay in the cache is much more than what a loop copies.
+static bool gainsFromLoop(const RowOps &samples) {
+  constexpr int64_t minBytes = 8 << 20, minBytesPerCopied = 4;
+  int64_t inside = 0;
+  for (Operation *op : samples.getOps())
+    inside += countBytes(op->getResult(0));
+  int64_t copied = countBytes(samples.getLast().first->getResult(0));
+  for (Value input : samples.getInputs())
+    copied += countBytes(input);
+  return inside >= std::max(minBytes, minBytesPerCopied * copied);
+}
+
+LogicalResult loopOverSamples(SizeAnalysis &sizes) {
+  SizeReifier reifier(sizes.table);
+  DenseSet<Operation *> seen;
+  auto convolutions = llvm::to_vector(sizes.getGraph().getOps<ConvOp>());
+  for (ConvOp op : llvm::reverse(convolutions)) {
+    if (seen.contains(op) || !hasLargeSamples(op))
+      continue;
+    std::optional<RowOps> samples = RowOps::find(op, 0, sizes);
+    if (!samples)
+      continue;
+    seen.insert_range(samples->getOps());
+    if (gainsFromLoop(*samples) &&
+        failed(loopOverBlocks(*samples, 1, sizes, reifier)))
       return failure();
   }
   return success();

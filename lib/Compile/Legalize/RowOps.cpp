@@ -81,6 +81,14 @@ SmallVector<Operation *> RowOps::getOps() const {
   return ops;
 }
 
+SetVector<Value> RowOps::getInputs() const {
+  SetVector<Value> inputs;
+  for (OpOperand *operand : llvm::make_first_range(operandAxes))
+    if (!axes.contains(operand->get().getDefiningOp()))
+      inputs.insert(operand->get());
+  return inputs;
+}
+
 static void setListedSize(auto op, int64_t axis, OpFoldResult size) {
   auto list =
       getMixedValues(op.getStaticSizes(), op.getSizes(), op.getContext());

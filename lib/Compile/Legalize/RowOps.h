@@ -7,6 +7,7 @@
 #include "IR/Analysis/SizeAnalysis.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace qopt::codegen {
 
@@ -19,6 +20,10 @@ public:
 
   /// In the order of the graph.
   llvm::SmallVector<mlir::Operation *> getOps() const;
+  /// With the axis of its rows.
+  std::pair<mlir::Operation *, int64_t> getLast() const { return axes.front(); }
+  /// The values with rows that the ops read from outside.
+  llvm::SetVector<mlir::Value> getInputs() const;
 
   /// Makes the ops compute `count` rows. `cut` gives those rows of a value that
   /// `user` reads from outside, and is called once for each such value.
@@ -38,9 +43,13 @@ private:
 /// that only it needs, so that they compute no rows that are dropped.
 void dropUnusedRows(SizeAnalysis &sizes);
 
-/// Turns each attention over many tokens into a loop over blocks of its rows,
-/// so that no whole matrix of scores exists.
+/// Turns each attention over many tokens into loops over its heads and over
+/// blocks of its rows, so that no whole matrix of scores exists.
 mlir::LogicalResult blockAttention(SizeAnalysis &sizes);
+
+/// Takes a batch through its layers of large images one sample at a time, so
+/// that their results stay in the cache.
+mlir::LogicalResult loopOverSamples(SizeAnalysis &sizes);
 
 } // namespace qopt::codegen
 

@@ -115,6 +115,17 @@ func.func @a_masked_softmax_is_one_kernel(%x: tensor<4x8xf32>, %mask: tensor<8xf
 
 // -----
 
+// CHECK-LABEL: func @a_chain_gives_all_that_later_ops_need
+// CHECK-NEXT: %[[LARGEST:.+]], %[[NORMAL:.+]] = qopt.launch @kernels::@rows_0(%arg0)
+// CHECK-NEXT: return %[[NORMAL]], %[[LARGEST]]
+func.func @a_chain_gives_all_that_later_ops_need(%x: tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x1xf32>) {
+  %normal = qopt.softmax %x : tensor<4x8xf32>
+  %largest = qopt.reduce max %normal over [1] : (tensor<4x8xf32>) -> tensor<4x1xf32>
+  return %normal, %largest : tensor<4x8xf32>, tensor<4x1xf32>
+}
+
+// -----
+
 // CHECK-LABEL: func @an_epilogue_may_read_a_scalar
 // CHECK: qopt.launch @kernels::@avg_pool_0(%arg1, %arg0
 func.func @an_epilogue_may_read_a_scalar(%x: tensor<1x4x8xf32>, %shift: tensor<f32>) -> tensor<1x3x8xf32> {
@@ -131,7 +142,7 @@ func.func @an_epilogue_may_read_a_scalar(%x: tensor<1x4x8xf32>, %shift: tensor<f
 
 // CHECK-LABEL: func @symbolic
 // CHECK: %[[ROWS:.+]] = tensor.dim %arg0
-// CHECK: qopt.launch @kernels::@rows_0(%arg0) tasks 0 + %[[ROWS]] {{.*}} shape[%[[ROWS]]]
+// CHECK: qopt.launch @kernels::@rows_0(%arg0) tasks 0 + %{{.*}} shape[%[[ROWS]]]
 func.func @symbolic(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
   %y = qopt.softmax %x : tensor<?x8xf32>
   return %y : tensor<?x8xf32>

@@ -17,7 +17,10 @@ def legalize(model):
 
 def run_everywhere(model, data):
     found = h.run_exactly(model, data)
-    h.assert_same(h.run(lib.compile_model(model, "model"), data), found)
+    library = lib.compile_model(model, "model")
+    # Threads share the trips of a loop evenly, and then run those that are left together.
+    for threads in 1, 2, 4:
+        h.assert_same(h.run(library, data, "--threads", threads), found)
     return found
 
 
@@ -60,6 +63,34 @@ def long_attention_has_no_whole_matrix_of_scores():
             assert "qopt.loop" in text and "515x515" not in text, text
             for tokens in tried:
                 run_everywhere(form, h.normal(2, tokens, 8))
+
+
+@h.case
+def long_attention_takes_one_head_at_a_time():
+    for batch, length in (1, 515), (2, 515), ("b", "n"):
+        g = Graph()
+        q, k, v = (g.input(name, [batch, 3, length, 4]) for name in "qkv")
+        scores = g.MatMul(q, g.Transpose(k, perm=[0, 1, 3, 2]))
+        model = save(g, g.MatMul(g.Softmax(scores, axis=-1), v))
+        assert legalize(model).count("qopt.loop") == 2
+        run_everywhere(model, {name: h.normal(1 + (batch != 1), 3, 515, 4) for name in "qkv"})
+
+
+@h.case
+def a_batch_of_large_images_goes_one_at_a_time():
+    g = Graph()
+    x = g.Conv(g.input("x", [5, 2, 128, 128]), h.normal(8, 2, 1, 1))
+    for _ in range(3):
+        wide = g.Relu(g.Conv(x, h.normal(32, 8, 1, 1) / 3))
+        x = g.Add(x, g.Conv(wide, h.normal(8, 32, 1, 1) / 6))
+    small = g.Conv(x, h.normal(16, 8, 2, 2), strides=[16, 16])
+    model = save(g, small)
+    data = h.normal(5, 2, 128, 128)
+    for form in model, h.quantize(model, data, "--no-repair"):
+        text = legalize(form)
+        assert "tensor<1x128x128x32x" in text and "tensor<5x128x128x32x" not in text, text
+        assert "tensor<1x8x8x16x" not in text, text
+        run_everywhere(form, data)
 
 
 @h.case

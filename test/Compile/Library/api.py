@@ -13,6 +13,16 @@ LOOKUP = """func.func @main(%i: tensor<?x?xi64>) -> tensor<?x?xf32> {
   return %y : tensor<?x?xf32>
 }"""
 
+ATTEND = """!tokens = tensor<1x2x?x4xf32>
+!scores = tensor<1x2x?x?xf32>
+func.func @main(%x: !tokens) -> !tokens {
+  %keys = qopt.transpose %x [0, 1, 3, 2] : !tokens to tensor<1x2x4x?xf32>
+  %scores = qopt.matmul %x, %keys : (!tokens, tensor<1x2x4x?xf32>) -> !scores
+  %shares = qopt.softmax %scores : !scores
+  %y = qopt.matmul %shares, %x : (!scores, !tokens) -> !tokens
+  return %y : !tokens
+}"""
+
 
 @h.case
 def example_and_api():
@@ -20,12 +30,14 @@ def example_and_api():
     model = h.quantize(h.FASHION / "model.mlir", images)
     lib.compile_model(model, "fashion")
     lib.compile_model(LOOKUP, "lookup")
+    lib.compile_model(ATTEND, "attend")
 
     example = lib.build_c(h.FASHION / "classify.c", "-std=c99", "-lfashion")
     assert lib.call(example, "boot.pgm", cwd=h.FASHION) == "boot.pgm: ankle boot\n"
     assert "not a binary PGM" in lib.call(example, "fashion.h", status=1)
 
-    program = lib.build_c(Path(__file__).parent / "Inputs/api.c", "-lfashion", "-llookup", "-lm")
+    libraries = "-lfashion", "-llookup", "-lattend", "-lm"
+    program = lib.build_c(Path(__file__).parent / "Inputs/api.c", *libraries)
     lib.call(program, input=images[0].tobytes() + h.run(model, images[:1], "--reference").tobytes())
     lib.call("clang++", "-fsyntax-only", "-include", "fashion.h", "-xc++", "lookup.h")
 

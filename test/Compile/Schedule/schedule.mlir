@@ -14,13 +14,23 @@ func.func @static_rows_stay_on_the_stack(%x: tensor<?x8xf32>) -> tensor<?x8xf32>
 
 // -----
 
-// The powers are read twice, so they go through memory.
-// CHECK-LABEL: func @symbolic_rows_do_not
-// CHECK-COUNT-2: qopt.chain = 1
-// CHECK-COUNT-3: qopt.chain = 0
-func.func @symbolic_rows_do_not(%x: tensor<8x?xf32>) -> tensor<8x?xf32> {
+// CHECK-LABEL: func @symbolic_rows_are_chained_too
+// CHECK-COUNT-5: qopt.chain = 0
+func.func @symbolic_rows_are_chained_too(%x: tensor<8x?xf32>) -> tensor<8x?xf32> {
   %y = qopt.softmax %x : tensor<8x?xf32>
   return %y : tensor<8x?xf32>
+}
+
+// -----
+
+// The transpose needs the powers before the sum's kernel could give them.
+// CHECK-LABEL: func @an_early_user_keeps_its_operand_out
+// CHECK-NOT: qopt.chain
+func.func @an_early_user_keeps_its_operand_out(%x: tensor<4x8xf32>) -> (tensor<8x4xf32>, tensor<4x1xf32>) {
+  %powers = qopt.elementwise exp %x : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  %turned = qopt.transpose %powers [1, 0] : tensor<4x8xf32> to tensor<8x4xf32>
+  %sums = qopt.reduce sum %powers over [1] : (tensor<4x8xf32>) -> tensor<4x1xf32>
+  return %turned, %sums : tensor<8x4xf32>, tensor<4x1xf32>
 }
 
 // -----

@@ -64,7 +64,7 @@ TEST_P(ReductionTest, AnyAxes) {
 
 TEST_P(ReductionTest, SoftmaxAndLayerNorm) {
   for (int64_t length : {1, 10, 16, 17, 70}) {
-    Value rows = addInput(ElementType::F32, {3, length});
+    Value rows = addInput(ElementType::F32, {pick({3, 37}), length});
     addOutput(graph.softmax(rows, draw(0, 1)),
               "softmax of " + std::to_string(length));
     addOutput(graph.layerNorm(rows, 1e-5F),
@@ -92,9 +92,13 @@ TEST_P(ReductionTest, ChainsOfMapsAndRowReductions) {
         graph.elementwise(Mul, {rows, graph.elementwise(Div, {root, largest})});
     addOutput(draw(0, 1) ? graph.quantize(scaled, drawCodeType(0.01F)) : scaled,
               "rows of " + std::to_string(length));
-    // A value with a user outside the chain ends a chain of its own.
+    // These become side results of the chain.
     if (length % 2)
       addOutput(largest, "maxima of " + std::to_string(length));
+    if (length % 3)
+      addOutput(root, "roots beside " + std::to_string(length));
+    if (length > 7)
+      addOutput(rows, "terms of " + std::to_string(length));
   }
   expectCompiledEqualsInterpreted();
 }

@@ -1,7 +1,9 @@
-// Uses two libraries in one process, as api.py compiled them. `fashion` is the
-// demo; `lookup` takes indices of any shape ?x?, and gathers {10, 20, 30}.
+// Uses three libraries in one process, as api.py compiled them. `fashion` is the
+// demo; `lookup` takes indices of any shape ?x?, and gathers {10, 20, 30};
+// `attend` is an attention over 1x2x?x4.
 
 #define _GNU_SOURCE
+#include "attend.h"
 #include "fashion.h"
 #include "lookup.h"
 
@@ -146,6 +148,24 @@ static void allocatesNothingInARun(void) {
   fashion_destroy(context);
 }
 
+static void allocatesNothingForTheCompilersLoops(void) {
+  enum { MostTokens = 600 };
+  static float tokens[2 * MostTokens * 4], attended[2 * MostTokens * 4];
+  for (int threads = 1; threads <= 3; ++threads) {
+    qopt_context *context;
+    CHECK(attend_create(threads, &context) == QOPT_OK);
+    for (int64_t length = 6; length <= MostTokens; length *= 10) {
+      const int64_t shape[] = {1, 2, length, 4};
+      CHECK(attend_set_shapes(context, (const int64_t *[]){shape}) == QOPT_OK);
+      allocations = 0;
+      CHECK(attend_run(context, (const void *[]){tokens},
+                       (void *[]){attended}) == QOPT_OK);
+      CHECK(allocations == 0);
+    }
+    attend_destroy(context);
+  }
+}
+
 static void ignoresTheFloatEnvironment(void) {
   fesetround(FE_UPWARD);
 #ifdef __x86_64__
@@ -243,6 +263,7 @@ int main(void) {
   refusesBadArguments();
   changesShapes();
   allocatesNothingInARun();
+  allocatesNothingForTheCompilersLoops();
   ignoresTheFloatEnvironment();
   runsAtOnceOnSmallStacks();
   turnsAwayASecondThread();
