@@ -162,6 +162,23 @@ static Value joinByRegisters(Kernel &kernel, ArrayRef<Value> vectors) {
   return kernel.concat(registers);
 }
 
+/// The CPU does not foresee a walk down the rows, and a store that misses the
+/// cache holds up all later ones. Bytes are dense enough to do without.
+void EpilogueEmitter::prefetchBelow(const Index &position, int64_t width) {
+  constexpr int64_t rowsAhead = 8, lineBytes = 64, cachedBytes = 256 << 10;
+  auto prefetch = [&](const Pointer &tensor) {
+    int64_t bytes = getByteWidth(tensor.type);
+    if (bytes == 1 || multiply(shape).getTypical() < cachedBytes / bytes)
+      return;
+    for (int64_t at = width - 1; at >= 0; at -= lineBytes / bytes)
+      kernel.prefetch(tensor + position + columns * rowsAhead + at);
+  };
+  prefetch(kernel.getResult());
+  for (auto [tensor, start] : llvm::zip(op.getTailOperands(), operands))
+    if (kernel.getExtents(tensor) == shape)
+      prefetch(start);
+}
+
 void EpilogueEmitter::storeTogether(Value accumulators, ArrayRef<Index> rows,
                                     const Index &column) {
   int64_t width = getWidth(accumulators) / std::ssize(rows);
@@ -182,6 +199,7 @@ void EpilogueEmitter::storeTogether(Value accumulators, ArrayRef<Index> rows,
     kernel.storeAlong(columns,
                       laneOrder.empty() ? own : kernel.shuffle(own, laneOrder),
                       kernel.getResult() + row * columns + column);
+    prefetchBelow(row * columns + column, width);
   }
 }
 

@@ -43,6 +43,7 @@ private:
                      const Index &column);
   void storeThroughMemory(llvm::ArrayRef<Value> accumulators,
                           llvm::ArrayRef<Index> rows, const Index &column);
+  void prefetchBelow(const Index &position, int64_t width);
   Value loadInLaneOrder(size_t number, const Index &row, const Index &column,
                         int64_t width);
   Value loadOperand(size_t number, const Index &row, const Index &column,
