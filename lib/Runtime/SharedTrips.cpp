@@ -84,16 +84,21 @@ Outcome SharedTrips::runTrip(const Run &run, int64_t trip) const {
   return {};
 }
 
-Outcome SharedTrips::work(int64_t thread) const {
+SharedTrips::Ending SharedTrips::work(int64_t thread) const {
   Run own = *caller.shared;
   own.bodies += thread * own.model->bodies.size;
   own.isAlone = true;
-  Body &body = own.bodies[number];
-  Outcome outcome = body.start(caller, control, own.model->bodies[number]);
-  for (int64_t trip = thread; trip < end && !outcome.failed();
-       trip = next.fetch_add(1, std::memory_order_relaxed))
+  Outcome outcome =
+      own.bodies[number].start(caller, control, own.model->bodies[number]);
+  int64_t trip = thread;
+  while (!outcome.failed() && trip < end) {
     outcome = runTrip(own, trip);
-  return outcome;
+    if (!outcome.failed())
+      trip = next.fetch_add(1, std::memory_order_relaxed);
+  }
+  // All earlier trips are taken already, and no later one can matter.
+  next.store(end, std::memory_order_relaxed);
+  return {trip, outcome};
 }
 
 Outcome SharedTrips::run(int64_t trips) {
@@ -104,18 +109,21 @@ Outcome SharedTrips::run(int64_t trips) {
   if (threads > 1 && !shared.isAlone && !shared.watcher)
     end = trips - trips % threads;
   if (end > 0) {
-    outcomes = static_cast<Outcome *>(alloca(threads * sizeof(Outcome)));
+    endings = static_cast<Ending *>(alloca(threads * sizeof(Ending)));
     next = threads;
     pool.run(
         [](const void *context, int64_t first, int64_t last) {
           const auto &self = *static_cast<const SharedTrips *>(context);
           for (; first < last; ++first)
-            self.outcomes[first] = self.work(first);
+            self.endings[first] = self.work(first);
         },
         this, threads);
-    for (int64_t thread = 0; thread < threads; ++thread)
-      if (outcomes[thread].failed())
-        return outcomes[thread];
+    const Ending *first = std::min_element(
+        endings, endings + threads, [](const Ending &lhs, const Ending &rhs) {
+          return lhs.trip < rhs.trip;
+        });
+    if (first->outcome.failed())
+      return first->outcome;
   }
   for (int64_t trip = end; trip < trips; ++trip)
     if (Outcome outcome = runTrip(shared, trip); outcome.failed())

@@ -30,8 +30,14 @@ public:
   Outcome run(int64_t trips);
 
 private:
+  /// How a thread's last trip ended.
+  struct Ending {
+    int64_t trip;
+    Outcome outcome;
+  };
+
   Outcome runTrip(const Run &run, int64_t trip) const;
-  Outcome work(int64_t thread) const;
+  Ending work(int64_t thread) const;
 
   const Frame &caller;
   const Control &control;
@@ -40,7 +46,7 @@ private:
   int64_t end = 0;
   mutable std::atomic<int64_t> next = 0;
   /// One for each thread.
-  Outcome *outcomes = nullptr;
+  Ending *endings = nullptr;
 };
 
 } // namespace qopt::runtime

@@ -79,6 +79,21 @@ def onnx_runtimes_quantized_lstm_has_the_weights_that_its_codes_stand_for():
 
 
 @h.case
+def the_earliest_trip_that_fails_is_reported_on_any_threads():
+    step = Graph()
+    picked = []
+    for column, name in enumerate(("first", "second")):
+        picked.append(step.Gather(h.normal(3), step.Gather("row", [column])))
+        step.proto.node[-1].name = name
+    g = Graph()
+    rows = g.input("x", ["n", 2], np.int64)
+    model = save(g, g.Scan(rows, body=make_body(step, ["row"], [step.Add(*picked)]), num_scan_inputs=1))
+    data = h.data_file(np.array([[0, 0], [9, 0], [0, 9], [0, 9], [0, 9], [0, 9]]))
+    for threads in 1, 2, 3:
+        h.fails("run", model, "--data", data, "--threads", threads, "-o", "y.npz", saying="'first'")
+
+
+@h.case
 def the_gates_of_a_step_need_no_kernel_of_their_own():
     g = Graph()
     model = save(g, g.LSTM(g.input("x", [9, 1, 8]), h.normal(1, 64, 8), h.normal(1, 64, 16)))
