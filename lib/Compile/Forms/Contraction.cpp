@@ -175,6 +175,9 @@ double Contraction::estimateCycles(TileShape tile) const {
   double kGroup =
       std::max({sums * cost.cycles, loads, streaming, cost.latency}) +
       0.1 * loads + 0.25;
+  // Signed codes are dense, and one large norm makes a block wide for all rows.
+  if (split && split->blocks > 0 && split->isSigned)
+    kGroup *= 1 + 0.02 * tile.rows;
   return layout.countKGroups().getTypical() * kGroup + tile.rows + 4;
 }
 
