@@ -20,6 +20,8 @@ DotCost getDotCost(std::optional<DotKind> kind) {
 static void chooseDot(const Unit &unit, Operation *op, bool isNarrow,
                       Contraction &contraction) {
   constexpr int64_t minSplitRun = 8;
+  // With so few products for each code, splitting costs more than it saves.
+  constexpr int64_t maxUsesToWiden = 24;
   // The copy is larger, and windows address it by 32-bit offsets.
   constexpr int64_t maxSplitElements = INT32_MAX / 4;
   const Target &target = unit.target;
@@ -41,9 +43,10 @@ static void chooseDot(const Unit &unit, Operation *op, bool isNarrow,
                   isSigned.value_or(false));
   layout.dot = target.dot;
   if (layout.isSplit() &&
-      (!isSigned || isNarrow || layout.run.getTypical() < minSplitRun ||
-       layout.batches != 1 || !isConstant(op->getOperand(1)) ||
-       layout.needsInputSums() ||
+      (!isSigned || isNarrow ||
+       (layout.columns * layout.taps).getTypical() <= maxUsesToWiden ||
+       layout.run.getTypical() < minSplitRun || layout.batches != 1 ||
+       !isConstant(op->getOperand(1)) || layout.needsInputSums() ||
        unit.countElements(op->getOperand(0)).getTypical() > maxSplitElements))
     layout.dot = DotKind::Widening;
   layout.multipliesMatrices = !target.matrixIntrinsic.empty() &&

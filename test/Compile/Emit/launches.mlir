@@ -38,15 +38,15 @@ func.func @elementwise_ops_merge_and_reshapes_are_free(%x: tensor<4x8xf32>) -> t
 // CHECK: qopt.launch @kernels::@split
 // CHECK-NOT: qopt.launch @kernels::@split
 // CHECK: llvm.x86.avx2.pmadd.ub.sw
-func.func @constant_weights_use_bytes(%codes: tensor<16x8x!input>) -> (tensor<16x8xf32>, tensor<16x8xf32>) {
-  %first = qopt.constant dense<127> : tensor<8x8xi8> as tensor<8x8x!weight>
-  %second = qopt.constant dense<-128> : tensor<8x8xi8> as tensor<8x8x!weight>
+func.func @constant_weights_use_bytes(%codes: tensor<16x8x!input>) -> (tensor<16x32xf32>, tensor<16x32xf32>) {
+  %first = qopt.constant dense<127> : tensor<8x32xi8> as tensor<8x32x!weight>
+  %second = qopt.constant dense<-128> : tensor<8x32xi8> as tensor<8x32x!weight>
   %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
-  %v = qopt.dequantize %first : tensor<8x8x!weight> to tensor<8x8xf32>
-  %w = qopt.dequantize %second : tensor<8x8x!weight> to tensor<8x8xf32>
-  %y = qopt.matmul %x, %v : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
-  %z = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
-  return %y, %z : tensor<16x8xf32>, tensor<16x8xf32>
+  %v = qopt.dequantize %first : tensor<8x32x!weight> to tensor<8x32xf32>
+  %w = qopt.dequantize %second : tensor<8x32x!weight> to tensor<8x32xf32>
+  %y = qopt.matmul %x, %v : (tensor<16x8xf32>, tensor<8x32xf32>) -> tensor<16x32xf32>
+  %z = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x32xf32>) -> tensor<16x32xf32>
+  return %y, %z : tensor<16x32xf32>, tensor<16x32xf32>
 }
 
 // -----
@@ -58,12 +58,12 @@ func.func @constant_weights_use_bytes(%codes: tensor<16x8x!input>) -> (tensor<16
 // CHECK-LABEL: func @large_codes_are_widened
 // CHECK: qopt.launch @kernels::@widen
 // CHECK-NOT: llvm.x86.avx2.pmadd.ub.sw
-func.func @large_codes_are_widened(%codes: tensor<16x8x!input>) -> tensor<16x8xf32> {
-  %weights = qopt.constant dense<65> : tensor<8x8xi8> as tensor<8x8x!weight>
+func.func @large_codes_are_widened(%codes: tensor<16x8x!input>) -> tensor<16x32xf32> {
+  %weights = qopt.constant dense<65> : tensor<8x32xi8> as tensor<8x32x!weight>
   %x = qopt.dequantize %codes : tensor<16x8x!input> to tensor<16x8xf32>
-  %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
-  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
-  return %y : tensor<16x8xf32>
+  %w = qopt.dequantize %weights : tensor<8x32x!weight> to tensor<8x32xf32>
+  %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x32xf32>) -> tensor<16x32xf32>
+  return %y : tensor<16x32xf32>
 }
 
 // -----
@@ -174,4 +174,19 @@ func.func @sixteen_bits_are_read_where_they_lie(%codes: tensor<16x8x!input>) -> 
   %w = qopt.dequantize %weights : tensor<8x8x!weight> to tensor<8x8xf32>
   %y = qopt.matmul %x, %w : (tensor<16x8xf32>, tensor<8x8xf32>) -> tensor<16x8xf32>
   return %y : tensor<16x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func @a_large_result_of_floats_is_prefetched
+// CHECK: func @matmul_0
+// CHECK: llvm.intr.prefetch
+// CHECK: func @matmul_1
+// CHECK-NOT: llvm.intr.prefetch
+func.func @a_large_result_of_floats_is_prefetched(%many: tensor<4096x4xf32>, %few: tensor<64x4xf32>)
+    -> (tensor<4096x32xf32>, tensor<64x32xf32>) {
+  %w = qopt.constant dense<2.0> : tensor<4x32xf32>
+  %large = qopt.matmul %many, %w : (tensor<4096x4xf32>, tensor<4x32xf32>) -> tensor<4096x32xf32>
+  %small = qopt.matmul %few, %w : (tensor<64x4xf32>, tensor<4x32xf32>) -> tensor<64x32xf32>
+  return %large, %small : tensor<4096x32xf32>, tensor<64x32xf32>
 }

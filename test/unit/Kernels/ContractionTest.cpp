@@ -341,7 +341,7 @@ TEST_P(ContractionTest, ExtremeCodesNeverSaturate) {
 TEST_P(ContractionTest, EmptyAndDeepSums) {
   addMatMul(Weights::FloatAtRunTime, {3, 0}, {0, 5});
   addMatMul(Weights::Float, {0, 4}, {4, 5});
-  addMatMul(Weights::Trained, {9, 30001}, {30001, 3});
+  addMatMul(Weights::Trained, {9, 30001}, {30001, 25});
   expectCompiledEqualsInterpreted();
 }
 
