@@ -90,7 +90,8 @@ std::vector<ProfileRow> makeProfile(const Timings &timings, const Peak &peak,
     auto [total, calls] = found;
     int64_t trips = llvm::divideNearest(calls, timings.runs.size());
     int64_t bytes = 0;
-    for (Value tensor : llvm::concat<Value>(launch.getResults(), launch.getInputs()))
+    for (Value tensor :
+         llvm::concat<Value>(launch.getResults(), launch.getInputs()))
       bytes += countBytes(tensor);
     // Only quantizing an input and dequantizing an output belong to no op.
     StringRef name = getSourceName(launch);

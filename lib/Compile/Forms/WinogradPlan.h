@@ -13,7 +13,8 @@
 namespace qopt::codegen {
 
 /// The transformed input is pairs of i16, as `[block][x][chunk][row tile][y]
-/// [patch][channel]`, where `y` and `x` name a point. A task multiplies one block of patches by one tile of columns.
+/// [patch][channel]`, where `y` and `x` name a point. A task multiplies one
+/// block of patches by one tile of columns.
 struct WinogradPlan {
   static constexpr int64_t outputSide = 4;
   static constexpr int64_t inputSide = 6;

@@ -87,7 +87,8 @@ def the_earliest_trip_that_fails_is_reported_on_any_threads():
         step.proto.node[-1].name = name
     g = Graph()
     rows = g.input("x", ["n", 2], np.int64)
-    model = save(g, g.Scan(rows, body=make_body(step, ["row"], [step.Add(*picked)]), num_scan_inputs=1))
+    body = make_body(step, ["row"], [step.Add(*picked)])
+    model = save(g, g.Scan(rows, body=body, num_scan_inputs=1))
     data = h.data_file(np.array([[0, 0], [9, 0], [0, 9], [0, 9], [0, 9], [0, 9]]))
     for threads in 1, 2, 3:
         h.fails("run", model, "--data", data, "--threads", threads, "-o", "y.npz", saying="'first'")

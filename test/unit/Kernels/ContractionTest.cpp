@@ -228,15 +228,15 @@ TEST_P(ContractionTest, SmallInputsWithRareOutliers) {
                                  {CodeType::U8, 117},
                                  {CodeType::I8, 0},
                                  {CodeType::I8, -128}}) {
-    int64_t depth = pick({64, 107, 1090});
+    int64_t depth = pick({128, 171, 1090});
     addOutput(graph.matmul(addCalmActivations(type, zeroPoint, {11, depth}),
                            addWeights(Weights::FullRange, {depth, 50}, 1)),
               llvm::formatv("depth {0}, zero point {1}", depth, zeroPoint));
     int64_t groups = draw(1, 2);
-    Value input = addCalmActivations(type, zeroPoint, {1, 6, 7, groups * 70});
+    Value input = addCalmActivations(type, zeroPoint, {1, 6, 7, groups * 134});
     addOutput(
         graph.conv(input,
-                   addWeights(Weights::FullRange, {groups * 19, 3, 2, 70}, 0),
+                   addWeights(Weights::FullRange, {groups * 19, 3, 2, 134}, 0),
                    std::nullopt, {{3, 2, 1, 1, 1}, {2, 1, 1, 0, 1}}, groups),
         llvm::formatv("{0} groups, zero point {1}", groups, zeroPoint));
   }
@@ -247,9 +247,9 @@ TEST_P(ContractionTest, SmallInputsWithRareOutliers) {
 // higher than the last, so some block's sum is just past 16 bits.
 TEST_P(ContractionTest, EqualCodesAroundTheSixteenBitLimit) {
   for (int32_t zeroPoint : {0, 128}) {
-    Value input = addCodesFrom(false, CodeType::U8, zeroPoint, {256, 64},
-                               [](int64_t i) { return i / 64; });
-    Value weights = addCodesFrom(true, CodeType::I8, 0, {64, 256},
+    Value input = addCodesFrom(false, CodeType::U8, zeroPoint, {256, 128},
+                               [](int64_t i) { return i / 128; });
+    Value weights = addCodesFrom(true, CodeType::I8, 0, {128, 256},
                                  [](int64_t i) { return i % 256 - 128; });
     addOutput(graph.matmul(input, weights), std::to_string(zeroPoint));
   }

@@ -4,8 +4,10 @@ import ctypes
 import sys
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_void_p
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import runner
 from .samples import Sample
@@ -38,6 +40,10 @@ class Description(ctypes.Structure):
     )
 
 
+def _addresses(arrays: list[NDArray[Any]]) -> ctypes.Array[c_void_p]:
+    return (c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+
+
 def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str]) -> runner.Bound:
     library, context = ctypes.CDLL(str(model.absolute())), c_void_p()
     if library.qopt_api_version() != API_VERSION:
@@ -55,17 +61,14 @@ def load(model: Path, inputs: Sample, cpus: list[int], settings: dict[str, str])
     for port, array in zip(ports.inputs[: ports.input_count], arguments, strict=True):
         if (array.dtype.name, array.ndim) != (TYPES[port.type], port.rank):
             sys.exit(f"the data does not fit the input {port.name.decode()} of {model}")
-    shapes = [(c_int64 * array.ndim)(*array.shape) for array in arguments]
-    check(library.qopt_set_shapes(context, (POINTER(c_int64) * len(shapes))(*shapes)))
+    shapes = [np.array(array.shape, np.int64) for array in arguments]
+    check(library.qopt_set_shapes(context, _addresses(shapes)))
     ports = library.qopt_describe(context).contents
     results = [
         np.empty(port.shape[: port.rank], TYPES[port.type])
         for port in ports.outputs[: ports.output_count]
     ]
-    addresses = [
-        (c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
-        for arrays in (arguments, results)
-    ]
+    addresses = _addresses(arguments), _addresses(results)
     return runner.Bound(lambda: check(library.qopt_run(context, *addresses)), results.__getitem__)
 
 

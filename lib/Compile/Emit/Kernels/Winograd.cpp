@@ -51,8 +51,10 @@ public:
         inputs(kernel.addInput(transformed)), filters(kernel.addInput(packed)),
         weights(kernel.addScratch(ElementType::I32, side * weightPointWords)),
         sums(kernel.addScratch(ElementType::I32,
-                               (chunks > 1 ? plan.blockPatches : rows) * side * width)),
-        halfway(kernel.addScratch(ElementType::I32, plan.blockPatches * outputSide * side * width)),
+                               (chunks > 1 ? plan.blockPatches : rows) * side *
+                                   width)),
+        halfway(kernel.addScratch(
+            ElementType::I32, plan.blockPatches * outputSide * side * width)),
         epilogue(kernel, op, 3) {}
 
   void emit(const Index &block, const Index &columnTile) {
@@ -63,8 +65,9 @@ public:
     kernel.loop(0, side, [&](const Index &x) {
       kernel.loop(0, chunks, [&](const Index &chunk) {
         transformFilters(columnTile, x, chunk);
-        Pointer patches = kernel.materialize(
-            inputs + ((block * side + x) * chunks + chunk) * plan.getChunkWords());
+        Pointer patches =
+            kernel.materialize(inputs + ((block * side + x) * chunks + chunk) *
+                                            plan.getChunkWords());
         kernel.loop(0, count / rows, [&](const Index &rowTile) {
           addChunk(patches, x, chunk, rowTile);
         });
@@ -73,9 +76,9 @@ public:
     Index column =
         plan.tile.cutColumns(plan.output.back()).getStart(columnTile);
     kernel.loop(0, count, [&](const Index &patch) {
-      storePatch(kernel.materialize(halfway + patch * (outputSide * side * width)),
-                 locatePatch(kernel, plan, block * plan.blockPatches + patch),
-                 column);
+      storePatch(
+          kernel.materialize(halfway + patch * (outputSide * side * width)),
+          locatePatch(kernel, plan, block * plan.blockPatches + patch), column);
     });
   }
 
@@ -120,15 +123,18 @@ private:
     Pointer own = kernel.materialize(
         sums + rowTile * (chunks > 1 ? side * rows * width : 0));
     kernel.loop(0, side, [&](const Index &y) {
-      multiply(kernel.materialize(patches + (rowTile * side + y) * (rows * kGroups)),
-               kernel.materialize(weights + y * weightPointWords), chunk,
-               kernel.materialize(own + y * (rows * width)));
+      multiply(
+          kernel.materialize(patches + (rowTile * side + y) * (rows * kGroups)),
+          kernel.materialize(weights + y * weightPointWords), chunk,
+          kernel.materialize(own + y * (rows * width)));
     });
     kernel.branch(kernel.isLess(chunks - 2, chunk), [&] {
       kernel.loop(0, rows, [&](const Index &row) {
-        Line line = transformLine(kernel.materialize(own + row * width), rows * width);
+        Line line =
+            transformLine(kernel.materialize(own + row * width), rows * width);
         Pointer target = kernel.materialize(
-            halfway + ((rowTile * rows + row) * (outputSide * side) + x) * width);
+            halfway +
+            ((rowTile * rows + row) * (outputSide * side) + x) * width);
         for (auto [y, vector] : llvm::enumerate(line))
           kernel.store(vector, target + y * side * width);
       });
@@ -151,7 +157,8 @@ private:
     };
     Values tile = kernel.loop(
         0, kGroups / unroll,
-        chunks == 1 ? start() : kernel.choose(kernel.isLess(0, chunk), resume, start),
+        chunks == 1 ? start()
+                    : kernel.choose(kernel.isLess(0, chunk), resume, start),
         [&](const Index &trip, Values tile) {
           Pointer input = kernel.materialize(patches + trip * unroll);
           Pointer words = kernel.materialize(factors + trip * (unroll * width));
@@ -182,30 +189,29 @@ private:
   void storePatch(const Pointer &own, const Corner &corner,
                   const Index &column) {
     constexpr int64_t inverseOfNine = 0x38E38E39;
-    kernel.loop(
-        0, plan.output[1].min(outputSide), [&](const Index &y) {
-          Index pixel =
-              (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
-              corner.x;
-          Line line = transformLine(
-              kernel.materialize(own + y * (side * width)), width);
-          Values accumulators;
-          for (Wrapping vector : line) {
-            Value scaled = vector * inverseOfNine;
-            accumulators.push_back(kernel.emit<arith::ShRSIOp>(
-                scaled, kernel.splatInteger(scaled.getType(), 6)));
-          }
-          // An image that is narrower than a patch stores its last pixel again.
-          SmallVector<Index> pixels = {pixel};
-          for (int64_t x : llvm::seq<int64_t>(1, outputSide)) {
-            pixels.push_back(pixel + (plan.output[2] - 1).min(x));
-            accumulators[x] = kernel.choose(
-                Extent(x).isLess(plan.output[2]),
-                [&] { return Values{accumulators[x]}; },
-                [&] { return Values{accumulators[x - 1]}; })[0];
-          }
-          epilogue.store(accumulators, pixels, column);
-        });
+    kernel.loop(0, plan.output[1].min(outputSide), [&](const Index &y) {
+      Index pixel =
+          (corner.image * plan.output[1] + corner.y + y) * plan.output[2] +
+          corner.x;
+      Line line =
+          transformLine(kernel.materialize(own + y * (side * width)), width);
+      Values accumulators;
+      for (Wrapping vector : line) {
+        Value scaled = vector * inverseOfNine;
+        accumulators.push_back(kernel.emit<arith::ShRSIOp>(
+            scaled, kernel.splatInteger(scaled.getType(), 6)));
+      }
+      // An image that is narrower than a patch stores its last pixel again.
+      SmallVector<Index> pixels = {pixel};
+      for (int64_t x : llvm::seq<int64_t>(1, outputSide)) {
+        pixels.push_back(pixel + (plan.output[2] - 1).min(x));
+        accumulators[x] = kernel.choose(
+            Extent(x).isLess(plan.output[2]),
+            [&] { return Values{accumulators[x]}; },
+            [&] { return Values{accumulators[x - 1]}; })[0];
+      }
+      epilogue.store(accumulators, pixels, column);
+    });
   }
 
   Kernel &kernel;

@@ -41,8 +41,8 @@ public:
     Corner corner = locatePatch(kernel, plan, patch);
     kernel.loop(0, side, [&](const Index &x) { transformColumn(corner, x); });
     int64_t rows = plan.tile.rows, chunkWords = plan.getChunkWords();
-    SmallVector<Index> at =
-        kernel.delinearize(patch, {plan.blocks, plan.blockPatches / rows, rows});
+    SmallVector<Index> at = kernel.delinearize(
+        patch, {plan.blocks, plan.blockPatches / rows, rows});
     Pointer target = kernel.materialize(
         kernel.getResult() + at[0] * (side * plan.countChunks() * chunkWords) +
         (at[1] * (side * rows) + at[2]) * plan.getChunkKGroups());
@@ -106,8 +106,8 @@ private:
       line.emplace_back(kernel,
                         kernel.bitcast(kernel.load(first + x * lanes, lanes),
                                        kernel.getI16Type()));
-    Pointer row =
-        kernel.materialize(target + y * (plan.tile.rows * plan.getChunkKGroups()));
+    Pointer row = kernel.materialize(
+        target + y * (plan.tile.rows * plan.getChunkKGroups()));
     line = transformInput(line);
     for (auto [x, vector] : llvm::enumerate(line))
       kernel.store(vector, row + x * plan.countChunks() * plan.getChunkWords());

@@ -1,5 +1,5 @@
-// Uses three libraries in one process, as api.py compiled them. `fashion` is the
-// demo; `lookup` takes indices of any shape ?x?, and gathers {10, 20, 30};
+// Uses three libraries in one process, as api.py compiled them. `fashion` is
+// the demo; `lookup` takes indices of any shape ?x?, and gathers {10, 20, 30};
 // `attend` is an attention over 1x2x?x4.
 
 #define _GNU_SOURCE
