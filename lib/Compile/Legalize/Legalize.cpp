@@ -2,7 +2,7 @@
 
 #include "Compile/Fuse/EpilogueBuilder.h"
 #include "Compile/Legalize/Maps.h"
-#include "Compile/Legalize/RowOps.h"
+#include "Compile/Legalize/RowBlocks.h"
 #include "Compile/Legalize/Windows.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/GraphBuilder.h"

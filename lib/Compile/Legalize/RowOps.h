@@ -43,14 +43,6 @@ private:
 /// that only it needs, so that they compute no rows that are dropped.
 void dropUnusedRows(SizeAnalysis &sizes);
 
-/// Turns each attention over many tokens into loops over its heads and over
-/// blocks of its rows, so that no whole matrix of scores exists.
-mlir::LogicalResult blockAttention(SizeAnalysis &sizes);
-
-/// Takes a batch through its layers of large images one sample at a time, so
-/// that their results stay in the cache.
-mlir::LogicalResult loopOverSamples(SizeAnalysis &sizes);
-
 } // namespace qopt::codegen
 
 #endif // QOPT_COMPILE_LEGALIZE_ROWOPS_H
