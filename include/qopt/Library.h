@@ -71,6 +71,8 @@ typedef struct qopt_model {
   int32_t threads;
   /* 1 if axis 0 of each port is a symbolic batch whose rows never meet. */
   int32_t independent_rows;
+  /* The pairs of ports that --carry made state. They are not listed above. */
+  int32_t state_count;
 } qopt_model;
 
 /* Threads and working memory for one run at a time. */
@@ -102,9 +104,14 @@ qopt_status qopt_set_shapes(qopt_context *context,
 /* Takes the address of each input and of each output. Outputs must overlap
  * neither inputs nor each other. The address of a late output is ignored.
  * Allocates nothing, unless sizes in the model depend on the data, or a
- * branch or a loop needs more memory than it did before. */
+ * branch, a loop or the state needs more memory than it did before. A run that
+ * fails leaves the state as it was. */
 qopt_status qopt_run(qopt_context *context, const void *const *inputs,
                      void *const *outputs);
+
+/* Returns the state of a model that was compiled with --carry to zeros, and an
+ * axis that grows to length 0. A new context starts so too. */
+qopt_status qopt_reset(qopt_context *context);
 
 /* Where the last run left an output, or NULL if it failed. A late one stays
  * there until the context runs or takes shapes again, or until that run's

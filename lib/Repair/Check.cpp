@@ -81,6 +81,7 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
   std::vector<Power> powers(ports.size());
   std::vector<int64_t> mismatches(ports.size());
   std::vector<double> noises(parts.size());
+  std::vector<Divergence> divergences(ports.size());
   std::vector<Tensor> found;
   auto checkRun = [&](int64_t number) {
     Sample &sample = samples[number];
@@ -92,6 +93,10 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
         powers[output] += Power::measure(was, is);
       else
         mismatches[output] += countMismatches(was, is);
+    for (auto [port, divergence, was, is] :
+         llvm::zip_equal(ports, divergences, sample.expected, found))
+      if (holdsLogits(port))
+        divergence.add(was, is);
     std::vector<double> shares = measureParts(parts, sample.expected, found);
     for (auto [noise, share] : llvm::zip_equal(noises, shares))
       noise += share;
@@ -103,12 +108,15 @@ FailureOr<Verdict> Checker::check(ModuleOp quantized) {
     return failure();
 
   Verdict verdict{std::ssize(samples)};
-  for (auto [port, power] : llvm::zip_equal(ports, powers)) {
+  for (auto [port, power, divergence] :
+       llvm::zip_equal(ports, powers, divergences)) {
     OutputVerdict &output =
         verdict.outputs.emplace_back(OutputVerdict{port.name});
     if (port.type == ElementType::F32)
       output.sqnr = toSqnr(power.getRelativeNoise());
     output.isFinite = std::isfinite(power.noise);
+    if (holdsLogits(port))
+      output.divergence = divergence;
   }
   for (auto [part, noise] : llvm::zip_equal(parts, noises)) {
     OutputVerdict &output = verdict.outputs[part.output];

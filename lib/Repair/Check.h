@@ -3,6 +3,7 @@
 #ifndef QOPT_REPAIR_CHECK_H
 #define QOPT_REPAIR_CHECK_H
 
+#include "Inspect/Compare/Divergence.h"
 #include "Inspect/Compare/Variation.h"
 #include "qopt/Execution.h"
 
@@ -32,6 +33,8 @@ struct OutputVerdict {
   bool hasPeaks = false;
   /// Whether the output is finite wherever the float model's is.
   bool isFinite = true;
+  /// Set only for logits.
+  std::optional<Divergence> divergence;
 };
 
 struct Verdict {

@@ -2,8 +2,10 @@
 
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Entry.h"
+#include "IR/Rewrite/Streaming.h"
 #include "Quantize/Annotate/Annotate.h"
 #include "Quantize/Annotate/Annotator.h"
+#include "Repair/Blockwise.h"
 #include "Repair/Candidates.h"
 #include "Repair/Search.h"
 #include "Repair/Summary.h"
@@ -17,13 +19,14 @@ namespace {
 class Repairer {
 public:
   Repairer(ModuleOp module, Recipe recipe, const RepairOptions &options,
-           Communicator &ranks, ArrayRef<size_t> unjudged)
+           Communicator &ranks, ArrayRef<size_t> unjudged,
+           const StatePorts &states)
       : module(module), unjudged(unjudged),
         nowhere(UnknownLoc::get(module.getContext())), options(options),
         engine{.threads = options.calibrate.threads},
         repairs(options.repairs && recipe.repair != false &&
                 !usesFirstDefaults(module)),
-        session{ranks, options.samples},
+        session{.ranks = ranks, .samples = options.samples, .states = states},
         requantizer(module, std::move(recipe), options.calibrate, session) {}
 
   FailureOr<Outcome> run() {
@@ -124,8 +127,10 @@ private:
         isStricter ? reachFloor(checker, verdict) : RepairPlan();
     if (failed(start))
       return failure();
+    Budget budget = *options.budget;
+    budget.evaluation.states = session.states;
     FailureOr<BudgetResult> result =
-        meetBudget(requantizer, *start, *options.budget, options.repairs);
+        meetBudget(requantizer, *start, budget, options.repairs);
     if (failed(result))
       return failure();
     budgetSummary = std::move(result->summary);
@@ -213,15 +218,27 @@ FailureOr<Outcome> quantizeAndRepair(ModuleOp module,
                                      const RepairOptions &options,
                                      Communicator &ranks) {
   FailureOr<Recipe> recipe = loadRecipe(options.annotate, module);
-  if (failed(recipe))
+  FailureOr<StatePorts> states = findStates(module, options.carry);
+  if (failed(recipe) || failed(states))
     return failure();
+  if (!options.weights.empty())
+    recipe->weights.override(
+        {.isBlockwise = true, .bits = options.weights == "int4" ? 4 : 8});
+  if (ranks.getSize() > 1 && (recipe->usesBlocks() || !states->empty()))
+    return emitError(UnknownLoc::get(module.getContext()),
+                     "block-wise weights and carried state are calibrated on "
+                     "one machine; run it without mpirun");
+  if (recipe->usesBlocks())
+    return quantizeBlockwise(module, std::move(*recipe), options, *states);
+
   // A budget says for itself what is to be judged.
   std::optional<Candidates> candidates;
   if (!options.budget)
     candidates.emplace(module);
   FailureOr<Outcome> outcome =
       Repairer(module, std::move(*recipe), options, ranks,
-               candidates ? candidates->getChosenOutputs() : ArrayRef<size_t>())
+               candidates ? candidates->getChosenOutputs() : ArrayRef<size_t>(),
+               *states)
           .run();
   if (candidates && succeeded(outcome)) {
     if (outcome->verdict)

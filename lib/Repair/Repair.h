@@ -21,6 +21,10 @@ struct RepairOptions {
   std::optional<Budget> budget;
   /// Leaves the observers in the model, for training.
   bool keepsObservers = false;
+  /// "int8" or "int4" for block-wise weights, or empty.
+  std::string weights;
+  /// As `--carry` has them.
+  std::vector<std::string> carry;
 };
 
 struct Outcome {
@@ -32,6 +36,8 @@ struct Outcome {
   std::vector<Rule> changes;
   /// Whole lines of text.
   std::string note, budgetSummary;
+  /// As the options have it.
+  std::string weights;
 };
 
 /// Takes a prepared float model to a Q/DQ model, and warns if that is poor.

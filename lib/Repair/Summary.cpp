@@ -74,6 +74,12 @@ std::string summarize(const Outcome &outcome) {
          << " run(s) of the calibration data\n";
   for (const OutputVerdict &output : outcome.verdict->outputs)
     stream << describe(output) << '\n';
+  for (const OutputVerdict &output : outcome.verdict->outputs)
+    if (output.divergence)
+      stream << formatv("KL divergence of '{0}': {1:F5}, with a top-1 "
+                        "agreement of {2:P1}\n",
+                        output.name, output.divergence->getMean(),
+                        output.divergence->getAgreement());
   return text + outcome.note + outcome.budgetSummary;
 }
 
@@ -84,7 +90,7 @@ llvm::Expected<std::string> writeRecipe(const Outcome &outcome,
                        "gives the same model.\n" +
                            outcome.budgetSummary,
                        options.method, options.dynamic, options.effort,
-                       options.reduceRange, outcome.changes});
+                       options.reduceRange, outcome.changes, outcome.weights});
 }
 
 } // namespace qopt

@@ -82,6 +82,11 @@ public:
     return outcome;
   }
 
+  Outcome reset() {
+    executor.resetStates();
+    return {};
+  }
+
   /// Turns away a second thread, and keeps the outcome for `getDetail`.
   template <typename Body>
   qopt_status enter(Body body) {
@@ -134,8 +139,9 @@ struct qopt_context : Context {
 };
 
 QOPT_EXPORT int32_t qopt_api_version() {
+  const Plan &plan = qoptLibrary.variants[0].plan;
   bool hasLateOutputs = std::ranges::any_of(
-      qoptLibrary.variants[0].plan.outputs, &Output::isLate);
+      Span{plan.outputs.data, plan.countGivenOutputs()}, &Output::isLate);
   return hasLateOutputs ? QOPT_API_VERSION_LATE_OUTPUTS : QOPT_API_VERSION;
 }
 
@@ -180,6 +186,12 @@ QOPT_EXPORT qopt_status qopt_run(qopt_context *context,
   if (!context)
     return QOPT_BAD_ARGUMENT;
   return context->enter([&] { return context->run(inputs, outputs); });
+}
+
+QOPT_EXPORT qopt_status qopt_reset(qopt_context *context) {
+  if (!context)
+    return QOPT_BAD_ARGUMENT;
+  return context->enter([&] { return context->reset(); });
 }
 
 QOPT_EXPORT const void *qopt_output(const qopt_context *context,

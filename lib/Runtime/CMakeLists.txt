@@ -13,6 +13,7 @@ qopt_add_library(Runtime
     Ports.cpp
     SharedTrips.cpp
     Stack.cpp
+    State.cpp
     ThreadPool.cpp
   LINKS Threads::Threads)
 # Generated libraries link this code and may need nothing but libc.

@@ -4,6 +4,7 @@
 #define QOPT_RUNTIME_EXECUTOR_H
 
 #include "Runtime/Body.h"
+#include "Runtime/State.h"
 #include "Runtime/ThreadPool.h"
 
 namespace qopt::runtime {
@@ -32,7 +33,7 @@ struct Workspace {
 class Executor {
 public:
   Executor(const Plan &plan, Workspace &workspace)
-      : plan(plan), workspace(workspace) {}
+      : plan(plan), workspace(workspace), states(plan) {}
 
   /// Computes sizes and grows the arena. It must succeed before a run. Only
   /// symbolic dimensions are read from `inputShapes`.
@@ -43,17 +44,28 @@ public:
 
   /// Allocates nothing, unless sizes depend on data or a branch or loop needs
   /// more than it did before. It replaces the address of each late output with
-  /// the place where that lies.
+  /// the place where that lies. The caller gives no ports of states, and those
+  /// stay as they were if the run fails.
   Outcome run(const void *const *inputs, void **outputs,
               Watcher *watcher = nullptr);
 
+  void resetStates() { states.reset(); }
+
 private:
+  Outcome layOut(const int64_t *const *inputShapes);
+  Outcome followStates();
+  Outcome runPlan(const void *const *inputs, void **outputs, Watcher *watcher);
+
   const Plan &plan;
   Workspace &workspace;
   Array<int64_t> words;
   Layout layout;
   /// All of the plan's, for each thread in turn.
   Objects<Body> bodies;
+  States states;
+  /// The sizes of the caller's outputs, as `prepare` found them.
+  Array<int64_t> promisedSizes;
+  int64_t promisedCount = 0;
 };
 
 } // namespace qopt::runtime

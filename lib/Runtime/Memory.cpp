@@ -62,4 +62,24 @@ bool Pages::reserve(int64_t bytes, int64_t kept) {
   return true;
 }
 
+bool Pages::grow(int64_t bytes, bool keeps) {
+  if (data() && size() >= bytes)
+    return true;
+  Pages larger(std::max(bytes, 2 * size()), Kind::HugeIfMany);
+  if (!larger.data())
+    return false;
+  // Linux has had this way of moving since 5.7.
+  if (keeps && size() > 0 &&
+      mremap(data(), size(), size(),
+             MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
+             larger.data()) == MAP_FAILED) {
+    larger = Pages(larger.size(), Kind::HugeIfMany);
+    if (!larger.data())
+      return false;
+    std::copy_n(data(), size(), larger.data());
+  }
+  *this = std::move(larger);
+  return true;
+}
+
 } // namespace qopt::runtime

@@ -76,6 +76,9 @@ public:
   /// Grows to at least `bytes`, on huge pages if they are many, and keeps only
   /// the first `kept` bytes. False if memory ran out.
   bool reserve(int64_t bytes, int64_t kept = 0);
+  /// For memory that is asked for a little more each time: it at least doubles.
+  /// If it `keeps` its contents, their pages move and are not copied.
+  bool grow(int64_t bytes, bool keeps);
 
 private:
   struct Range {

@@ -55,6 +55,29 @@ struct Output {
   int64_t isLate = 0;
 };
 
+/// An output that becomes an input of the next run. The ports of the states
+/// come after all others, in the same order.
+struct State {
+  /// Among the plan's `stateAxes`.
+  int32_t firstAxis = 0;
+  int32_t rank = 0;
+  int32_t elementBytes = 0;
+  /// The axis along which a kernel adds to it in place, or -1.
+  int32_t appendedAxis = -1;
+};
+
+struct StateAxis {
+  /// A `Number`, or an axis of an `Input`.
+  Formula start;
+  /// What the input's type says, or -1.
+  int64_t fixedSize = -1;
+  /// The formula of the output's size.
+  int64_t next = 0;
+};
+
+/// A state that is added to has room for a multiple of this many positions.
+inline constexpr int64_t pageLength = 64;
+
 struct Instruction {
   enum class Kind : int32_t {
     Launch,
@@ -127,6 +150,9 @@ struct Plan {
   Span<Output> outputs;
   /// The shapes of the outputs, one after another.
   Span<Size> outputSizes;
+  Span<State> states;
+  Span<StateAxis> stateAxes;
+  Span<int32_t> inputRanks;
   Span<char> text;
   Span<Kernel> kernels;
   /// What the offsets of constants count from.
@@ -136,6 +162,10 @@ struct Plan {
   /// A model's own plan lists those of its branches and loops, nested ones too.
   /// All their outputs are late.
   Span<Plan> bodies;
+
+  /// The ports that callers see.
+  int64_t countGivenInputs() const { return inputRanks.size - states.size; }
+  int64_t countGivenOutputs() const { return outputs.size - states.size; }
 
   const char *getText(Text start) const {
     return text.data + static_cast<int32_t>(start);

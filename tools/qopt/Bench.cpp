@@ -38,8 +38,31 @@ struct Timings {
   llvm::MapVector<LaunchOp, std::pair<double, int64_t>> launches;
 };
 
-/// Runs `count` times; or if that is 0, ten times and for `duration` at least.
-LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
+using Runs = std::vector<std::vector<Tensor>>;
+
+/// The first run of the data. With state, the last of its first few, after
+/// those that lead up to it.
+FailureOr<Runs> readRuns(Console &console, Runner &engine,
+                         const Arguments &arguments) {
+  ArrayRef<Port> ports = engine.getSignature().inputs;
+  if (arguments.data.empty())
+    return Runs{makeUpInputs(ports)};
+  // A batch that fits the model is timed whole.
+  std::unique_ptr<SampleReader> samples = engine.takeSamples(
+      SampleReader::open(arguments.data, ports, {.photos = arguments.photos}));
+  if (!samples)
+    return failure();
+  constexpr int64_t maxRuns = 8;
+  Runs runs(engine.hasStates() ? std::min(samples->getRunCount(), maxRuns) : 1);
+  for (std::vector<Tensor> &inputs : runs)
+    if (!console.check(samples->next().moveInto(inputs)))
+      return failure();
+  return runs;
+}
+
+/// Times the last of `runs` `count` times; or if that is 0, ten times and for
+/// `duration` at least.
+LogicalResult measure(Runner &engine, const Runs &runs, unsigned count,
                       std::chrono::milliseconds duration, bool profiles,
                       Timings &timings) {
   constexpr size_t minRuns = 10;
@@ -54,8 +77,12 @@ LogicalResult measure(Runner &engine, ArrayRef<Tensor> inputs, unsigned count,
   Clock::time_point end = Clock::now() + duration;
   while (count ? timings.runs.size() < count
                : timings.runs.size() < minRuns || Clock::now() < end) {
+    engine.resetStates();
+    for (const std::vector<Tensor> &inputs : ArrayRef(runs).drop_back())
+      if (failed(engine.run(inputs, outputs)))
+        return failure();
     Clock::time_point start = Clock::now();
-    if (failed(engine.run(inputs, outputs, hooks)))
+    if (failed(engine.run(runs.back(), outputs, hooks)))
       return failure();
     timings.runs.push_back(
         std::chrono::duration<double, std::milli>(Clock::now() - start)
@@ -180,25 +207,15 @@ bool benchModel(const Arguments &arguments) {
   std::unique_ptr<Runner> engine = console.open(arguments);
   if (!engine)
     return false;
-  std::vector<Tensor> inputs = makeUpInputs(engine->getSignature().inputs);
-  if (!arguments.data.empty()) {
-    // A batch that fits the model is timed whole.
-    std::unique_ptr<SampleReader> samples;
-    if (!console.check(SampleReader::open(arguments.data,
-                                          engine->getSignature().inputs,
-                                          {.photos = arguments.photos})
-                           .moveInto(samples)) ||
-        !console.check(samples->next().moveInto(inputs)))
-      return false;
-    if (!samples->getNote().empty())
-      emitRemark(UnknownLoc::get(console.getContext()), samples->getNote());
-  }
+  FailureOr<Runs> runs = readRuns(console, *engine, arguments);
+  if (failed(runs))
+    return false;
 
   // The first run compiles, and the next ones fill the caches.
   constexpr unsigned warmUpRuns = 4;
   Timings warmUp, timings;
-  if (failed(measure(*engine, inputs, warmUpRuns, {}, false, warmUp)) ||
-      failed(measure(*engine, inputs, arguments.runs, std::chrono::seconds(1),
+  if (failed(measure(*engine, *runs, warmUpRuns, {}, false, warmUp)) ||
+      failed(measure(*engine, *runs, arguments.runs, std::chrono::seconds(1),
                      arguments.profile, timings)))
     return false;
   FailureOr<Peak> peak =

@@ -9,6 +9,7 @@
 #include "IR/Rewrite/RunPasses.h"
 #include "Inspect/Explain/Explain.h"
 #include "Quantize.h"
+#include "Quantize/Annotate/Annotate.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"
 
@@ -31,7 +32,8 @@ bool importModel(const Arguments &arguments) {
 
 static bool isFloatModel(ModuleOp module) {
   return !module->hasAttr(attr::target) &&
-         !containsOp<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp>(module);
+         !containsOp<ObserveOp, FakeQuantOp, QuantizeOp, DequantizeOp,
+                     BlockMatMulOp, BlockGatherOp>(module);
 }
 
 /// Takes a float model as far towards `quantize`'s result as the arguments
@@ -39,7 +41,11 @@ static bool isFloatModel(ModuleOp module) {
 static LogicalResult planQuantization(ModuleOp module,
                                       const Arguments &arguments) {
   RepairOptions options = getRepairOptions(arguments);
-  if (!arguments.data.empty() || !arguments.statistics.empty()) {
+  FailureOr<Recipe> recipe = loadRecipe(options.annotate, module);
+  if (failed(recipe))
+    return failure();
+  if (!arguments.data.empty() || !arguments.statistics.empty() ||
+      !arguments.weights.empty() || recipe->usesBlocks()) {
     Communicator alone;
     return quantize(module, options, alone);
   }

@@ -38,6 +38,8 @@ struct Arguments {
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> carry;
+  std::vector<std::string> last;
   std::string data;
   PhotoOptions photos;
   std::string labels;
@@ -46,6 +48,7 @@ struct Arguments {
   std::string recipe;
   std::string method;
   std::string effort;
+  std::string weights;
   std::vector<std::string> statistics;
   std::string saveStatistics;
   bool dynamic = false;
@@ -70,7 +73,7 @@ struct Arguments {
   /// Whether any flag but --recipe and --data says how to calibrate.
   bool tunesCalibration() const {
     return !method.empty() || !effort.empty() || dynamic || reducesRange ||
-           !statistics.empty();
+           !statistics.empty() || !weights.empty();
   }
 };
 

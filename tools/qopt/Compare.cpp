@@ -2,6 +2,7 @@
 #include "Base/Support/OutputFile.h"
 #include "Commands.h"
 #include "Console.h"
+#include "IR/Rewrite/Streaming.h"
 
 #include "llvm/Support/Path.h"
 
@@ -16,13 +17,17 @@ bool compareModels(const Arguments &arguments) {
   second.model = arguments.quantized;
   OwningOpRef<ModuleOp> floatModel = console.load(arguments);
   OwningOpRef<ModuleOp> quantized = floatModel ? console.load(second) : nullptr;
-  if (!quantized)
+  FailureOr<StatePorts> states = quantized
+                                     ? findStates(*floatModel, arguments.carry)
+                                     : FailureOr<StatePorts>();
+  if (failed(states))
     return false;
 
   EvaluationOptions evaluation{arguments.data,
                                arguments.photos,
                                arguments.labels,
-                               {arguments.target, arguments.threads}};
+                               {arguments.target, arguments.threads},
+                               *states};
   bool hasPage = !arguments.output.empty();
   FailureOr<Comparison> comparison =
       compare(*floatModel, *quantized, evaluation,

@@ -8,7 +8,7 @@ namespace qopt::driver {
 
 bool compileModel(const Arguments &arguments) {
   Console console;
-  OwningOpRef<ModuleOp> module = console.load(arguments);
+  OwningOpRef<ModuleOp> module = console.loadToRun(arguments);
   if (!module)
     return false;
   if (arguments.emit.empty())

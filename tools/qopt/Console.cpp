@@ -7,6 +7,7 @@
 #include "Compile/Library/LoadedLibrary.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Rewrite/RunPasses.h"
+#include "IR/Rewrite/Streaming.h"
 #include "Pipelines/ModelPart.h"
 #include "Pipelines/PinShape.h"
 #include "qopt/Pipelines.h"
@@ -138,6 +139,18 @@ OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
                        {arguments.inputs, arguments.outputs}, arguments.shapes);
 }
 
+OwningOpRef<ModuleOp> Console::loadToRun(const Arguments &arguments) {
+  OwningOpRef<ModuleOp> module = load(arguments);
+  if (!module ||
+      llvm::any_of(arguments.last,
+                   [&](StringRef choice) {
+                     return failed(keepLastPosition(*module, choice));
+                   }) ||
+      failed(carryStates(*module, arguments.carry)))
+    return nullptr;
+  return module;
+}
+
 static llvm::Error applyToLibrary(const Arguments &arguments,
                                   LoadedLibrary &library) {
   if (arguments.reference || arguments.profile)
@@ -146,6 +159,10 @@ static llvm::Error applyToLibrary(const Arguments &arguments,
                      arguments.model);
   if (!arguments.inputs.empty() || !arguments.outputs.empty())
     return makeError("'{0}' is a compiled library, which cannot be cut",
+                     arguments.model);
+  if (!arguments.carry.empty() || !arguments.last.empty())
+    return makeError("'{0}' is a compiled library, whose ports are settled; "
+                     "give --carry and --last to 'qopt compile'",
                      arguments.model);
   StringRef chosen = library.getTarget().name;
   if (!llvm::is_contained<StringRef>({"", "host", chosen}, arguments.target))
@@ -167,7 +184,7 @@ std::unique_ptr<Runner> Console::open(const Arguments &arguments) {
       return nullptr;
     return library;
   }
-  OwningOpRef<ModuleOp> module = load(arguments);
+  OwningOpRef<ModuleOp> module = loadToRun(arguments);
   if (!module)
     return nullptr;
   return Engine::create(

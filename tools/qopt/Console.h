@@ -25,6 +25,9 @@ public:
   /// be writable. Null after an error.
   mlir::OwningOpRef<mlir::ModuleOp> load(const Arguments &arguments);
 
+  /// The same, and then with the ports that `--last` and `--carry` leave.
+  mlir::OwningOpRef<mlir::ModuleOp> loadToRun(const Arguments &arguments);
+
   /// Gets the model ready to run, whether it is IR or a compiled library. Null
   /// after an error.
   std::unique_ptr<Runner> open(const Arguments &arguments);

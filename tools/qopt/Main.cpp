@@ -105,6 +105,30 @@ public:
     return *this;
   }
 
+  Command &carry() {
+    option("--carry", arguments.carry,
+           "Feed an output to an input of the next run; each may hold a *")
+        ->type_name("OUTPUT=INPUT")
+        ->allow_extra_args(false);
+    return *this;
+  }
+
+  Command &last() {
+    option("--last", arguments.last,
+           "Compute only an output's last position along an axis")
+        ->type_name("OUTPUT:AXIS")
+        ->allow_extra_args(false);
+    return *this;
+  }
+
+  Command &weights() {
+    option(
+        "--weights", arguments.weights,
+        "Store matrices in blocks, as for a language model; data is optional")
+        ->check(CLI::IsMember({"int8", "int4"}));
+    return carry();
+  }
+
   Command &secondModel() {
     app->get_option("MODEL")->description("The float model");
     option("QUANTIZED", arguments.quantized, "Its Q/DQ form, as MLIR or ONNX")
@@ -187,8 +211,9 @@ private:
 
 bool quantizeWithData(const Arguments &arguments) {
   if (arguments.data.empty() && arguments.statistics.empty() &&
-      !arguments.dynamic && arguments.recipe.empty())
-    throw CLI::RequiredError("--data, --statistics or --dynamic");
+      !arguments.dynamic && arguments.recipe.empty() &&
+      arguments.weights.empty())
+    throw CLI::RequiredError("--data, --statistics, --weights or --dynamic");
   if (std::isnan(arguments.minSqnr.value_or(arguments.maxDrop.value_or(0))))
     throw CLI::ValidationError("a budget must be a number");
   return quantizeModel(arguments);
@@ -252,6 +277,7 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
           arguments)
       .output("The Q/DQ model, as .mlir or .mlirbc")
       .calibration()
+      .weights()
       .budget()
       .flag("--strict", arguments.strict,
             "Fail if a convolution or matmul stays in float unasked")
@@ -263,11 +289,13 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
   addTrainCommand(app, arguments, status);
   Command(app, "explain", "Say what became of each op, and why", arguments)
       .calibration()
+      .weights()
       .flag("--json", arguments.json, "Print JSON")
       .runs(explainModel, status);
   Command(app, "compare",
           "Show how much accuracy was lost, and in which layers", arguments)
       .secondModel()
+      .carry()
       .data(true)
       .labels()
       .target()
@@ -284,6 +312,8 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
                   "Write a model as a shared library and a C header",
                   arguments);
   compile.output("The library, as libNAME.so; NAME.h goes beside it")
+      .carry()
+      .last()
       .writes(Format::Library)
       .runs(compileModel, status)
       .option("--target", arguments.target,
@@ -297,12 +327,16 @@ void addCommands(CLI::App &app, Arguments &arguments, int &status) {
       .data(true)
       .output("The outputs, as .npz")
       .target()
+      .carry()
+      .last()
       .flag("--reference", arguments.reference, "Use the scalar interpreter")
       .writes(Format::Arrays)
       .runs(runModel, status);
   Command(app, "bench", "Time a model", arguments)
       .data(false)
       .target()
+      .carry()
+      .last()
       .flag("--profile", arguments.profile, "Time each kernel too")
       .flag("--json", arguments.json, "Print one JSON object")
       .runs(benchModel, status)

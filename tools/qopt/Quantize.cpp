@@ -45,7 +45,9 @@ RepairOptions getRepairOptions(const Arguments &arguments) {
                         .threads = arguments.threads},
           .repairs = !arguments.onlyMeasures,
           .allowsFloat = !arguments.strict,
-          .budget = getBudget(arguments)};
+          .budget = getBudget(arguments),
+          .weights = arguments.weights,
+          .carry = arguments.carry};
 }
 
 FailureOr<Outcome> quantize(ModuleOp module, const RepairOptions &options,

@@ -178,6 +178,40 @@ def Qopt_DerivedSpecAttr : Qopt_Attr<"DerivedSpec", "derived"> {
 }
 
 //===----------------------------------------------------------------------===//
+// Weights
+//===----------------------------------------------------------------------===//
+
+def Qopt_BlocksAttr : Qopt_Attr<"Blocks", "blocks"> {
+  let summary = "A matrix with a scale for each block of each row";
+  let description = [{
+    The type has upstream's sub-channel elements: `u4` or `u8`, for `bf16` or
+    `f32`, in blocks of one row and of 16, 32, 64, 128 or 256 columns. `codes`
+    holds each row's bytes, with the first of two 4-bit codes in the low half.
+
+    With `gains`, the codes are in another basis. A row of the matrix is then
+    the row that they stand for, with a Hadamard transform applied to each
+    block, times the gain of each column.
+
+    ```mlir
+    #qopt.blocks<dense<0x98> : tensor<1x16xi8> as
+        tensor<1x32x!quant.uniform<u4:bf16:{0:1, 1:16}, {{0.5:8, 0.25:7}}>>>
+    ```
+  }];
+  let parameters = (ins "::mlir::DenseElementsAttr":$codes,
+                        "::mlir::RankedTensorType":$matrix,
+                        OptionalParameter<"::mlir::DenseElementsAttr">:$gains);
+  let assemblyFormat = "`<` $codes `as` $matrix (`,` `gains` `=` $gains^)? `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    ::mlir::quant::UniformQuantizedSubChannelType getQuantizedType() const;
+    int64_t getRows() const { return getMatrix().getDimSize(0); }
+    int64_t getDepth() const { return getMatrix().getDimSize(1); }
+    int64_t getBits() const;
+    int64_t getBlockSize() const;
+  }];
+}
+
+//===----------------------------------------------------------------------===//
 // Choices of the back end
 //===----------------------------------------------------------------------===//
 

@@ -36,6 +36,8 @@ def Qopt_Dialect : Dialect {
     | `qopt.kernel` | op | The form and the tile that the back end chose. |
     | `qopt.packed` | op | Its constant weights, in the order in which its kernel reads them. |
     | `qopt.last_use` | branch or loop | The last instruction that reads one of its results. |
+    | `qopt.appends` | launch | It adds to a state in place along this axis, and leaves the rest of its result as it is. |
+    | `qopt.state` | function | Its last inputs and outputs are state. Each entry gives the first size of each axis: an input and its axis, or -1 and a number. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
     | `qopt.refine` | module | The refinements that are still to run. |
     | `qopt.defaults` | module | 1 asks for the choices of the first release, with which its checkpoints were made. |

@@ -1,6 +1,8 @@
 #ifndef QOPT_DIALECT_OPS_TD
 #define QOPT_DIALECT_OPS_TD
 
+include "qopt/Dialect/AttentionOps.td"
+include "qopt/Dialect/BlockOps.td"
 include "qopt/Dialect/ComputeOps.td"
 include "qopt/Dialect/ControlFlowOps.td"
 include "qopt/Dialect/LaunchOp.td"

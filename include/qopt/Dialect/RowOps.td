@@ -69,4 +69,15 @@ def Qopt_RmsNormOp : Qopt_RowOp<"rms_norm"> {
                        UnitAttr:$divide);
 }
 
+def Qopt_RoundRowsOp : Qopt_RowOp<"round_rows"> {
+  let summary = "Round each row to 8 bits, with a scale of its own";
+  let description = [{
+    The result is the floats that the codes stand for. A cache that is carried
+    as state keeps the codes.
+
+    - (C1) The input has an axis.
+  }];
+  let arguments = (ins Qopt_FloatTensor:$input);
+}
+
 #endif // QOPT_DIALECT_ROWOPS_TD

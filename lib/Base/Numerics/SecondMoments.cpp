@@ -11,7 +11,7 @@
 namespace qopt {
 namespace {
 
-constexpr int64_t maxBlockSize = 512;
+constexpr int64_t maxEntries = 512;
 
 /// So many products of such codes fit in an i32.
 constexpr int codeBits = 11;
@@ -83,7 +83,7 @@ std::optional<int> findLevel(std::span<const float> patch) {
 
 std::vector<MomentBlock> splitIntoBlocks(int64_t groups, int64_t channels,
                                          int64_t taps) {
-  int64_t widest = std::max<int64_t>(maxBlockSize / taps, 1);
+  int64_t widest = std::max<int64_t>(maxEntries / taps, 1);
   int64_t parts = (channels + widest - 1) / widest;
   std::vector<MomentBlock> blocks;
   for (int64_t group = 0; group < groups; ++group)

@@ -3,7 +3,6 @@
 #include "Base/Numerics/WideVectors.h"
 #include "qopt/Numerics/Statistics.h"
 
-#include <array>
 #include <numeric>
 
 namespace qopt {
@@ -33,6 +32,20 @@ sumSquaredErrors(std::span<const float> weights, Snapper snap, float norm) {
 size_t locate(size_t row, size_t column) {
   size_t later = std::max(row, column);
   return later * (later + 1) / 2 + std::min(row, column);
+}
+
+using Lanes = FeedbackRounder::Lanes;
+
+[[gnu::always_inline]] inline Lanes sumOwed(std::span<const float> feedback,
+                                            std::span<const Lanes> errors,
+                                            size_t input) {
+  Lanes owed{};
+  for (size_t i = input + 1; i < errors.size(); ++i) {
+    float factor = feedback[i * (i + 1) / 2 + input];
+    for (size_t lane = 0; lane < owed.size(); ++lane)
+      owed[lane] += factor * errors[i][lane];
+  }
+  return owed;
 }
 
 } // namespace
@@ -108,6 +121,21 @@ void FeedbackRounder::round(std::span<float> weights, Snapper snap) const {
     const float *row = &feedback[locate(i, 0)];
     for (size_t j = 0; j < i; ++j)
       owed[j] += row[j] * error;
+  }
+}
+
+void FeedbackRounder::round(
+    std::span<const Lanes> weights,
+    const std::function<void(size_t input, Lanes &)> &snap) const {
+  std::vector<Lanes> errors(order.size());
+  for (size_t i = order.size(); i-- > 0;) {
+    const Lanes &own = weights[order[i]];
+    Lanes owed = feedback.empty()
+                     ? Lanes()
+                     : callWithWideVectors<sumOwed>(feedback, errors, i);
+    std::ranges::transform(own, owed, errors[i].begin(), std::minus());
+    snap(order[i], errors[i]);
+    std::ranges::transform(errors[i], own, errors[i].begin(), std::minus());
   }
 }
 

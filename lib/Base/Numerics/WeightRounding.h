@@ -5,6 +5,8 @@
 
 #include "Base/Numerics/ModelScales.h"
 
+#include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -46,6 +48,13 @@ public:
   FeedbackRounder(std::span<const float> moments, size_t size);
 
   void round(std::span<float> weights, Snapper snap) const;
+
+  /// The weights of one input, for several outputs.
+  using Lanes = std::array<float, 32>;
+  /// The same for those outputs at once. `snap` rounds an input's weights in
+  /// place.
+  void round(std::span<const Lanes> weights,
+             const std::function<void(size_t input, Lanes &)> &snap) const;
 
 private:
   /// The inputs from the weakest to the strongest.

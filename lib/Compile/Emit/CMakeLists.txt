@@ -8,6 +8,12 @@ qopt_add_library(Emit MLIR
     Builder/Packs.cpp
     Builder/Polynomials.cpp
     Emit.cpp
+    Kernels/Append.cpp
+    Kernels/Attention.cpp
+    Kernels/AttentionCache.cpp
+    Kernels/BlockCodes.cpp
+    Kernels/BlockGather.cpp
+    Kernels/BlockMatMul.cpp
     Kernels/Channelwise.cpp
     Kernels/Direct.cpp
     Kernels/Dot.cpp

@@ -1,7 +1,9 @@
 #include "Compile/Emit/Emit.h"
 
 #include "Compile/Emit/Kernels/Kernels.h"
+#include "Compile/Forms/BlockLayout.h"
 #include "Compile/Forms/Choice.h"
+#include "IR/Dialect/Blocks.h"
 #include "IR/Rewrite/Rewriting.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -38,15 +40,21 @@ static SmallVector<KernelRoot> findKernelRoots(const Unit &unit, Block &body) {
   return roots;
 }
 
+/// `type` is null if the op needs no packed weights.
+static LogicalResult checkPacked(Operation *op, Type type) {
+  auto packed = op->getAttrOfType<TypedAttr>(attr::packed);
+  if (type && (!packed || packed.getType() != type))
+    return emitError(op->getLoc(), describe(op))
+           << " has no weights for its kernel; run --qopt-pack-weights first";
+  return success();
+}
+
 static FailureOr<Value> generateTiled(KernelLibrary &library, Operation *op) {
   FailureOr<Choice> choice = getChoice(library, op);
   if (failed(choice))
     return failure();
-  auto packed = op->getAttrOfType<TypedAttr>(attr::packed);
-  if (Type type = getPackedType(library, op, *choice);
-      type && (!packed || packed.getType() != type))
-    return emitError(op->getLoc(), describe(op))
-           << " has no weights for its kernel; run --qopt-pack-weights first";
+  if (failed(checkPacked(op, getPackedType(library, op, *choice))))
+    return failure();
   switch (choice->form) {
   case KernelForm::Winograd:
     return generateWinograd(library, cast<ConvOp>(op), choice->tile);
@@ -68,6 +76,9 @@ static FailureOr<Value> generateKernel(KernelLibrary &library,
     return generate(library, root.chain);
   if (isTiled(op))
     return generateTiled(library, op);
+  if (BlocksAttr weights = getBlocks(op);
+      weights && failed(checkPacked(op, getPackedType(weights))))
+    return failure();
   auto isStatic = [](Type type) {
     return cast<ShapedType>(type).hasStaticShape();
   };
@@ -75,7 +86,8 @@ static FailureOr<Value> generateKernel(KernelLibrary &library,
       TypeSwitch<Operation *, Value>(op)
           .Case<MapOp, BroadcastOp, TransposeOp, SliceOp, PadOp, ConcatOp,
                 GatherOp, IotaOp, CumulativeOp, ScatterOp, TopKOp, SuppressOp,
-                SnapOp, AllReduceOp>(
+                SnapOp, AllReduceOp, BlockMatMulOp, BlockGatherOp, AttentionOp,
+                AppendOp>(
               [&](auto concrete) { return generate(library, concrete); })
           .Case<ConvWeightGradOp, PoolGradOp, GatherGradOp>([&](auto concrete) {
             return llvm::all_of(op->getOperandTypes(), isStatic)

@@ -1,5 +1,6 @@
 qopt_add_library(Forms MLIR
   SOURCES
+    BlockLayout.cpp
     Channelwise.cpp
     Choice.cpp
     Contraction.cpp

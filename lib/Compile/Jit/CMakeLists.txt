@@ -1,5 +1,6 @@
 qopt_add_library(Jit MLIR
   SOURCES
+    CarriedTensors.cpp
     Engine.cpp
     Executable.cpp
     Jit.cpp
@@ -7,4 +8,5 @@ qopt_add_library(Jit MLIR
     Program.cpp
     ResidentWeights.cpp
     Runner.cpp
+    Stream.cpp
   LINKS QoptBackEnd QoptData)

@@ -1,6 +1,7 @@
 #include "Compile/Jit/Engine.h"
 
 #include "IR/Analysis/Batching.h"
+#include "IR/Dialect/Annotations.h"
 #include "IR/Interpreter/Interpreter.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 
@@ -15,6 +16,7 @@ Engine::Engine(FusedModel fused, const ExecutableOptions &options,
                EngineTesting testing)
     : Runner(fused.function.getContext()), isReference(options.reference),
       model(std::move(fused)),
+      carried(getStates(model.function), model.function),
       workspace(options.reference ? 1
                 : options.threads ? static_cast<int>(options.threads)
                                   : runtime::countAvailableCpus()) {
@@ -41,7 +43,7 @@ std::unique_ptr<Engine> Engine::create(ModuleOp module,
 }
 
 bool Engine::hasIndependentRows() const {
-  return qopt::hasIndependentRows(model.function);
+  return carried.empty() && qopt::hasIndependentRows(model.function);
 }
 
 Program *Engine::prepareGeneral(ArrayRef<Tensor> inputs) {
@@ -54,9 +56,41 @@ Program *Engine::prepareGeneral(ArrayRef<Tensor> inputs) {
                                                            : nullptr;
 }
 
+void Engine::resetStates() {
+  carried.reset();
+  if (general && *general)
+    (*general)->resetStates();
+}
+
 LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
                               std::vector<Tensor> &outputs,
                               const RunHooks &hooks) {
+  return carried.empty() ? runForShapes(inputs, outputs, hooks)
+                         : runWithStates(inputs, outputs, hooks);
+}
+
+LogicalResult Engine::runWithStates(ArrayRef<Tensor> inputs,
+                                    std::vector<Tensor> &outputs,
+                                    const RunHooks &hooks) {
+  if (isReference) {
+    if (failed(runForShapes(carried.complete(inputs), outputs, hooks)) ||
+        failed(check(carried.advance(outputs))))
+      return failure();
+    outputs.resize(signature.outputs.size());
+    return success();
+  }
+  if (!general)
+    general =
+        Program::compile(model.module->clone(), *target, weights, workspace);
+  Program *program = general->get();
+  if (!program || failed(program->check(program->prepare(inputs))))
+    return failure();
+  return program->run(inputs, outputs, hooks);
+}
+
+LogicalResult Engine::runForShapes(ArrayRef<Tensor> inputs,
+                                   std::vector<Tensor> &outputs,
+                                   const RunHooks &hooks) {
   std::vector<Shape> shapes;
   for (const Tensor &input : inputs)
     shapes.emplace_back(input.getShape());
@@ -69,6 +103,7 @@ LogicalResult Engine::execute(ArrayRef<Tensor> inputs,
         return any->run(inputs, outputs, hooks);
     OwningOpRef<ModuleOp> copy = model.module->clone();
     func::FuncOp specialized = *findEntry(*copy);
+    specialized->removeAttr(attr::state);
     if (failed(specializeShapes(specialized, shapes)))
       return failure();
     if (isReference) {

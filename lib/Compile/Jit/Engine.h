@@ -3,6 +3,7 @@
 #ifndef QOPT_COMPILE_JIT_ENGINE_H
 #define QOPT_COMPILE_JIT_ENGINE_H
 
+#include "Compile/Jit/CarriedTensors.h"
 #include "Compile/Jit/Program.h"
 #include "Compile/Pipeline/FusedModel.h"
 #include "qopt/Execution.h"
@@ -30,6 +31,9 @@ public:
 
   runtime::ThreadPool &getThreadPool() { return workspace.pool; }
   int getThreadCount() const override { return workspace.pool.size(); }
+  mlir::func::FuncOp getFunction() const { return model.function; }
+  bool hasStates() const override { return !carried.empty(); }
+  void resetStates() override;
 
 private:
   Engine(FusedModel model, const ExecutableOptions &options,
@@ -39,6 +43,12 @@ private:
                               const RunHooks &hooks) override;
   bool hasIndependentRows() const override;
 
+  mlir::LogicalResult runForShapes(llvm::ArrayRef<Tensor> inputs,
+                                   std::vector<Tensor> &outputs,
+                                   const RunHooks &hooks);
+  mlir::LogicalResult runWithStates(llvm::ArrayRef<Tensor> inputs,
+                                    std::vector<Tensor> &outputs,
+                                    const RunHooks &hooks);
   /// The program for any shapes, prepared for these; or null if it refuses
   /// them.
   Program *prepareGeneral(llvm::ArrayRef<Tensor> inputs);
@@ -46,6 +56,8 @@ private:
   bool isReference;
 
   FusedModel model;
+  /// The interpreter's states. A program keeps its own.
+  CarriedTensors carried;
   ResidentWeights weights;
   /// One for all programs, since only one runs at a time.
   runtime::Workspace workspace;

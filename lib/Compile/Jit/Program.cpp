@@ -33,6 +33,9 @@ runtime::Plan getView(const codegen::Plan &plan,
           .operands = getSpan(plan.operands),
           .outputs = getSpan(plan.outputs),
           .outputSizes = getSpan(plan.outputSizes),
+          .states = getSpan(plan.states),
+          .stateAxes = getSpan(plan.stateAxes),
+          .inputRanks = getSpan(plan.inputRanks),
           .text = getSpan(plan.text),
           .kernels = getSpan(kernels),
           .firstInstruction = plan.firstInstruction};
@@ -131,11 +134,12 @@ LogicalResult Program::check(runtime::Outcome outcome) {
 LogicalResult Program::run(ArrayRef<Tensor> inputs,
                            std::vector<Tensor> &outputs,
                            const RunHooks &hooks) {
-  outputs.resize(function.getNumResults());
+  outputs.resize(view.countGivenOutputs());
   auto forEachOutput =
       [&](function_ref<void(size_t, ElementType, const Shape &)> visit) {
         ArrayRef sizes(plan.outputSizes);
-        for (auto [number, type] : llvm::enumerate(function.getResultTypes())) {
+        for (auto [number, type] : llvm::enumerate(
+                 function.getResultTypes().take_front(outputs.size()))) {
           int64_t rank = cast<ShapedType>(type).getRank();
           visit(number, *getStorage(type),
                 evaluate(executor, sizes.take_front(rank)));

@@ -26,6 +26,7 @@ public:
 
   mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,
                           std::vector<Tensor> &outputs, const RunHooks &hooks);
+  void resetStates() { executor.resetStates(); }
 
 private:
   explicit Program(runtime::Workspace &workspace);

@@ -15,9 +15,13 @@ LogicalResult Runner::check(llvm::Error error) const {
 
 std::unique_ptr<SampleReader>
 Runner::openSamples(StringRef path, const PhotoOptions &photos) const {
-  auto samples = SampleReader::open(
+  return takeSamples(SampleReader::open(
       path, signature.inputs,
-      {.splitSymbolicBatch = hasIndependentRows(), .photos = photos});
+      {.splitSymbolicBatch = hasIndependentRows(), .photos = photos}));
+}
+
+std::unique_ptr<SampleReader> Runner::takeSamples(
+    llvm::Expected<std::unique_ptr<SampleReader>> samples) const {
   if (failed(check(samples.takeError())))
     return nullptr;
   if (!(*samples)->getNote().empty())

@@ -34,9 +34,17 @@ public:
   /// For a library, how long it took from `dlopen` to a usable context.
   virtual std::optional<double> getReadySeconds() const { return {}; }
 
+  virtual bool hasStates() const = 0;
+  /// Returns what the model carries from run to run to its start.
+  virtual void resetStates() = 0;
+
   /// Opens data for the model's inputs. Null after an error.
   std::unique_ptr<SampleReader>
   openSamples(llvm::StringRef path, const PhotoOptions &photos = {}) const;
+
+  /// Reports why `samples` did not open, or what they have to note.
+  std::unique_ptr<SampleReader>
+  takeSamples(llvm::Expected<std::unique_ptr<SampleReader>> samples) const;
 
   /// Reuses those of `outputs` that already have the right type and shape.
   mlir::LogicalResult run(llvm::ArrayRef<Tensor> inputs,

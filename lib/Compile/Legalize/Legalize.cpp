@@ -144,8 +144,9 @@ LogicalResult legalize(func::FuncOp function) {
     return failure();
   // A single step of a stream need not copy its state into a loop and out.
   unrollLoops(function.front(), 1);
-  if (failed(tightenTypes(function)))
+  if (failed(formAttention(function)) || failed(tightenTypes(function)))
     return failure();
+  formAppends(function);
   moveNamesToLocations(function->getParentOfType<ModuleOp>());
   foldConstants(function.front());
   expand(function);

@@ -14,6 +14,13 @@ mlir::LogicalResult checkSupported(mlir::func::FuncOp function);
 /// simpler ops. Moves biases into epilogues.
 void expand(mlir::func::FuncOp function);
 
+/// Makes a `qopt.attention` of each float attention over a cache or an input,
+/// and of any in a model with block-wise weights.
+mlir::LogicalResult formAttention(mlir::func::FuncOp function);
+
+/// Has each state that grows by a concat grow in place, where it can.
+void formAppends(mlir::func::FuncOp function);
+
 /// Does the work of `--qopt-legalize`.
 mlir::LogicalResult legalize(mlir::func::FuncOp function);
 

@@ -73,7 +73,7 @@ static size_t countEpilogueOps(TailOpInterface op) {
 
 /// The columns that one tile of `op` can span, or 0 if it is no contraction.
 static int64_t countColumns(Operation *op, SizeAnalysis &sizes) {
-  if (!isa<ConvOp, MatMulOp>(op))
+  if (!isa<ConvOp, MatMulOp, BlockMatMulOp>(op))
     return 0;
   int64_t outputs = sizes.getExtents(op->getResult(0)).back().getTypical();
   auto conv = dyn_cast<ConvOp>(op);

@@ -28,7 +28,12 @@ static std::optional<OperandAxes> findOperandAxes(Operation *op, int64_t axis,
                                                   SizeAnalysis &sizes) {
   // Each row of these has an effect besides its result, if only an error.
   if (!isa_and_present<GraphOpInterface>(op) ||
-      isa<ObserveOp, GatherOp, AllReduceOp>(op) || op->hasAttr(attr::kernel))
+      isa<ObserveOp, GatherOp, BlockGatherOp, AllReduceOp>(op) ||
+      op->hasAttr(attr::kernel))
+    return std::nullopt;
+  // A cache in pages cannot be cut.
+  if (auto attention = dyn_cast<AttentionOp>(op);
+      attention && attention.getPaged() && axis == 0)
     return std::nullopt;
   Extent rows = sizes.getExtents(op->getResult(0))[axis];
   auto fused = dyn_cast<TailOpInterface>(op);

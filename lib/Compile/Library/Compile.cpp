@@ -125,7 +125,8 @@ LogicalResult compileLibrary(ModuleOp module, StringRef path,
     if (failed(model))
       return failure();
     contents.signature = model->signature;
-    contents.hasIndependentRows = hasIndependentRows(model->function);
+    contents.hasIndependentRows = !model->function->hasAttr(attr::state) &&
+                                  hasIndependentRows(model->function);
 
     auto place = [&](Value constant) {
       return contents.constants.place(constant);

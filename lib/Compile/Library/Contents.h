@@ -59,8 +59,8 @@ llvm::Error linkLibrary(const Contents &contents, llvm::raw_ostream &stream);
 
 /// The C API's functions, each without the "qopt" that starts its name.
 inline constexpr llvm::StringLiteral apiFunctions[] = {
-    "_api_version", "_describe", "_create",  "_set_shapes",
-    "_run",         "_output",   "_message", "_destroy"};
+    "_api_version", "_describe", "_create",  "_set_shapes", "_run",
+    "_reset",       "_output",   "_message", "_destroy"};
 
 /// What each `qopt_type` stands for. Half precision is computed in floats.
 inline constexpr ElementType apiTypes[] = {

@@ -88,6 +88,7 @@ llvm::Error LoadedLibrary::load(const std::string &path, unsigned threads) {
       !find(api.destroy, "qopt_destroy"))
     return makeError("it is not a library that 'qopt compile' wrote");
   find(api.locateOutput, "qopt_output");
+  find(api.reset, "qopt_reset");
   if (llvm::Error error = toError(api.create(threads, &instance)))
     return error;
   readySeconds =
@@ -113,6 +114,11 @@ LoadedLibrary::~LoadedLibrary() {
     dlclose(handle);
 }
 
+void LoadedLibrary::resetStates() {
+  if (hasStates())
+    api.reset(instance);
+}
+
 llvm::Error LoadedLibrary::toError(qopt_status status) const {
   if (status == QOPT_OK)
     return llvm::Error::success();
@@ -128,6 +134,8 @@ LogicalResult LoadedLibrary::execute(ArrayRef<Tensor> inputs,
     shapes.push_back(input.getShape().data());
     isNew |= input.getShape() != getShape(model->inputs[number]);
   }
+  // The shape of an output may follow that of a state.
+  isNew |= hasStates();
   if (isNew && failed(check(toError(api.setShapes(instance, shapes.data())))))
     return failure();
   if (isNew || areLate.empty())

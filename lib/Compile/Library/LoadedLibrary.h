@@ -22,6 +22,9 @@ public:
   std::optional<double> getReadySeconds() const override {
     return readySeconds;
   }
+  /// A library that cannot be reset ends its description before the count.
+  bool hasStates() const override { return api.reset && model->state_count; }
+  void resetStates() override;
   /// For pinning symbolic dimensions.
   llvm::MutableArrayRef<Port> getInputs() { return signature.inputs; }
 
@@ -41,8 +44,9 @@ private:
     decltype(&qopt_create) create;
     decltype(&qopt_set_shapes) setShapes;
     decltype(&qopt_run) run;
-    /// Libraries of the first release lack it.
+    /// Libraries of the first release lack these two.
     decltype(&qopt_output) locateOutput;
+    decltype(&qopt_reset) reset;
     decltype(&qopt_message) getMessage;
     decltype(&qopt_destroy) destroy;
   } api = {};

@@ -20,13 +20,14 @@ public:
     includeConstants(constantsPath);
     std::string targets = contents.listTargets();
     const Signature &signature = contents.signature;
-    Constant *model =
-        record({string(contents.name), string(targets),
-                ports(signature.inputs, signature.inputHalves),
-                ports(signature.outputs, signature.outputHalves),
-                builder.getInt32(signature.inputs.size()),
-                builder.getInt32(signature.outputs.size()), builder.getInt32(0),
-                builder.getInt32(contents.hasIndependentRows)});
+    Constant *model = record(
+        {string(contents.name), string(targets),
+         ports(signature.inputs, signature.inputHalves),
+         ports(signature.outputs, signature.outputHalves),
+         builder.getInt32(signature.inputs.size()),
+         builder.getInt32(signature.outputs.size()), builder.getInt32(0),
+         builder.getInt32(contents.hasIndependentRows),
+         builder.getInt32(contents.variants.front().model.plan.states.size())});
     Constant *variants = span(contents.variants, [&](const Variant &variant) {
       return record({string(variant.target.name),
                      string(variant.target.features),
@@ -122,6 +123,7 @@ private:
          span(source.slots), span(source.kernelSizes),
          span(source.instructions), span(source.controls),
          span(source.operands), span(source.outputs), span(source.outputSizes),
+         span(source.states), span(source.stateAxes), span(source.inputRanks),
          span(source.text), kernels, constants,
          builder.getInt64(source.firstInstruction),
          span(source.bodies,

@@ -1,3 +1,3 @@
 qopt_add_library(Pack MLIR
-  SOURCES Direct.cpp Pack.cpp Windows.cpp
+  SOURCES Blocks.cpp Direct.cpp Pack.cpp Windows.cpp
   LINKS QoptForms)

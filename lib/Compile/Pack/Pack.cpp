@@ -4,6 +4,7 @@
 #include "Compile/Forms/Sparse.h"
 #include "Compile/Pack/Packers.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Blocks.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -75,8 +76,20 @@ static TypedAttr pack(const Unit &unit, Operation *op, const Choice &choice,
                    layout.dot ? llvm::to_underlying(*layout.dot) : -1});
 }
 
+static TypedAttr pack(BlocksAttr weights, WeightCache &cache) {
+  TypedAttr &packed = cache[weights];
+  if (packed)
+    return packed;
+  BlockLayout layout(weights);
+  return packed = createResource(getPackedType(weights), [&](char *bytes) {
+           packBlocks(layout, weights, bytes);
+         });
+}
+
 LogicalResult packWeights(Unit &unit, WeightCache &cache) {
   for (Operation &op : unit.getGraph()) {
+    if (BlocksAttr weights = getBlocks(&op))
+      op.setAttr(attr::packed, pack(weights, cache));
     if (!isa<ConvOp, MatMulOp>(op))
       continue;
     FailureOr<Choice> choice = getChoice(unit, &op);

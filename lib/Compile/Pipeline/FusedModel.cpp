@@ -2,6 +2,7 @@
 
 #include "Compile/Fuse/Fuse.h"
 #include "Compile/Legalize/Legalize.h"
+#include "IR/Dialect/State.h"
 #include "IR/Rewrite/RunPasses.h"
 #include "qopt/Transforms/Passes.h"
 
@@ -19,6 +20,13 @@ FailureOr<FusedModel> FusedModel::create(ModuleOp original, StringRef target) {
   FailureOr<Signature> signature = getSignature(function);
   if (failed(signature) || failed(codegen::checkSupported(function)))
     return failure();
+  if (failed(codegen::formAttention(function)))
+    return failure();
+  size_t states = getStates(function).size();
+  signature->inputs.pop_back_n(states);
+  signature->inputHalves.pop_back_n(states);
+  signature->outputs.pop_back_n(states);
+  signature->outputHalves.pop_back_n(states);
   const Target *recorded = getRecordedTarget(*module);
   return FusedModel{std::move(module), function, std::move(*signature),
                     recorded};

@@ -18,6 +18,7 @@ struct FusedModel {
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  /// Without the ports of states.
   Signature signature;
   const Target *target = nullptr;
 };

@@ -4,6 +4,7 @@
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Graphs.h"
+#include "IR/Dialect/State.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -111,6 +112,8 @@ public:
           {getBuffer(output), getOwner(graph) || hasLateSizes(sizes, output)});
       llvm::append_range(plan.outputSizes, getShapeFormulas(output));
     }
+    if (auto function = dyn_cast<func::FuncOp>(graph.getParentOp()))
+      addStates(function);
     for (const auto &[condition, message] : sizes.getRequirements())
       plan.checks.push_back(
           {sizes.table.getNumber(condition), addText(message)});
@@ -123,6 +126,30 @@ public:
   }
 
 private:
+  void addStates(func::FuncOp function) {
+    StatePorts states = getStates(function);
+    if (states.empty())
+      return;
+    for (Value input : function.getArguments())
+      plan.inputRanks.push_back(getRank(input));
+    for (const StatePort &state : states) {
+      Value input = function.getArgument(state.input);
+      Value output = function.front().back().getOperand(state.output);
+      auto launch = output.getDefiningOp<LaunchOp>();
+      auto axis = launch ? launch->getAttrOfType<IntegerAttr>(attr::appends)
+                         : IntegerAttr();
+      plan.states.push_back(
+          {static_cast<int32_t>(plan.stateAxes.size()),
+           static_cast<int32_t>(getRank(input)),
+           static_cast<int32_t>(getByteWidth(*getStorage(input.getType()))),
+           static_cast<int32_t>(axis ? axis.getInt() : -1)});
+      for (auto [start, size, next] : llvm::zip_equal(
+               state.start, getShape(input), getShapeFormulas(output)))
+        plan.stateAxes.push_back(
+            {start, std::max<int64_t>(size, -1), llvm::to_underlying(next)});
+    }
+  }
+
   runtime::Text addText(StringRef text) {
     auto start = static_cast<runtime::Text>(plan.text.size());
     llvm::append_range(plan.text, text);

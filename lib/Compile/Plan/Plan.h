@@ -32,6 +32,9 @@ struct Plan {
   std::vector<runtime::Operand> operands;
   std::vector<runtime::Output> outputs;
   std::vector<runtime::Size> outputSizes;
+  std::vector<runtime::State> states;
+  std::vector<runtime::StateAxis> stateAxes;
+  std::vector<int32_t> inputRanks;
   std::vector<char> text;
   int64_t firstInstruction = 0;
 

@@ -134,6 +134,10 @@ LogicalResult lowerToLinalg(ModuleOp module) {
       codegen::mergeIntoMaps(function.front());
     }
   auto refuse = [](Operation *op) -> WalkResult {
+    if (isa<BlockMatMulOp, BlockGatherOp>(op))
+      return emitError(op->getLoc(), "there is no Linalg form for the "
+                                     "block-wise weights of ")
+             << describe(op) << "; quantize with --dynamic, or export to ONNX";
     if (!isa<ScatterOp, TopKOp, SuppressOp, ReadSizeOp, ControlFlowOpInterface>(
             op))
       return success();

@@ -1,5 +1,6 @@
 qopt_add_library(ToOnnx MLIR
   SOURCES
+    BlockOps.cpp
     ComputeOps.cpp
     ControlFlowOps.cpp
     Export.cpp

@@ -1,6 +1,5 @@
 #include "qopt/Export.h"
 
-#include "Base/Support/OutputFile.h"
 #include "Export/Onnx/Exporter.h"
 #include "Export/Onnx/RuntimeForm.h"
 #include "IR/Dialect/Annotations.h"
@@ -78,7 +77,7 @@ static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
       .Case<BitcastOp, BroadcastOp, ConcatOp, ConvOp, ElementwiseOp, GatherOp,
             IotaOp, LayerNormOp, RmsNormOp, MatMulOp, PadOp, PoolOp, QuantizeOp,
             ReduceOp, ReshapeOp, SliceOp, SoftmaxOp, CumulativeOp, ScatterOp,
-            SuppressOp, TopKOp>(
+            SuppressOp, TopKOp, BlockMatMulOp, BlockGatherOp>(
           [&](auto concrete) { return write(out, concrete); })
       .Case([&](tensor::CastOp cast) {
         Layout layout = out.getLayout(cast.getSource());
@@ -153,12 +152,11 @@ LogicalResult exportOnnx(ModuleOp module, StringRef path) {
       decompose(rewriter, op);
   });
   rewriteForRuntimes(*function);
+  spellRotations(*function);
   Exporter out(signature->inputs, signature->outputs);
   if (failed(writeBody(out, *function, *signature)))
     return failure();
-  return report(module.getLoc(), writeFile(path, [&](raw_ostream &stream) {
-                  return out.write(stream);
-                }));
+  return report(module.getLoc(), out.write(path));
 }
 
 } // namespace qopt

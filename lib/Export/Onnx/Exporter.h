@@ -53,6 +53,9 @@ public:
   /// A list of sizes, with `dynamic` in place of each `anySize`.
   Name getSizes(llvm::ArrayRef<int64_t> sizes, mlir::ValueRange dynamic);
 
+  /// The codes, scales and zero points of the block-wise weights so far.
+  llvm::DenseMap<mlir::Attribute, llvm::SmallVector<Name, 3>> blocks;
+
 private:
   Name materialize(mlir::Value value, const Layout &layout);
 
@@ -94,6 +97,11 @@ Placed write(Exporter &out, SliceOp op);
 Placed write(Exporter &out, GatherOp op);
 Placed write(Exporter &out, ConcatOp op);
 Placed write(Exporter &out, IotaOp op);
+
+/// Leaves no weights with gains, by spelling out what those stand for.
+void spellRotations(mlir::Operation *root);
+Placed write(Exporter &out, BlockMatMulOp op);
+Placed write(Exporter &out, BlockGatherOp op);
 
 Placed write(Exporter &out, CumulativeOp op);
 Placed write(Exporter &out, ScatterOp op);

@@ -1,10 +1,12 @@
 #include "Export/Onnx/Graph.h"
 
 #include "Base/Support/Error.h"
+#include "Base/Support/OutputFile.h"
 #include "IR/Interpreter/Scalar.h"
 #include "Import/Onnx/Schema.h"
 #include "Import/Onnx/Tensors.h"
 
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -112,6 +114,19 @@ Name Graph::add(StringRef type, ArrayRef<Name> inputs,
   return output;
 }
 
+Name Graph::addFromMicrosoft(StringRef type, ArrayRef<Name> inputs,
+                             ArrayRef<NodeAttribute> attributes) {
+  constexpr const char *domain = "com.microsoft";
+  if (model->opset_import_size() == 1) {
+    onnx::OperatorSetIdProto &operators = *model->add_opset_import();
+    operators.set_domain(domain);
+    operators.set_version(1);
+  }
+  Name output = add(type, inputs, attributes);
+  current->mutable_node()->rbegin()->set_domain(domain);
+  return output;
+}
+
 Name Graph::addOutput() {
   onnx::NodeProto &node = *current->mutable_node()->rbegin();
   return *node.add_output() = makeUnique(node.name());
@@ -188,6 +203,11 @@ Name Graph::constant(const Tensor &contents, StringRef role) {
   return tensor.name();
 }
 
+Name Graph::sharedConstant(const Tensor &contents, StringRef role) {
+  SaveAndRestore outermost(current, model->mutable_graph());
+  return constant(contents, role);
+}
+
 Name Graph::scalar(double value, ElementType type) {
   return constant(makeTensor(type, {}, value));
 }
@@ -222,13 +242,57 @@ void Graph::finish(ArrayRef<Name> tensors) {
   rename(graph, renamed);
 }
 
-Error Graph::write(raw_ostream &stream) const {
-  if (size_t size = model->ByteSizeLong(); size > INT32_MAX)
-    return makeError("the model takes {0} bytes, and an ONNX file holds at "
-                     "most 2 GB; quantize more of it",
-                     size);
-  stream << model->SerializeAsString();
-  return Error::success();
+/// Moves the bytes of each large constant to `stream`, on a page of their own.
+static void moveData(onnx::GraphProto &graph, StringRef location,
+                     raw_ostream &stream) {
+  constexpr size_t minBytes = 1024, page = 4096;
+  for (onnx::TensorProto &tensor : *graph.mutable_initializer()) {
+    if (tensor.raw_data().size() < minBytes)
+      continue;
+    std::unique_ptr<std::string> bytes(tensor.release_raw_data());
+    stream.write_zeros(-stream.tell() % page);
+    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto &[key, value] :
+         {std::pair("location", location.str()),
+          std::pair("offset", std::to_string(stream.tell())),
+          std::pair("length", std::to_string(bytes->size()))}) {
+      onnx::StringStringEntryProto &entry = *tensor.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+    stream << *bytes;
+  }
+  for (onnx::NodeProto &node : *graph.mutable_node())
+    for (onnx::AttributeProto &attribute : *node.mutable_attribute())
+      if (attribute.has_g())
+        moveData(*attribute.mutable_g(), location, stream);
+}
+
+Error Graph::write(StringRef path, size_t maxBytes) {
+  auto writeModel = [&](raw_ostream &stream) -> Error {
+    if (model->ByteSizeLong() > INT32_MAX)
+      return makeError("the graph alone is over ONNX's limit of 2 GB");
+    stream << model->SerializeAsString();
+    return Error::success();
+  };
+  if (model->ByteSizeLong() <= maxBytes)
+    return writeFile(path, writeModel);
+  if (path == "-")
+    return makeError("a model of over 2 GB needs a second file for its "
+                     "weights, so it cannot go to standard output");
+  std::string dataPath = (path + ".data").str();
+  std::string location = sys::path::filename(dataPath).str();
+  PendingFile data;
+  if (Error error = data.redirect(dataPath))
+    return error;
+  if (Error error = writeFile(dataPath, [&](raw_ostream &stream) {
+        moveData(*model->mutable_graph(), location, stream);
+        return Error::success();
+      }))
+    return error;
+  if (Error error = writeFile(path, writeModel))
+    return error;
+  return data.commit();
 }
 
 } // namespace qopt::onnx_export

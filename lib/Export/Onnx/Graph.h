@@ -45,6 +45,9 @@ public:
 
   Name add(llvm::StringRef type, llvm::ArrayRef<Name> inputs,
            llvm::ArrayRef<NodeAttribute> attributes = {});
+  /// The same for one of ONNX Runtime's own operators.
+  Name addFromMicrosoft(llvm::StringRef type, llvm::ArrayRef<Name> inputs,
+                        llvm::ArrayRef<NodeAttribute> attributes);
   /// Gives the node that was added last another output.
   Name addOutput();
   Name cast(const Name &input, ElementType type) {
@@ -52,6 +55,8 @@ public:
   }
 
   Name constant(const Tensor &contents, llvm::StringRef role = "constant");
+  /// A constant that the graph of any branch or loop may read too.
+  Name sharedConstant(const Tensor &contents, llvm::StringRef role);
   Name scalar(double value, ElementType type = ElementType::F32);
   /// A list of int64.
   Name integers(llvm::ArrayRef<int64_t> values);
@@ -77,7 +82,8 @@ public:
 
   /// Makes `tensors` the outputs. Nothing may be added afterwards.
   void finish(llvm::ArrayRef<Name> tensors);
-  llvm::Error write(llvm::raw_ostream &stream) const;
+  /// A model of over `maxBytes` keeps its weights in `path` with ".data" added.
+  llvm::Error write(llvm::StringRef path, size_t maxBytes = INT32_MAX);
 
 private:
   Name makeUnique(const llvm::Twine &wish);

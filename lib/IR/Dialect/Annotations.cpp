@@ -2,6 +2,7 @@
 
 #include "Base/Support/InputFile.h"
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/State.h"
 #include "IR/Dialect/Types.h"
 
 #include "IR/Dialect/Constants.h"
@@ -211,8 +212,12 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isListOfStrings(value), "a list of strings");
   if (key == attr::seen)
     return expect(isa<DictionaryAttr>(value), "a dictionary");
-  if (key == attr::chain || key == attr::lastUse)
+  if (key == attr::chain || key == attr::lastUse || key == attr::appends)
     return expect(isa<IntegerAttr>(value), "an integer");
+  if (key == attr::state)
+    return expect(describesStates(op, value),
+                  "on a function, with a first size for each axis of its "
+                  "last inputs");
   if (key == attr::kernel)
     return expect(isa<KernelAttr>(value), "a #qopt.kernel");
   if (key == attr::packed)

@@ -12,8 +12,11 @@ generate(Ops Ops.td op)
 qopt_add_library(Dialect MLIR
   SOURCES
     Annotations.cpp
+    AttentionOps.cpp
     Attributes.cpp
     AxisNames.cpp
+    BlockOps.cpp
+    Blocks.cpp
     Codes.cpp
     ComputeOps.cpp
     Constants.cpp
@@ -34,6 +37,7 @@ qopt_add_library(Dialect MLIR
     Shapes.cpp
     SizeRule.cpp
     SpelledFunctions.cpp
+    State.cpp
     TrainingOps.cpp
     Types.cpp
   LINKS QoptInterfaces QoptNumerics QoptRuntime QoptSupport)

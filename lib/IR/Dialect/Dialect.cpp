@@ -1,5 +1,6 @@
 #include "Base/Support/InputFile.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Blocks.h"
 #include "IR/Dialect/Types.h"
 
 #include "IR/Dialect/Shapes.h"
@@ -61,7 +62,7 @@ static void printExactFloats(OpAsmPrinter &printer, Operation *,
 
 namespace {
 
-/// Types with a scale for each channel are long, so they print once, by alias.
+/// What has many scales is long, so it prints once, by alias.
 struct AsmInterface : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
@@ -69,6 +70,13 @@ struct AsmInterface : OpAsmDialectInterface {
     if (!isa<quant::UniformQuantizedPerAxisType>(type) || !isCodeType(type))
       return AliasResult::NoAlias;
     name << "per_channel";
+    return AliasResult::OverridableAlias;
+  }
+
+  AliasResult getAlias(Attribute attribute, raw_ostream &name) const override {
+    if (!isa<BlocksAttr>(attribute))
+      return AliasResult::NoAlias;
+    name << "blocks";
     return AliasResult::OverridableAlias;
   }
 };
@@ -94,6 +102,27 @@ struct BytecodeInterface : BytecodeDialectInterface {
       return nullptr;
     }
     return std::make_unique<DialectVersion>();
+  }
+
+  /// Other attributes are short, and are stored as their text.
+  static constexpr uint64_t blocksTag = 0;
+
+  LogicalResult writeAttribute(Attribute attribute,
+                               DialectBytecodeWriter &writer) const override {
+    auto weights = dyn_cast<BlocksAttr>(attribute);
+    if (!weights)
+      return failure();
+    writer.writeVarInt(blocksTag);
+    writeBlocks(weights, writer);
+    return success();
+  }
+
+  Attribute readAttribute(DialectBytecodeReader &reader) const override {
+    uint64_t tag = 0;
+    if (succeeded(reader.readVarInt(tag)) && tag == blocksTag)
+      return readBlocks(reader);
+    reader.emitError("unknown qopt attribute");
+    return {};
   }
 };
 

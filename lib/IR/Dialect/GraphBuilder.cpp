@@ -136,6 +136,36 @@ Value GraphBuilder::rmsNorm(Value input, float epsilon, bool divides) {
                            divides ? builder.getUnitAttr() : UnitAttr());
 }
 
+Value GraphBuilder::roundRows(Value input) {
+  return create<RoundRowsOp>(builder.getF32Type(), input);
+}
+
+Value GraphBuilder::blockMatmul(Value input, BlocksAttr weights,
+                                bool isInFloat) {
+  int64_t depth = input && getRank(input) > 0 ? getShape(input).back() : 0;
+  if (depth > 0 && depth < weights.getDepth()) {
+    Shape padding(2 * getRank(input));
+    padding.back() = weights.getDepth() - depth;
+    input = pad(input, padding);
+  }
+  return create<BlockMatMulOp>(builder.getF32Type(), input, ValueRange(),
+                               weights, isInFloat);
+}
+
+Value GraphBuilder::blockGather(Value indices, BlocksAttr table,
+                                int64_t width) {
+  Value rows = create<BlockGatherOp>(builder.getF32Type(), indices, table);
+  if (!rows || width == table.getDepth())
+    return rows;
+  return slice(rows, getRank(rows) - 1, builder.getIndexAttr(0),
+               builder.getIndexAttr(width));
+}
+
+Value GraphBuilder::attention(ArrayRef<Value> operands,
+                              ArrayRef<NamedAttribute> attributes) {
+  return create<AttentionOp>(builder.getF32Type(), operands, attributes);
+}
+
 Value GraphBuilder::reshape(Value input, ArrayRef<Size> sizes) {
   auto [known, symbolic] = decomposeMixedValues(sizes);
   return create<ReshapeOp>(elementOf(input, builder), input, symbolic, known);

@@ -51,6 +51,14 @@ public:
   }
   Value layerNorm(Value input, float epsilon);
   Value rmsNorm(Value input, float epsilon, bool divides);
+  Value roundRows(Value input);
+  /// Pads the input's rows with zeros to the length of the weights'.
+  Value blockMatmul(Value input, BlocksAttr weights, bool isInFloat = false);
+  /// Keeps the first `width` elements of each row.
+  Value blockGather(Value indices, BlocksAttr table, int64_t width);
+  /// `attributes` are those of `qopt.attention`.
+  Value attention(llvm::ArrayRef<Value> operands,
+                  llvm::ArrayRef<mlir::NamedAttribute> attributes);
 
   Value reshape(Value input, llvm::ArrayRef<Size> sizes);
   Value reshape(Value input, llvm::ArrayRef<int64_t> sizes);

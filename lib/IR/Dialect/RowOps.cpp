@@ -1,5 +1,6 @@
 // How simpler ops spell each op of RowOps.td.
 
+#include "Base/Numerics/BlockMatrix.h"
 #include "Base/Support/Limits.h"
 #include "IR/Dialect/GraphBuilder.h"
 
@@ -73,6 +74,19 @@ Value RmsNormOp::decompose(GraphBuilder &graph) {
   if (getDivide())
     return graph.elementwise(Div, {x, root});
   return graph.elementwise(Mul, {x, reciprocal(graph, root)});
+}
+
+Value RoundRowsOp::decompose(GraphBuilder &graph) {
+  Value x = getInput(), zero = graph.scalar(0);
+  Value magnitude = graph.elementwise(
+      Max, {combineRows(graph, Combiner::Max, graph.elementwise(Abs, x)),
+            graph.scalar(leastBlockMagnitude)});
+  Value gain =
+      graph.elementwise(Div, {graph.scalar(topActivationCode), magnitude});
+  Value codes = graph.elementwise(Round, graph.elementwise(Mul, {x, gain}));
+  Value scale =
+      graph.elementwise(Mul, {magnitude, graph.scalar(1 / topActivationCode)});
+  return graph.elementwise(Fma, {codes, scale, zero});
 }
 
 } // namespace qopt

@@ -1,4 +1,4 @@
 qopt_add_library(Interpreter MLIR
-  SOURCES Compute.cpp Interpreter.cpp Loop.cpp Movement.cpp Ordered.cpp
-    Scalar.cpp Training.cpp
+  SOURCES Attention.cpp Blocks.cpp Compute.cpp Interpreter.cpp Loop.cpp
+    Movement.cpp Ordered.cpp Scalar.cpp Training.cpp
   LINKS QoptDialect)

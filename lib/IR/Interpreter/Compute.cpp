@@ -323,15 +323,17 @@ static Tensor mapRows(const Tensor &input, Update update) {
   return result;
 }
 
+void applySoftmax(MutableArrayRef<Scalar> row) {
+  float largest = combineRow(Combiner::Max, row);
+  for (Scalar &x : row)
+    x.real = elementary::exp(x.real - largest);
+  float reciprocal = 1 / combineRow(Combiner::Sum, row);
+  for (Scalar &x : row)
+    x.real *= reciprocal;
+}
+
 Tensor evaluate(SoftmaxOp op, const Frame &frame) {
-  return mapRows(frame[op.getInput()], [](std::vector<Scalar> &row) {
-    float largest = combineRow(Combiner::Max, row);
-    for (Scalar &x : row)
-      x.real = elementary::exp(x.real - largest);
-    float reciprocal = 1 / combineRow(Combiner::Sum, row);
-    for (Scalar &x : row)
-      x.real *= reciprocal;
-  });
+  return mapRows(frame[op.getInput()], applySoftmax);
 }
 
 Tensor evaluate(HardmaxOp op, const Frame &frame) {

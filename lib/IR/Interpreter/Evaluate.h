@@ -98,8 +98,13 @@ Tensor evaluate(SoftmaxOp op, const Frame &frame);
 Tensor evaluate(HardmaxOp op, const Frame &frame);
 Tensor evaluate(LayerNormOp op, const Frame &frame);
 Tensor evaluate(RmsNormOp op, const Frame &frame);
+Tensor evaluate(AttentionOp op, const Frame &frame);
 Tensor evaluate(QuantizeOp op, const Frame &frame);
 Tensor evaluate(DequantizeOp op, const Frame &frame);
+
+Tensor evaluate(BlockMatMulOp op, const Frame &frame);
+llvm::Expected<Tensor> evaluate(BlockGatherOp op, const Frame &frame);
+Tensor evaluate(RoundRowsOp op, const Frame &frame);
 
 /// For ops that keep the bytes as they are.
 Tensor evaluateCopy(mlir::Operation *op, const Frame &frame);

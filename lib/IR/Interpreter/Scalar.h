@@ -26,6 +26,8 @@ int64_t convertToInteger(double value, ElementType type);
 /// The element that the op pads with.
 Scalar getFiller(PadOp op);
 
+void applySoftmax(llvm::MutableArrayRef<Scalar> row);
+
 /// One elementwise function, with its types resolved.
 struct ScalarFunction {
   ScalarFunction(Function function, ElementType type)

@@ -3,5 +3,5 @@ qopt_tablegen(qopt/Transforms/Passes.h.inc
   -gen-pass-decls -name Qopt)
 
 qopt_add_library(Rewrite MLIR
-  SOURCES ControlFlow.cpp FakeQuant.cpp SymbolicShapes.cpp
+  SOURCES ControlFlow.cpp FakeQuant.cpp Streaming.cpp SymbolicShapes.cpp
   LINKS QoptAnalysis QoptInterpreter)

@@ -1,5 +1,6 @@
 // The parts of a transformer that newer opsets write as one node.
 
+#include "Import/Onnx/Heads.h"
 #include "Import/Onnx/Operators.h"
 
 #include <cmath>
@@ -8,10 +9,7 @@ using namespace mlir;
 
 namespace qopt::onnx_import {
 
-/// Brings `[batch, length, heads * width]` to `[batch, heads, length, width]`,
-/// unless `x` has that form already.
-static Value splitHeads(Node &node, Value x, StringRef headsAttribute) {
-  int64_t heads = node.getInt(headsAttribute, 0);
+Value splitHeads(Node &node, Value x, int64_t heads, StringRef headsAttribute) {
   if (isFloatTensor(x) && getRank(x) == 4)
     return x;
   if (!isFloatTensor(x) || getRank(x) != 3 || heads < 1)
@@ -22,6 +20,10 @@ static Value splitHeads(Node &node, Value x, StringRef headsAttribute) {
   Size count = node.math.number(heads);
   Size width = node.math.div(sizes[2], count);
   return node.moveAxis(node.view(x, {sizes[0], sizes[1], count, width}), 2, 1);
+}
+
+static Value splitHeads(Node &node, Value x, StringRef headsAttribute) {
+  return splitHeads(node, x, node.getInt(headsAttribute, 0), headsAttribute);
 }
 
 /// Gives a result the form of the first input.
@@ -150,23 +152,17 @@ static Value getRotation(Node &node, size_t number) {
   return node.unsqueeze(table, 1);
 }
 
-static Value importRotaryEmbedding(Node &node) {
-  Value x = splitHeads(node, node.input(0), "num_heads");
+/// Turns the first `pairs` pairs of each head.
+static Value rotate(Node &node, Value x, Value cos, Value sin, Size pairs,
+                    bool interleaves) {
   if (!x)
     return {};
   SizeBuilder &math = node.math;
   Size width = node.getSize(x, 3);
-  int64_t asked = node.getInt("rotary_embedding_dim", 0);
-  Size pairs =
-      math.div(asked == 0 ? width : math.number(asked), math.number(2));
-  bool interleaves = node.getFlag("interleaved");
   int64_t stride = interleaves ? 2 : 1;
   Value real = node.slice(x, 3, math.number(0), pairs, stride);
   Value imaginary =
       node.slice(x, 3, interleaves ? math.number(1) : pairs, pairs, stride);
-
-  Value cos = getRotation(node, 1);
-  Value sin = getRotation(node, 2);
   SmallVector<Value> parts = {
       node.sub(node.mul(real, cos), node.mul(imaginary, sin)),
       node.add(node.mul(real, sin), node.mul(imaginary, cos))};
@@ -177,7 +173,53 @@ static Value importRotaryEmbedding(Node &node) {
         3)};
   if (Size rotated = math.mul(pairs, math.number(2)); rotated != width)
     parts.push_back(node.slice(x, 3, rotated, math.sub(width, rotated)));
-  return joinHeads(node, parts.size() == 1 ? parts[0] : node.concat(parts, 3));
+  return parts.size() == 1 ? parts[0] : node.concat(parts, 3);
+}
+
+static Value importRotaryEmbedding(Node &node) {
+  Value x = splitHeads(node, node.input(0), "num_heads");
+  if (!x)
+    return {};
+  SizeBuilder &math = node.math;
+  int64_t asked = node.getInt("rotary_embedding_dim", 0);
+  Size pairs = math.div(asked == 0 ? node.getSize(x, 3) : math.number(asked),
+                        math.number(2));
+  Value cos = getRotation(node, 1);
+  Value sin = getRotation(node, 2);
+  return joinHeads(
+      node, rotate(node, x, cos, sin, pairs, node.getFlag("interleaved")));
+}
+
+Value rotateByTables(Node &node, Value x, Value positions, size_t tables,
+                     bool interleaves) {
+  Value cos = node.input(tables), sin = node.input(tables + 1);
+  if (!cos || !sin || getRank(cos) != 2 || getRank(sin) != 2 || !positions ||
+      getRank(positions) != 2)
+    return node.fail("needs matrices of cosines, of sines and of positions");
+  Size pairs = node.getSize(cos, 1);
+  cos = node.unsqueeze(node.gather(cos, positions, 0), 1);
+  sin = node.unsqueeze(node.gather(sin, positions, 0), 1);
+  return rotate(node, x, cos, sin, pairs, interleaves);
+}
+
+static Value importRotaryByTables(Node &node) {
+  // ONNX Runtime never reads it.
+  node.ignore("scale");
+  // The tables tell how much is turned.
+  node.ignore("rotary_embedding_dim");
+  Value x = node.input(0), positions = node.input(1);
+  if (node.getFlag("is_packed_batching") || !node.requireFloats(2, 2))
+    return node.fail("packed batches are not supported");
+  int64_t heads = node.getInt("num_heads", 0),
+          pairs = getShape(node.input(2))[1];
+  if (heads == 0 && getRank(x) == 3 && pairs > 0)
+    heads = getShape(x)[2] / (2 * pairs);
+  x = splitHeads(node, x, heads, "num_heads");
+  if (x && getRank(positions) < 2)
+    positions = node.add(node.unsqueeze(node.positions(node.getSize(x, 2)), 0),
+                         positions);
+  return joinHeads(node, rotateByTables(node, x, positions, /*tables=*/2,
+                                        node.getFlag("interleaved")));
 }
 
 ArrayRef<Operator> getAttentionOperators() {
@@ -187,7 +229,15 @@ ArrayRef<Operator> getAttentionOperators() {
        {3, 7},
        importAttention,
        "A mask that is shorter than the keys needs static lengths."},
-      {"RotaryEmbedding", 23, {3, 4}, importRotaryEmbedding}};
+      {"RotaryEmbedding", 23, {3, 4}, importRotaryEmbedding},
+      {"com.microsoft.GroupQueryAttention",
+       0,
+       {1, 17},
+       onFloats<importGroupQueryAttention>,
+       "A float cache that grows with each run, not one of a fixed size. The "
+       "sequences of a batch have one length once there is a past. No head "
+       "sinks or smooth softmax."},
+      {"com.microsoft.RotaryEmbedding", 0, {4}, importRotaryByTables}};
   return operators;
 }
 

@@ -8,16 +8,18 @@ qopt_add_library(Onnx MLIR
     ArithmeticOps.cpp
     AttentionOps.cpp
     BitOps.cpp
+    BlockOps.cpp
     ContractionOps.cpp
     Contractions.cpp
-    ControlFlowOps.cpp
     ControlFlow.cpp
+    ControlFlowOps.cpp
     Cut.cpp
     Einsum.cpp
     ExpressionBuilder.cpp
     Functions.cpp
     FusedOps.cpp
     GraphImporter.cpp
+    GroupQueryAttention.cpp
     Import.cpp
     Indexing.cpp
     IndexingOps.cpp

@@ -224,7 +224,11 @@ private:
       constant = builder.clone(**found->second)->getResult(0);
     } else {
       onnx::TensorProto *initializer = initializers.lookup(name);
-      Expected<Tensor> contents = readTensor(*initializer, model.path);
+      bool isNarrow = isFourBit(initializer->data_type());
+      if (isNarrow)
+        model.fourBitNames.insert(name);
+      Expected<Tensor> contents =
+          (isNarrow ? readFourBitTensor : readTensor)(*initializer, model.path);
       if (!contents)
         return within("initializer", name, contents.takeError());
       release(*initializer);

@@ -25,6 +25,12 @@ Node::Node(const ExpressionBuilder &builder, const onnx::NodeProto &proto,
 
 StringRef Node::getName() const { return getNodeName(proto); }
 
+bool Node::isFourBit(size_t number) {
+  takesFourBits = true;
+  return std::cmp_less(number, proto.input_size()) &&
+         model.fourBitNames.contains(proto.input(static_cast<int>(number)));
+}
+
 bool Node::requireRank(size_t number, int64_t rank) {
   if (getRank(input(number)) >= rank)
     return true;
@@ -216,6 +222,10 @@ Value Node::getTensor(StringRef name) {
 }
 
 void Node::refuseOtherAttributes() {
+  for (const std::string &name : proto.input())
+    if (!takesFourBits && model.fourBitNames.contains(name))
+      fail("'{0}' has 4 bits, which only weights that are dequantized may have",
+           name);
   for (const AttributeProto &attribute : proto.attribute())
     if (!asked.contains(attribute.name()))
       fail("the attribute '{0}' is not supported", attribute.name());

@@ -25,6 +25,8 @@ struct ModelInfo {
       const onnx::GraphProto &, llvm::ArrayRef<mlir::Value> inputs)>
       importSubgraph;
   mutable llvm::StringMap<int64_t> repeats;
+  /// The initializers of int4 or uint4, which were read as bytes.
+  llvm::StringSet<> fourBitNames;
   /// The number of the trip, for each loop around the node.
   mutable llvm::SmallVector<mlir::Value> trips;
 };
@@ -58,6 +60,9 @@ public:
     return number < inputs.size() ? inputs[number] : Value();
   }
   llvm::ArrayRef<Value> getInputs() const { return inputs; }
+  /// Whether the input holds 4-bit codes in its bytes. It is an error if one
+  /// does, and this is never asked.
+  bool isFourBit(size_t number);
   /// Reports an error unless the input has at least this rank.
   bool requireRank(size_t number, int64_t rank);
   /// Reports an error unless the input, if there is one, is floats of this
@@ -130,6 +135,7 @@ private:
   llvm::SmallVector<Value> outputs;
   llvm::StringSet<> asked;
   llvm::StringRef attributePrefix;
+  bool takesFourBits = false;
 };
 
 } // namespace qopt::onnx_import

@@ -24,6 +24,7 @@ static constexpr OperatorGroup groups[] = {
     {"Sampling at computed positions", getSamplingOperators},
     {"Signals", getSignalOperators},
     {"Quantization", getQuantizationOperators},
+    {"Block-wise weights", getBlockOperators},
     {"Fused by ONNX Runtime", getFusedOperators},
     {"Quantized by ONNX Runtime", getQLinearOperators}};
 

@@ -41,6 +41,7 @@ llvm::ArrayRef<Operator> getActivationOperators();
 llvm::ArrayRef<Operator> getArithmeticOperators();
 llvm::ArrayRef<Operator> getAttentionOperators();
 llvm::ArrayRef<Operator> getBitOperators();
+llvm::ArrayRef<Operator> getBlockOperators();
 llvm::ArrayRef<Operator> getContractionOperators();
 llvm::ArrayRef<Operator> getControlFlowOperators();
 llvm::ArrayRef<Operator> getFusedOperators();

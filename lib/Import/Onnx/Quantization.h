@@ -24,6 +24,11 @@ mlir::Value quantizeLinear(Node &node, mlir::Value x, mlir::Type integer,
 mlir::Value dequantizeLinear(Node &node, mlir::Value x,
                              const Parameters &parameters);
 
+/// The first input as a table of block-wise weights, all of whose rows are
+/// looked up. Null, with no error, unless it is a constant matrix that blocks
+/// can hold.
+mlir::Value dequantizeBlocks(Node &node, const Parameters &parameters);
+
 /// Dequantizes the input at `number`, whose scale and zero point follow it.
 mlir::Value dequantizeInput(Node &node, size_t number, int64_t axis);
 

@@ -151,7 +151,10 @@ static Value importQuantizeLinear(Node &node) {
 
 static Value importDequantizeLinear(Node &node) {
   requireFloat(node, "output_dtype");
-  return dequantizeLinear(node, node.input(0), readParameters(node));
+  Parameters parameters = readParameters(node);
+  if (Value matrix = dequantizeBlocks(node, parameters))
+    return matrix;
+  return dequantizeLinear(node, node.input(0), parameters);
 }
 
 Parameters findParameters(Node &node, Value x) {
@@ -303,7 +306,13 @@ ArrayRef<Operator> getQuantizationOperators() {
   static constexpr StringLiteral standard = "Read as the standard operator.";
   static constexpr Operator operators[] = {
       {"ConvInteger", 10, {2, 4}, importConvInteger, integer},
-      {"DequantizeLinear", 10, {2, 3}, importDequantizeLinear, conversion},
+      {"DequantizeLinear",
+       10,
+       {2, 3},
+       importDequantizeLinear,
+       "A constant matrix in blocks of a multiple of 16, which may be int4 or "
+       "uint4, keeps its codes for `MatMul`, `Gemm` and `Gather`. Otherwise as "
+       "`QuantizeLinear`."},
       {"DynamicQuantizeLinear", 11, {1}, onFloats<importDynamicQuantizeLinear>},
       {"MatMulInteger", 10, {2, 4}, importMatMulInteger, integer},
       {"QLinearConv", 10, {8, 9}, importQLinearConv, fusable},

@@ -203,14 +203,46 @@ static Expected<Tensor> readData(const onnx::TensorProto &proto,
   return readList<char>(proto.int32_data(), "values", type, shape);
 }
 
-Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
-  Expected<ElementType> type = convertElementType(proto.data_type());
-  if (!type)
-    return type.takeError();
+static Expected<Shape> readShape(const onnx::TensorProto &proto) {
   Shape shape(proto.dims().begin(), proto.dims().end());
   if (is_contained(shape, anySize))
     return makeError("a size of {0} is negative", anySize);
   if (Error error = checkShape(shape))
+    return error;
+  return shape;
+}
+
+// The system's schema may be older than these.
+static constexpr int64_t uint4Type = 21, int4Type = 22;
+
+bool isFourBit(int64_t dataType) {
+  return dataType == uint4Type || dataType == int4Type;
+}
+
+Expected<Tensor> readFourBitTensor(const onnx::TensorProto &proto,
+                                   StringRef model) {
+  Expected<Shape> shape = readShape(proto);
+  if (!shape)
+    return shape.takeError();
+  Expected<Tensor> pairs =
+      readData(proto, model, ElementType::U8, (countElements(*shape) + 1) / 2);
+  if (!pairs)
+    return pairs;
+  bool isSigned = proto.data_type() == int4Type;
+  Tensor tensor(isSigned ? ElementType::I8 : ElementType::U8, *shape);
+  for (auto [i, byte] : enumerate(tensor.getBytes())) {
+    int bits = (pairs->getValues<uint8_t>()[i / 2] >> (i % 2 * 4)) & 15;
+    byte = static_cast<char>(isSigned ? SignExtend32<4>(bits) : bits);
+  }
+  return tensor;
+}
+
+Expected<Tensor> readTensor(const onnx::TensorProto &proto, StringRef model) {
+  Expected<ElementType> type = convertElementType(proto.data_type());
+  if (!type)
+    return type.takeError();
+  Shape shape;
+  if (Error error = readShape(proto).moveInto(shape))
     return error;
   bool isHalf = isHalfPrecision(proto.data_type());
   bool isDouble = proto.data_type() == onnx::TensorProto::DOUBLE;

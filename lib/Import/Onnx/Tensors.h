@@ -25,6 +25,11 @@ llvm::Expected<ElementType> convertElementType(int64_t dataType);
 llvm::Expected<Tensor> readTensor(const onnx::TensorProto &proto,
                                   llvm::StringRef model);
 
+bool isFourBit(int64_t dataType);
+/// Reads int4 or uint4, and gives each element a byte.
+llvm::Expected<Tensor> readFourBitTensor(const onnx::TensorProto &proto,
+                                         llvm::StringRef model);
+
 } // namespace qopt::onnx_import
 
 #endif // QOPT_IMPORT_ONNX_TENSORS_H

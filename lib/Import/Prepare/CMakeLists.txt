@@ -1,6 +1,7 @@
 qopt_add_library(Prepare MLIR
   SOURCES
     Affine.cpp
+    Blocks.cpp
     Clamps.cpp
     Constants.cpp
     Equivalents.cpp

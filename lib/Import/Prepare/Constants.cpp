@@ -18,7 +18,8 @@ struct FoldConstant : OpInterfaceRewritePattern<GraphOpInterface> {
                                 PatternRewriter &rewriter) const override {
     Value result = op->getResult(0);
     auto type = dyn_cast<RankedTensorType>(result.getType());
-    if (!type || !type.hasStaticShape() || isa<DequantizeOp, ObserveOp>(op))
+    if (!type || !type.hasStaticShape() ||
+        isa<DequantizeOp, ObserveOp, BlockGatherOp>(op))
       return rewriter.notifyMatchFailure(op, "must stay in the graph");
     int64_t stored = 0;
     for (Value operand : op->getOperands()) {

@@ -10,6 +10,10 @@ namespace qopt {
 /// Evaluates ops on constants. Quantized weights stay quantized.
 void populateConstantPatterns(mlir::RewritePatternSet &patterns);
 
+/// Has matmuls and gathers read block-wise weights that are dequantized for
+/// them.
+void populateBlockPatterns(mlir::RewritePatternSet &patterns);
+
 /// Moves transposes and reshapes down the graph, until they meet and cancel.
 void populateLayoutPatterns(mlir::RewritePatternSet &patterns);
 

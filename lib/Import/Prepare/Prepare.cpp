@@ -57,6 +57,7 @@ static LogicalResult prepareFunction(func::FuncOp function,
   for (Phase phase : phases) {
     RewritePatternSet patterns(function.getContext());
     populateAffinePatterns(patterns);
+    populateBlockPatterns(patterns);
     populateClampPatterns(patterns);
     populateConstantPatterns(patterns);
     populatePaddingPatterns(patterns);

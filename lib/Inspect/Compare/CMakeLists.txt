@@ -8,12 +8,17 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/Inspect/Compare/Page.inc
   CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 qopt_add_library(CompareMath
-  SOURCES GroupProbing.cpp Rounding.cpp Score.cpp Variation.cpp
+  SOURCES Divergence.cpp GroupProbing.cpp Rounding.cpp Score.cpp Variation.cpp
   LINKS QoptNumerics QoptSupport)
 
 qopt_add_library(Compare MLIR
   SOURCES
-    Attribution.cpp Compare.cpp
-    Expose.cpp Layers.cpp Measure.cpp Originals.cpp
-    Print.cpp Probes.cpp
+    Attribution.cpp
+    Compare.cpp
+    Expose.cpp
+    Layers.cpp
+    Measure.cpp
+    Originals.cpp
+    Print.cpp
+    Probes.cpp
   LINKS QoptCompareMath QoptJit QoptExplain)

@@ -1,10 +1,15 @@
 #include "Inspect/Compare/Compare.h"
 
+#include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 
 using namespace mlir;
 
 namespace qopt {
+
+static bool hasBlocks(ModuleOp module) {
+  return containsOp<BlockMatMulOp, BlockGatherOp>(module);
+}
 
 /// Runs both models on the data, and returns the samples that were kept.
 static FailureOr<std::vector<Sample>>
@@ -16,13 +21,22 @@ measure(ModuleOp floatModel, ModuleOp quantized,
   if (!codes)
     return failure();
   MLIRContext *context = floatModel.getContext();
+  result.outputs = floats->getSignature().outputs;
+  for (auto [number, port] : llvm::enumerate(result.outputs))
+    if (holdsLogits(port))
+      result.divergences[number] = {};
+  for (const StatePort &state : options.states)
+    result.carried.insert(state.output);
   // Tracing errors to layers can afford only a few samples.
-  Room room{size_t{32} << 20, 16};
+  Room room{size_t{32} << 20, hasBlocks(quantized) ? 1U : 16U};
   auto samples =
       collectSamples(context, *floats, options, room, [&](Sample &sample) {
-        return addToScore(context, *codes, sample, result.score);
+        return addToScore(context, *codes, sample, result.score,
+                          [&](ArrayRef<Tensor> found) {
+                            for (auto &[output, sum] : result.divergences)
+                              sum.add(sample.expected[output], found[output]);
+                          });
       });
-  result.outputs = floats->getSignature().outputs;
   if (failed(samples) || detail == Detail::Summary)
     return samples;
 
@@ -49,6 +63,10 @@ FailureOr<Comparison> compare(ModuleOp floatModel, ModuleOp quantized,
   if (quantized->hasAttr(attr::target)) {
     emitWarning(nowhere, "the layers of a fused model cannot be ranked; give "
                          "the model as it was before fusion");
+    return result;
+  }
+  if (hasBlocks(quantized)) {
+    emitRemark(nowhere, "layers with block-wise weights are not ranked");
     return result;
   }
   FailureOr<Attribution> attribution =

@@ -4,6 +4,7 @@
 #define QOPT_INSPECT_COMPARE_COMPARE_H
 
 #include "Inspect/Compare/Attribution.h"
+#include "Inspect/Compare/Divergence.h"
 #include "Inspect/Compare/Measure.h"
 
 namespace qopt {
@@ -11,6 +12,10 @@ namespace qopt {
 struct Comparison {
   llvm::SmallVector<Port, 2> outputs;
   Score score;
+  /// By the number of each output that holds logits.
+  std::map<size_t, Divergence> divergences;
+  /// The numbers of the outputs that are states, which are not listed.
+  llvm::DenseSet<size_t> carried;
   Attribution attribution;
 
   /// Only the page shows the rest.

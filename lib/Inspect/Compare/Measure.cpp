@@ -114,8 +114,9 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
         return port.type == ElementType::F32;
       }))
     return emitError(nowhere, "the model has no float output to compare");
+  Stream stream(floatEngine, options.states);
   std::unique_ptr<SampleReader> reader =
-      floatEngine.openSamples(options.data, options.photos);
+      stream.openSamples(options.data, options.photos);
   std::vector<int64_t> labels;
   if (!reader || fails(reader->checkNotEmpty()) ||
       fails(readLabels(options.labels, *reader).moveInto(labels)))
@@ -128,7 +129,7 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
   auto runNext = [&](int64_t) {
     Sample sample;
     if (fails(reader->next().moveInto(sample.inputs)) ||
-        failed(floatEngine.run(sample.inputs, sample.expected)) ||
+        failed(stream.run(sample.inputs, sample.expected)) ||
         fails(queue.label(sample)))
       return failure();
     if (isAllNan(sample.expected)) {
@@ -157,7 +158,8 @@ collectSamples(MLIRContext *context, Engine &floatEngine,
 }
 
 LogicalResult addToScore(MLIRContext *context, Engine &engine, Sample &sample,
-                         Score &score) {
+                         Score &score,
+                         function_ref<void(ArrayRef<Tensor>)> watchOutputs) {
   std::vector<Tensor> found;
   if (failed(engine.run(sample.inputs, found)))
     return failure();
@@ -177,6 +179,8 @@ LogicalResult addToScore(MLIRContext *context, Engine &engine, Sample &sample,
              << " in the float one";
   conformShapes(found, sample.expected);
   score.add(sample, found);
+  if (watchOutputs)
+    watchOutputs(found);
   return success();
 }
 

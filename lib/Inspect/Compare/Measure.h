@@ -3,7 +3,7 @@
 #ifndef QOPT_INSPECT_COMPARE_MEASURE_H
 #define QOPT_INSPECT_COMPARE_MEASURE_H
 
-#include "Compile/Jit/Engine.h"
+#include "Compile/Jit/Stream.h"
 #include "Inspect/Compare/Score.h"
 
 namespace qopt {
@@ -14,6 +14,8 @@ struct EvaluationOptions {
   /// Empty for none, or for those of class subfolders.
   std::string labels;
   ExecutableOptions engine;
+  /// The float model's runs give these to both models.
+  StatePorts states;
 };
 
 /// How much of the data is kept in memory.
@@ -31,8 +33,9 @@ mlir::FailureOr<std::vector<Sample>> collectSamples(
     llvm::function_ref<mlir::LogicalResult(Sample &)> visit = nullptr);
 
 /// Runs `sample` through a model that should give its expected outputs.
-mlir::LogicalResult addToScore(mlir::MLIRContext *context, Engine &engine,
-                               Sample &sample, Score &score);
+mlir::LogicalResult addToScore(
+    mlir::MLIRContext *context, Engine &engine, Sample &sample, Score &score,
+    llvm::function_ref<void(llvm::ArrayRef<Tensor>)> watchOutputs = nullptr);
 
 struct KernelTime {
   /// The source name; empty for a conversion of an input or output.

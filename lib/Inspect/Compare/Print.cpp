@@ -60,9 +60,13 @@ void printScore(const Comparison &comparison, llvm::raw_ostream &stream) {
   const Score &score = comparison.score;
   stream << "runs: " << score.getRuns() << '\n';
   for (auto [number, port] : llvm::enumerate(comparison.outputs))
-    if (port.type == ElementType::F32)
+    if (port.type == ElementType::F32 && !comparison.carried.contains(number))
       stream << "SQNR of '" << withoutControls(port.name)
              << "': " << formatSqnr(score.getSqnr(number)) << '\n';
+  for (const auto &[number, divergence] : comparison.divergences)
+    stream << llvm::formatv("KL divergence of '{0}': {1:F5}\n",
+                            withoutControls(comparison.outputs[number].name),
+                            divergence.getMean());
   if (std::optional<double> agreement = score.getAgreement())
     stream << llvm::formatv("top-1 agreement: {0:P2}\n", *agreement);
   if (score.getLabelled() == 0)
@@ -95,14 +99,24 @@ json::Value describeAccuracy(const Score &score) {
                       {"interval", json::Array{low, high}}};
 }
 
+json::Object describeOutput(const Comparison &comparison, size_t number) {
+  json::Object output{
+      {"name", toText(comparison.outputs[number].name)},
+      {"sqnr_db", finiteOrNull(comparison.score.getSqnr(number))}};
+  if (auto found = comparison.divergences.find(number);
+      found != comparison.divergences.end()) {
+    output["kl_divergence"] = finiteOrNull(found->second.getMean());
+    output["top1_agreement"] = found->second.getAgreement();
+  }
+  return output;
+}
+
 json::Object describeComparison(const Comparison &comparison) {
   const Score &score = comparison.score;
   json::Array outputs, layers;
   for (auto [number, port] : llvm::enumerate(comparison.outputs))
-    if (port.type == ElementType::F32)
-      outputs.push_back(
-          json::Object{{"name", toText(port.name)},
-                       {"sqnr_db", finiteOrNull(score.getSqnr(number))}});
+    if (port.type == ElementType::F32 && !comparison.carried.contains(number))
+      outputs.push_back(describeOutput(comparison, number));
   for (auto [layer, position, share, weightShare] :
        rankLayers(comparison.attribution))
     layers.push_back(json::Object{

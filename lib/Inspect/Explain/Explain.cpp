@@ -3,6 +3,7 @@
 #include "Compile/Fuse/Fuse.h"
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Blocks.h"
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Entry.h"
 #include "IR/Rewrite/RunPasses.h"
@@ -75,6 +76,11 @@ bool givesOneTensor(Operation *op) {
          isa<RankedTensorType>(op->getResult(0).getType());
 }
 
+bool isInFloat(Operation *op) {
+  auto matmul = dyn_cast<BlockMatMulOp>(op);
+  return matmul && matmul.getInFloat();
+}
+
 OpExplanation explainOp(Operation *op) {
   OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
   if (std::optional<int64_t> count = countForeignMultiplyAdds(op)) {
@@ -87,6 +93,13 @@ OpExplanation explainOp(Operation *op) {
   if (auto quantizable = dyn_cast<QuantizableOpInterface>(op)) {
     row.role = quantizable.getQuantRole();
     row.multiplyAdds = givesOneTensor(op) ? countMultiplyAdds(quantizable) : 1;
+  }
+  if (BlocksAttr weights = getBlocks(op)) {
+    row.role = isa<BlockMatMulOp>(op) ? Role::Contraction : Role::Movement;
+    row.ruleReason = llvm::formatv("{0}-bit weights in blocks of {1}",
+                                   weights.getBits(), weights.getBlockSize());
+    if (isInFloat(op))
+      row.floatReason = "the model asks for float activations";
   }
   row.computesReals = row.role == Role::Contraction ||
                       isFloatTensor(op->getResult(0)) ||
@@ -151,6 +164,8 @@ bool needsRow(Operation *op, const ConstantValues &constants) {
 }
 
 bool readsCodes(Operation *op) {
+  if (getBlocks(op))
+    return !isInFloat(op);
   return isa<MapOp, ElementwiseOp>(op)
              ? llvm::any_of(op->getOperands(), holdsCodes)
              : op->getNumOperands() > 0 && holdsCodes(op->getOperand(0));
@@ -249,7 +264,11 @@ FailureOr<Explanation> explain(ModuleOp original) {
 
 int64_t countWeightBytes(ModuleOp module) {
   int64_t bytes = 0;
+  DenseSet<Attribute> counted;
   module.walk([&](Operation *op) {
+    if (BlocksAttr weights = getBlocks(op);
+        weights && counted.insert(weights).second)
+      bytes += countBytes(weights);
     Value value = op->getNumResults() == 1 ? op->getResult(0) : Value();
     if (!value || !isa<RankedTensorType>(value.getType()) || !isConstant(value))
       return;

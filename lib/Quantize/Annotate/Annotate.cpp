@@ -58,6 +58,10 @@ LogicalResult annotate(ModuleOp module, const Recipe &recipe) {
   if (module->hasAttr(attr::target) || !module.getOps<ObserverOp>().empty())
     return emitError(module.getLoc(), "cannot annotate a model that is "
                                       "already observed or fused");
+  if (recipe.usesBlocks())
+    return emitError(module.getLoc(),
+                     "block-wise weights and a rounded cache have no "
+                     "observers; use 'qopt quantize' or --qopt-quantize");
   for (const RecipePattern &pattern : recipe.patterns)
     if (failed(addFusionPattern(module, pattern.name, pattern.elements)))
       return failure();

@@ -80,7 +80,8 @@ private:
   bool computesFloats(Operation *op) const {
     return op->getNumResults() == 1 && isFloatTensor(op->getResult(0)) &&
            !constants.contains(op->getResult(0)) &&
-           !isa<DequantizeOp, ControlFlowOpInterface>(op);
+           !isa<DequantizeOp, ControlFlowOpInterface, BlockMatMulOp,
+                BlockGatherOp>(op);
   }
 
   bool isAvailableAsInteger(Value value, bool acceptsArguments) const {

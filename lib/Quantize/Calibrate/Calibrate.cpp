@@ -224,16 +224,11 @@ private:
     bool saves = !path.empty() && session.ranks.isRoot();
     if (saves && failed(check(checkWritable(path))))
       return failure();
-    PhotoOptions photos{options.preset,
-                        options.resize,
-                        options.crop,
-                        {options.mean.begin(), options.mean.end()},
-                        {options.deviation.begin(), options.deviation.end()}};
-    FailureOr<StatisticsTable> table =
-        collectStatistics(module, observations,
-                          {options.data, options.threads, !path.empty(), photos,
-                           chosen, samples, session.watchRun},
-                          session.ranks);
+    FailureOr<StatisticsTable> table = collectStatistics(
+        module, observations,
+        {options.data, options.threads, !path.empty(), getPhotoOptions(options),
+         chosen, samples, session.watchRun, session.states},
+        session.ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)))
       return failure();
@@ -296,6 +291,14 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
 };
 
 } // namespace
+
+PhotoOptions getPhotoOptions(const CalibratePassOptions &options) {
+  return {options.preset,
+          options.resize,
+          options.crop,
+          {options.mean.begin(), options.mean.end()},
+          {options.deviation.begin(), options.deviation.end()}};
+}
 
 LogicalResult calibrate(ModuleOp module, const CalibratePassOptions &options,
                         CalibrationSession &session) {

@@ -17,7 +17,11 @@ struct CalibrationSession {
   /// The first calibration leaves them here. Later ones read the data only if
   /// they observe another value.
   std::optional<StatisticsTable> statistics;
+  /// What each run hands to the next, in place of data.
+  StatePorts states;
 };
+
+PhotoOptions getPhotoOptions(const CalibratePassOptions &options);
 
 /// `--qopt-calibrate`, up to the refinements.
 mlir::LogicalResult calibrate(mlir::ModuleOp module,

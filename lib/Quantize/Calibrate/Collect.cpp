@@ -1,5 +1,5 @@
-#include "Compile/Jit/Engine.h"
 #include "Compile/Jit/Progress.h"
+#include "Compile/Jit/Stream.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Types.h"
@@ -123,26 +123,27 @@ private:
       profiler.observe(op.getObserver(), values, shape,
                        engine->getThreadPool());
     };
-    return options.samples ? runSamples(*engine, hooks)
-                           : runFiles(*engine, hooks);
+    Stream stream(*engine, options.states);
+    return options.samples ? runSamples(stream, hooks)
+                           : runFiles(stream, hooks);
   }
 
-  LogicalResult runSamples(Engine &engine, const RunHooks &hooks) {
+  LogicalResult runSamples(Stream &stream, const RunHooks &hooks) {
     assert(ranks.getSize() == 1 && "ranks share only files");
     const Samples &samples = *options.samples;
     if (failed(check(taps.start(samples.count))))
       return failure();
-    return runAll(engine, hooks, samples.count, samples.get);
+    return runAll(stream, hooks, samples.count, samples.get);
   }
 
-  LogicalResult runFiles(Engine &engine, const RunHooks &hooks) {
+  LogicalResult runFiles(Stream &stream, const RunHooks &hooks) {
     std::unique_ptr<SampleReader> samples =
-        engine.openSamples(options.data, options.photos);
+        stream.openSamples(options.data, options.photos);
     if (!samples || failed(check(samples->checkNotEmpty())) ||
         failed(check(taps.start(samples->getRunCount()))))
       return failure();
     samples->keepShare(ranks.getRank(), ranks.getSize());
-    return runAll(engine, hooks, samples->getRunCount(),
+    return runAll(stream, hooks, samples->getRunCount(),
                   [&](int64_t) -> FailureOr<std::vector<Tensor>> {
                     std::vector<Tensor> inputs;
                     if (failed(check(samples->next().moveInto(inputs))))
@@ -152,13 +153,13 @@ private:
   }
 
   LogicalResult
-  runAll(Engine &engine, const RunHooks &hooks, int64_t count,
+  runAll(Stream &stream, const RunHooks &hooks, int64_t count,
          function_ref<FailureOr<std::vector<Tensor>>(int64_t)> getInputs) {
     std::vector<Tensor> outputs;
     return runWithProgress(
         module->getContext(), "calibrating", count, [&](int64_t number) {
           FailureOr<std::vector<Tensor>> inputs = getInputs(number);
-          if (failed(inputs) || failed(engine.run(*inputs, outputs, hooks)))
+          if (failed(inputs) || failed(stream.run(*inputs, outputs, hooks)))
             return failure();
           if (options.watchRun)
             options.watchRun(*inputs, outputs);

@@ -5,6 +5,7 @@
 
 #include "Base/Data/PhotoOptions.h"
 #include "Base/Distributed/Communicator.h"
+#include "IR/Dialect/State.h"
 #include "Quantize/Calibrate/Profiles.h"
 #include "qopt/Calibration.h"
 #include "qopt/Numerics/Statistics.h"
@@ -63,6 +64,7 @@ struct CollectOptions {
   Refinements refinements;
   const Samples *samples = nullptr;
   RunWatcher watchRun;
+  StatePorts states;
 };
 
 /// Runs this rank's share of the data through the compiled model, and gives the

@@ -31,6 +31,9 @@ void SpecSettings::override(const SpecSettings &later) {
   update(scale, later.scale);
   update(dynamic, later.dynamic);
   update(zeroPoint, later.zeroPoint);
+  isBlockwise |= later.isBlockwise;
+  update(blockSize, later.blockSize);
+  update(bits, later.bits);
   if (later.location)
     location = later.location;
 }
@@ -121,6 +124,13 @@ SpecSettings Recipe::getActivations(Operation *op) const {
   return settings;
 }
 
+bool Recipe::usesBlocks() const {
+  return roundsCache || weights.isBlockwise ||
+         llvm::any_of(rules, [](const Rule &rule) {
+           return rule.settings.weights.isBlockwise;
+         });
+}
+
 std::string suggestNearest(StringRef word, ArrayRef<StringRef> candidates) {
   const StringRef *nearest =
       llvm::min_element(candidates, [&](StringRef lhs, StringRef rhs) {
@@ -133,7 +143,7 @@ std::string suggestNearest(StringRef word, ArrayRef<StringRef> candidates) {
 }
 
 void Recipe::warnOfIdleRules(Operation *root) const {
-  if (rules.empty())
+  if (rules.empty() || hasWarnedOfRules)
     return;
   SmallVector<Operation *> ops;
   root->walk([&](QuantizableOpInterface op) { ops.push_back(op); });

@@ -28,6 +28,10 @@ struct SpecSettings {
   std::optional<int32_t> zeroPoint;
   /// If not set, the graph decides.
   std::optional<bool> dynamic;
+  /// Weights with a scale for each block have these in place of all the above.
+  bool isBlockwise = false;
+  std::optional<int64_t> blockSize;
+  std::optional<int64_t> bits;
   /// For one scale a tensor, when no method is set.
   Method defaultMethod = Method::MinMax;
   /// Where the latest field was written; null if none was.
@@ -51,6 +55,9 @@ struct SpecSettings {
   mlir::Attribute makeSpec(mlir::MLIRContext *context,
                            int64_t channelAxis) const;
 };
+
+/// Fewer bits gain more from a smaller block.
+inline int64_t getDefaultBlockSize(int64_t bits) { return bits == 4 ? 32 : 64; }
 
 /// How a table that a gather reads is stored, if not as any other weight.
 enum class Rowwise { No, Int8, Int4 };
@@ -118,6 +125,9 @@ struct Recipe {
   /// The top level's fields for activations, and then the rules'.
   SpecSettings getActivations(mlir::Operation *op) const;
 
+  /// Whether it asks for block-wise weights anywhere, or for a rounded cache.
+  bool usesBlocks() const;
+
   /// Warns of each rule that matches no op under `root`.
   void warnOfIdleRules(mlir::Operation *root) const;
 
@@ -135,6 +145,8 @@ struct Recipe {
   std::vector<FlagChange> schedule;
   std::optional<bool> repair;
   std::optional<bool> reducesRange;
+  /// Whether keys and values are rounded to 8 bits as they enter a cache.
+  bool roundsCache = false;
 
   /// Whether the file's top level has these fields, apart from the defaults.
   bool statesActivationType = false;
@@ -144,6 +156,7 @@ struct Recipe {
   llvm::SmallVector<unsigned> untrustedInputs;
   /// Nor this: the layers whose input had rare, large values, by name.
   llvm::StringSet<> heavyTails;
+  bool hasWarnedOfRules = false;
 };
 
 /// Reads a recipe file, and reports a mistake with its line and column.

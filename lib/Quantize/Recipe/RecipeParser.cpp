@@ -1,5 +1,6 @@
 // The keys of a recipe, as docs/guides/recipe.md lists them.
 
+#include "Base/Numerics/BlockMatrix.h"
 #include "Base/Support/InputFile.h"
 #include "IR/Analysis/PatternTable.h"
 #include "IR/Dialect/Codes.h"
@@ -50,18 +51,40 @@ private:
         [&](int number) { return name(static_cast<Enum>(number)); });
   }
 
+  LogicalResult checkSpec(const SpecSettings &written, bool isWeight) {
+    auto refuse = [&] { return emitError(written.location); };
+    if (!isWeight)
+      return written.isBlockwise
+                 ? refuse() << "only weights can have blocks or 4 bits"
+                 : success();
+    if (isWide(written.type))
+      return refuse()
+             << "only activations can have 16 bits; weights are u8 or i8";
+    if (written.dynamic)
+      return refuse() << "only activations can be dynamic";
+    if (!isBlockSize(written.blockSize.value_or(minBlockSize)))
+      return refuse() << "a block has 16, 32, 64, 128 or 256 weights";
+    if (written.isBlockwise &&
+        (written.statesStaticRange() || written.range || written.scheme ||
+         written.zeroPoint || written.type == CodeType::U8))
+      return refuse() << "block-wise weights take only a 'block', and a "
+                         "'type' of i4 or i8";
+    return success();
+  }
+
   Field specField(StringRef key, SpecSettings &spec) {
     return {
         key, [&, key](Node *node) {
           constexpr CodeType types[] = {CodeType::U8, CodeType::I8,
                                         CodeType::U16, CodeType::I16};
+          SmallVector<StringRef> typeNames =
+              llvm::map_to_vector(types, stringifyCodeType);
+          typeNames.push_back("i4");
           std::optional<size_t> type;
           SpecSettings written;
           written.location = locate(node);
           LogicalResult result = parseMapping(
-              node, {choice("type", type,
-                            llvm::map_to_vector(types, stringifyCodeType)),
-                     rangeField(written.range),
+              node, {choice("type", type, typeNames), rangeField(written.range),
                      choice("scheme", written.scheme,
                             namesUpTo(Scheme::Symmetric, stringifyScheme)),
                      choice("granularity", written.granularity,
@@ -72,19 +95,26 @@ private:
                      field("percentile", written.percentile),
                      field("scale", written.scale),
                      field("zero_point", written.zeroPoint),
-                     field("dynamic", written.dynamic)});
-          if (type)
+                     field("dynamic", written.dynamic),
+                     field("block", written.blockSize)});
+          if (type == std::size(types)) {
+            written.bits = 4;
+          } else if (type) {
             written.type = types[*type];
-          if (type && getBitWidth(*written.type) == 16 && key == "weights")
-            result =
-                emitError(written.location)
-                << "only activations can have 16 bits; weights are u8 or i8";
-          if (written.dynamic && key == "weights")
-            result = emitError(written.location)
-                     << "only activations can be dynamic";
+            written.bits = 8;
+          }
+          written.isBlockwise = written.blockSize || written.bits == 4;
           spec.override(written);
-          return result;
+          return failed(result) ? result : checkSpec(written, key == "weights");
         }};
+  }
+
+  LogicalResult parseCache(Node *node) {
+    std::optional<bool> isRounded;
+    LogicalResult result =
+        parseMapping(node, choice("type", isRounded, {"f32", "i8"}));
+    recipe.roundsCache = isRounded == true;
+    return result;
   }
 
   LogicalResult parseRule(Node *node) {
@@ -206,6 +236,7 @@ private:
          choice("effort", isHighEffort, {"normal", "high"}),
          specField("activations", activations),
          specField("weights", weights),
+         {"cache", std::bind_front(&RecipeParser::parseCache, this)},
          field("repair", recipe.repair),
          field("reduce_range", recipe.reducesRange),
          {"refine", std::bind_front(&RecipeParser::parseRefinements, this)},

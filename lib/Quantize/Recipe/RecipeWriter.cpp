@@ -92,6 +92,8 @@ struct Document {
         rules = readItems(entry.getValue());
       else if (key == "activations")
         activations = readEntries(entry.getValue());
+      else if (key == "weights")
+        weights = readEntries(entry.getValue());
       else
         others[key] = formatNode(entry.getValue());
     }
@@ -99,6 +101,7 @@ struct Document {
 
   Entries others;
   Entries activations;
+  Entries weights;
   std::vector<std::string> rules;
 };
 
@@ -123,6 +126,13 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
     document.others["effort"] = edit.effort;
   if (edit.reducesRange)
     document.others["reduce_range"] = "true";
+  if (!edit.weights.empty())
+    document.weights["type"] = edit.weights == "int4" ? "i4" : "i8";
+  if (edit.weights == "int8")
+    document.weights.try_emplace("block",
+                                 std::to_string(getDefaultBlockSize(8)));
+  if (!document.weights.empty())
+    document.others["weights"] = formatMapping(document.weights);
   document.others["repair"] = "false";
   if (!document.activations.empty())
     document.others["activations"] = formatMapping(document.activations);

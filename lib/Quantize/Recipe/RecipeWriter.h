@@ -19,6 +19,8 @@ struct RecipeEdit {
   bool reducesRange = false;
   /// Rules with a name, a kind, and a `precision` or a `float_result`.
   llvm::ArrayRef<Rule> rules;
+  /// As `--weights` has it.
+  std::string weights;
 };
 
 /// The text of one recipe that says what the valid recipe at `path`, if there

@@ -2,6 +2,7 @@
 
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Blocks.h"
 #include "IR/Dialect/Types.h"
 #include "Quantize/Refine/Refine.h"
 #include "qopt/Transforms/Passes.h"
@@ -152,7 +153,7 @@ public:
 private:
   /// Whether `op` was to read codes, and is not in the epilogue of a layer.
   bool standsAlone(Operation *op) const {
-    return getRole(op) && !op->hasAttr(attr::floatReason) &&
+    return getRole(op) && !op->hasAttr(attr::floatReason) && !getBlocks(op) &&
            isFloatTensor(op->getResult(0)) &&
            llvm::all_of(getDataOperands(op), [&](OpOperand *operand) {
              Operation *producer = operand->get().getDefiningOp();

@@ -91,10 +91,14 @@ Pointer Kernel::loadBuffer(int64_t slot, ElementType type) {
 }
 
 Pointer Kernel::addSideResult(Value tensor) {
+  return addSideResult(getExtents(tensor), getElementType(tensor));
+}
+
+Pointer Kernel::addSideResult(Extents own, Type type) {
   assert(inputs.empty() && "the inputs' slots would move");
   int64_t slot = FirstOtherSlot + std::ssize(sideResults);
-  sideResults.push_back(tensor);
-  return loadBuffer(slot, *getStorage(tensor.getType()));
+  sideResults.emplace_back(std::move(own), type);
+  return loadBuffer(slot, *getStorage(type));
 }
 
 Pointer Kernel::addInput(Value tensor) {
@@ -159,9 +163,9 @@ Value Kernel::finish(StringRef kind, const Extent &multiplyAdds) {
   SmallVector<Extents> shapes = {shape};
   SmallVector<Type> types = {
       RankedTensorType::get(getStaticSizes(shape), element)};
-  for (Value tensor : sideResults) {
-    shapes.push_back(getExtents(tensor));
-    types.push_back(getTensorType(tensor).clone(getStaticSizes(shapes.back())));
+  for (const auto &[own, type] : sideResults) {
+    shapes.push_back(own);
+    types.push_back(RankedTensorType::get(getStaticSizes(own), type));
   }
   Extent isSerial = totalCycles.isLess(minParallelCycles);
   OpBuilder graph(op);

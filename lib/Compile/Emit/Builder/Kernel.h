@@ -64,6 +64,10 @@ public:
   const Extents &getResultShape() const { return shape; }
   /// Another result, of the type of `tensor`. It comes before any input.
   Pointer addSideResult(Value tensor);
+  /// Working memory of a size that the stack may not hold. No thread at work
+  /// has the same `getFirstTask`, so that can number its part.
+  Pointer addSideResult(Extents own, mlir::Type type);
+  Index getFirstTask() { return {*this, function->getArgument(1)}; }
   Pointer addInput(Value tensor);
   Pointer addConstant(const Tensor &contents);
   Pointer addTable(llvm::ArrayRef<int32_t> entries);
@@ -95,7 +99,7 @@ private:
   mlir::Type element;
   mlir::OwningOpRef<mlir::func::FuncOp> function;
   Pointer result;
-  Values sideResults;
+  llvm::SmallVector<std::pair<Extents, mlir::Type>, 1> sideResults;
   Values inputs;
   Extents sizes;
   Extent tasks;

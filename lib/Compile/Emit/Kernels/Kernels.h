@@ -32,6 +32,11 @@ Value generate(KernelLibrary &library, ConcatOp op);
 Value generate(KernelLibrary &library, GatherOp op);
 Value generate(KernelLibrary &library, IotaOp op);
 
+Value generate(KernelLibrary &library, BlockMatMulOp op);
+Value generate(KernelLibrary &library, BlockGatherOp op);
+Value generate(KernelLibrary &library, AttentionOp op);
+Value generate(KernelLibrary &library, AppendOp op);
+
 Value generate(KernelLibrary &library, CumulativeOp op);
 Value generate(KernelLibrary &library, ScatterOp op);
 Value generate(KernelLibrary &library, TopKOp op);

@@ -117,25 +117,16 @@ Value generate(KernelLibrary &library, GatherOp op) {
   Extent count = multiply(tasks);
   kernel.addTasks(count, count * (length / 8 + 4), [&](const Index &task) {
     SmallVector<Index> at = kernel.delinearize(task, tasks);
-    Index index = kernel.loadIndex(indices + at[1]);
-    Value notTooLow = kernel.isLess(size * -1 - 1, index);
-    Value isValid =
-        kernel.emit<arith::AndIOp>(notTooLow, kernel.isLess(index, size));
-    kernel.branch(
-        isValid,
-        [&] {
-          Pointer row = table + (at[0] * size + index) * length;
-          Pointer from =
-              kernel.select(kernel.isLess(index, 0), row + size * length, row);
-          Pointer to = kernel.materialize(kernel.getResult() + task * length);
-          emitVectorLoop(
-              kernel, length, [&](const Index &offset, int64_t width) {
-                kernel.storeAlong(
-                    length, kernel.loadAlong(length, from + offset, width),
-                    to + offset);
-              });
-        },
-        [&] { kernel.reportFailure(); });
+    emitLookup(kernel, indices + at[1], size, [&](const Index &index) {
+      Pointer from =
+          kernel.materialize(table + (at[0] * size + index) * length);
+      Pointer to = kernel.materialize(kernel.getResult() + task * length);
+      emitVectorLoop(kernel, length, [&](const Index &offset, int64_t width) {
+        kernel.storeAlong(length,
+                          kernel.loadAlong(length, from + offset, width),
+                          to + offset);
+      });
+    });
   });
   return kernel.finish("gather");
 }

@@ -157,4 +157,16 @@ void emitExactVectorLoop(Kernel &kernel, const Index &length,
               [&](const Index &offset) { body(offset, 1); });
 }
 
+void emitLookup(Kernel &kernel, const Pointer &index, const Extent &size,
+                function_ref<void(Index)> body) {
+  Index given = kernel.loadIndex(index);
+  Value isNegative = kernel.isLess(given, 0);
+  Value fromEnd = kernel.materialize(given + size);
+  Index place(kernel, kernel.emit<arith::SelectOp>(isNegative, fromEnd,
+                                                   kernel.materialize(given)));
+  kernel.branch(
+      kernel.isWithin(place, size), [&] { body(place); },
+      [&] { kernel.reportFailure(); });
+}
+
 } // namespace qopt::codegen

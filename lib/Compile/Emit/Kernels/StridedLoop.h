@@ -40,6 +40,11 @@ void emitVectorLoop(Kernel &kernel, const Extent &length,
 void emitExactVectorLoop(Kernel &kernel, const Index &length,
                          llvm::function_ref<void(Index, int64_t)> body);
 
+/// Loads an index along an axis of `size`, and calls `body` with it counted
+/// from the front. One that is out of range makes the run fail.
+void emitLookup(Kernel &kernel, const Pointer &index, const Extent &size,
+                llvm::function_ref<void(Index)> body);
+
 } // namespace qopt::codegen
 
 #endif // QOPT_COMPILE_EMIT_KERNELS_STRIDEDLOOP_H
