@@ -9,6 +9,7 @@ from . import (
     chart,
     codec_speed,
     comparison,
+    decoders,
     environments,
     host,
     kinds,
@@ -55,16 +56,16 @@ def parse_arguments() -> argparse.Namespace:
     job.add_argument("--codecs", action="store_true", help="time the codecs against PyTorch")
     job.add_argument("--training", action="store_true", help="compare training with PyTorch's")
     job.add_argument("--layers", action="store_true", help="time single layers against a peer")
-    names = [*(MODELS | KINDS), *unedited.MODELS, *layers.TITLES]
+    names = [*(MODELS | KINDS), *unedited.MODELS, *decoders.NAMES, *layers.TITLES]
     parser.add_argument(
         "--model", action="append", choices=names, metavar="NAME", help="may be repeated"
     )
     parser.add_argument(
-        "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; no data: 3 or 5)"
+        "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; decoders: 5; no data: 3 or 5)"
     )
     parser.add_argument(
         "--only",
-        choices=[*comparison.PARTS, "ablation", "kinds", "symbolic", "unedited"],
+        choices=[*comparison.PARTS, "ablation", "decoders", "kinds", "symbolic", "unedited"],
         help="measure one thing",
     )
     parser.add_argument(
@@ -84,11 +85,13 @@ def parse_arguments() -> argparse.Namespace:
     skip.add_argument("--onnxruntime", action="store_true", help="leave out the other peers")
     options = parser.parse_args()
     names = list(unedited.MODELS if options.only == "unedited" else models_of(options.only))
+    if options.only == "decoders":
+        names = list(decoders.NAMES)
     if options.layers:
         names = list(layers.TITLES)
     if unfit := sorted(set(options.model or ()) - set(names)):
         parser.error(f"--model {unfit[0]} is not one of {', '.join(names)}")
-    if options.only in ("kinds", "unedited") and (options.skip_peers or not options.data):
+    if options.only in ("decoders", "kinds", "unedited") and (options.skip_peers or not options.data):
         parser.error(f"--only {options.only} needs a data folder and ONNX Runtime")
     if options.only == "symbolic" and not options.data:
         parser.error("--only symbolic needs a data folder")
@@ -196,6 +199,10 @@ def main() -> None:
             peers = environments.peers(folder)
             space = Workspace(KINDS["whisper"].model, options.data, folder, peers, None)
             unedited.report(qopt, space, options.data, folder, options.model or ())
+        elif options.only == "decoders":
+            print(f"{machine(options, qopt)}\n", flush=True)
+            folder.mkdir(exist_ok=True)
+            decoders.report(qopt, options.data, folder, options.model or (), options.rounds or 5)
         elif options.only == "symbolic":
             compare_sizes(options, qopt, folder)
         elif options.only == "kinds":

@@ -39,6 +39,7 @@ OPTIMUM_PINS = {
     **{name: EXPORT_PINS[name] for name in ("torch", "torchvision", "timm", "onnx")},
     "transformers": "4.57.6",
     "optimum-onnx": "0.1.0",
+    "sentencepiece": "0.2.1",  # For llama.cpp's converter.
     "onnxruntime": PEER_PINS["onnxruntime"],
 }
 SPEECH_PINS = {
@@ -47,7 +48,7 @@ SPEECH_PINS = {
     **{name: PEER_PINS[name] for name in ("onnxruntime", "onnx", "numpy")},
 }
 # conda-forge does not have the pinned versions.
-PYPI_ONLY = ("transformers", "optimum-onnx", "onnxruntime")
+PYPI_ONLY = ("transformers", "optimum-onnx", "onnxruntime", "sentencepiece")
 
 
 @dataclass(frozen=True)

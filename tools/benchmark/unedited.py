@@ -64,14 +64,19 @@ MODELS = {
 }
 
 
+def fetch(source: str, parent: Path) -> Path:
+    """The folder of a model's files."""
+    worker = environments.optimum(parent).worker("fetch_unedited")
+    key = digest(environments.OPTIMUM_PINS, sources("fetch_unedited"))
+    return cached(
+        parent / "unedited" / f"{re.sub(r'[/:=]+', '-', source)}-{key}",
+        lambda output: [*worker, source, output],
+    )
+
+
 def _prepare(model: Unedited, data: Path, parent: Path, speech: Path) -> tuple[Path, Path]:
     """The model's file, and the folder of its samples."""
-    python = environments.optimum(parent)
-    key = digest(environments.OPTIMUM_PINS, sources("fetch_unedited"))
-    folder = cached(
-        parent / "unedited" / f"{re.sub(r'[/:=]+', '-', model.source)}-{key}",
-        lambda output: [*python.worker("fetch_unedited"), model.source, output],
-    )
+    python, folder = environments.optimum(parent), fetch(model.source, parent)
     photos, (sentences,) = IMAGENET.files(data)[0], SPEECH.files(data)[0]
     samples = cached(
         folder / f"{model.file}-{digest(sources('unedited_samples'), photos, sentences, speech)}",

@@ -260,9 +260,10 @@ void Emitter::pinToRegisters(Values &vectors) {
                  .getRes();
 }
 
-void Emitter::prefetch(const Pointer &pointer) {
-  constexpr uint32_t read = 0, secondLevel = 2, data = 1;
-  LLVM::Prefetch::create(*this, getAddress(pointer), read, secondLevel, data);
+void Emitter::prefetch(const Pointer &pointer, bool isNeededSoon) {
+  constexpr uint32_t read = 0, firstLevel = 3, secondLevel = 2, data = 1;
+  LLVM::Prefetch::create(*this, getAddress(pointer), read,
+                         isNeededSoon ? firstLevel : secondLevel, data);
 }
 
 static Value createSplat(Emitter &emitter, Type type, TypedAttr element) {

@@ -106,7 +106,7 @@ public:
   /// Holds x86 vectors in registers here, and keeps later loads from rising.
   void pinToRegisters(Values &vectors);
   /// A hint, which never faults.
-  void prefetch(const Pointer &pointer);
+  void prefetch(const Pointer &pointer, bool isNeededSoon = false);
 
   /// A vector or scalar of `type`, filled with one value.
   Value splat(mlir::Type type, double value);

@@ -67,7 +67,7 @@ void AttentionCache::transposeLanes(const Pointer &rows, const Pointer &scales,
     Pointer from = kernel.materialize(rows + quad * 4);
     Pointer to = kernel.materialize(target + quad * (4 * perWord * count));
     for (int64_t word = 0; prefetches && word < 4 * lanes; word += lineWords)
-      kernel.prefetch(ahead + quad * (4 * lanes) + word);
+      kernel.prefetch(ahead + quad * (4 * lanes) + word, /*isNeededSoon=*/true);
     Values quads;
     for (int64_t first : llvm::seq(4)) {
       Values parts;
@@ -131,7 +131,7 @@ Values AttentionCache::forEachRow(
     Pointer words = kernel.materialize(page + offset);
     for (int64_t word = 0; prefetches && word < columns / perWord;
          word += lineWords)
-      kernel.prefetch(next + offset + word);
+      kernel.prefetch(next + offset + word, /*isNeededSoon=*/true);
     Values vectors;
     for (int64_t first = 0; first < columns; first += lanes) {
       int64_t count = std::min(lanes, columns - first);

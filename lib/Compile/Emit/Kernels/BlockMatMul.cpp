@@ -24,7 +24,9 @@ constexpr int64_t prefetchBytes = 4096;
 
 /// What a dot product of signed bytes takes off each code.
 int64_t getCodeShift(const Target &target, const BlockLayout &layout) {
-  return target.hasSignedInputs && layout.bits == 8 ? 128 : 0;
+  bool takesSigned =
+      target.hasSignedInputs || target.dot == DotKind::SaturatingPairs;
+  return takesSigned && layout.bits == 8 ? 128 : 0;
 }
 
 class BlockMatMul {
@@ -56,7 +58,7 @@ private:
     Extents order = {tiles.count.divideCeil(tilesPerTask),
                      layout.countPanels()};
     Extent perTask = tiles.count.divideCeil(order[0].max(1));
-    Extent cycles = rows * (layout.countPanels() * layout.getPanelBytes() / 16);
+    Extent cycles = rows * (layout.countPanels() * layout.getPanelBytes() / 4);
     kernel.addTasks(multiply(order), cycles, [&](const Index &task) {
       SmallVector<Index> at = kernel.delinearize(task, order);
       Pointer panel =
@@ -81,7 +83,7 @@ private:
                                        : record + layout.getPanelBytes() +
                                              turn * (share * lineBytes));
     for (int64_t line : llvm::seq(share))
-      kernel.prefetch(ahead + line * lineBytes);
+      kernel.prefetch(ahead + line * lineBytes, /*isNeededSoon=*/height == 1);
   }
 
   void sumPanel(const Pointer &panel, const Index &row, const Index &turn) {
@@ -174,60 +176,52 @@ private:
            llvm::zip(llvm::drop_begin(sums, row * vectors), factors))
         sum = add(sum, inputs, factor);
     }
-    if (target.pinsSums && height > 1)
+    if (height > 1 &&
+        (target.pinsSums || (target.dot == DotKind::SaturatingPairs &&
+                             !target.dotIntrinsic.empty())))
       kernel.pinToRegisters(sums);
   }
 
-  /// Four neighbouring codes of each row, in its bytes. Of 8-bit codes, `half`
-  /// takes only the low or the high four bits.
-  Values loadCodes(const Index &number, int64_t kGroup,
-                   std::optional<int64_t> half) {
+  /// Four neighbouring codes of each row, in its bytes.
+  Values loadCodes(const Index &number, int64_t kGroup) {
     int64_t groupsPerWord = layout.getCodesPerWord() / 4;
     Values codes = loadCodeWords(number * (chunk / layout.getCodesPerWord()) +
                                  kGroup / groupsPerWord);
-    if (layout.bits == 4)
-      half = kGroup % 2;
     for (Value &vector : codes)
-      if (half)
-        vector = extractBits(vector, 4 * *half, 0x0F0F0F0F);
+      if (layout.bits == 4)
+        vector = extractBits(vector, 4 * (kGroup % 2), 0x0F0F0F0F);
       else if (getCodeShift(target, layout) != 0)
         vector = kernel.emit<arith::XOrIOp>(
             vector, kernel.splatInteger(words, 0x80808080));
     return codes;
   }
 
-  Values addChunk(const Index &number, Values sums) {
+  Values addChunk(const Index &number, Values sums,
+                  function_ref<Value(Value, Value, Value)> add) {
     for (int64_t kGroup : llvm::seq(chunk / 4))
       addProducts(sums, number * (chunk / 4) + kGroup,
-                  loadCodes(number, kGroup, std::nullopt),
-                  [&](Value sum, Value inputs, Value codes) {
-                    return emitDot(kernel, target, DotKind::Native, sum, codes,
-                                   inputs);
-                  });
+                  loadCodes(number, kGroup), add);
     return sums;
   }
 
-  /// Whole bytes could saturate a pair's sum, so their halves go one by one.
-  Values addChunkInPairs(const Index &number, Values sums) {
-    Type halves = kernel.getVectorType(2 * target.lanes, ElementType::I16);
-    for (int64_t half : llvm::seq(layout.bits / 4)) {
-      Values pairs(sums.size());
-      for (int64_t kGroup : llvm::seq(chunk / 4)) {
-        addProducts(
-            pairs, number * (chunk / 4) + kGroup,
-            loadCodes(number, kGroup, half),
-            [&](Value sum, Value inputs, Value codes) {
-              Value added = emitBytePairProducts(kernel, target, codes, inputs);
-              return sum ? kernel.emit<arith::AddIOp>(sum, added) : added;
-            });
-        if (!target.dotIntrinsic.empty())
-          kernel.pinToRegisters(pairs);
-      }
-      for (auto [sum, pair] : llvm::zip_equal(sums, pairs))
-        sum = kernel.emit<arith::AddIOp>(
-            sum, emitPairProducts(kernel, target, pair,
-                                  kernel.splatInteger(halves, 1 << 4 * half)));
-    }
+  Values addChunk(const Index &number, Values sums) {
+    if (target.dot != DotKind::SaturatingPairs)
+      return addChunk(number, sums, [&](Value sum, Value inputs, Value codes) {
+        return emitDot(kernel, target, DotKind::Native, sum, codes, inputs);
+      });
+    if (layout.bits == 8)
+      return addChunk(number, sums, [&](Value sum, Value inputs, Value codes) {
+        return emitSignedDot(kernel, target, sum, codes, inputs);
+      });
+    Values pairs = addChunk(
+        number, Values(sums.size()), [&](Value sum, Value inputs, Value codes) {
+          Value added = emitBytePairProducts(kernel, target, codes, inputs);
+          return sum ? kernel.emit<arith::AddIOp>(sum, added) : added;
+        });
+    for (auto [sum, pair] : llvm::zip_equal(sums, pairs))
+      sum = kernel.emit<arith::AddIOp>(
+          sum, emitPairProducts(kernel, target, pair,
+                                kernel.splatInteger(pair.getType(), 1)));
     return sums;
   }
 
@@ -248,13 +242,10 @@ private:
   }
 
   void addBlock() {
-    Values sums =
-        kernel.loop(0, layout.blockSize / chunk, startSums(),
-                    [&](const Index &number, Values sums) {
-                      return target.dot == DotKind::SaturatingPairs
-                                 ? addChunkInPairs(number, std::move(sums))
-                                 : addChunk(number, std::move(sums));
-                    });
+    Values sums = kernel.loop(0, layout.blockSize / chunk, startSums(),
+                              [&](const Index &number, Values sums) {
+                                return addChunk(number, std::move(sums));
+                              });
     Values scales = loadScales();
     Type floats = scales[0].getType();
     for (auto [number, sum] : llvm::enumerate(sums)) {

@@ -105,4 +105,21 @@ Value emitDot(Emitter &emitter, const Target &target,
       {sum, input, emitter.bitcast(weights, emitter.getI8Type())});
 }
 
+// With its sign moved to the other factor, a byte is at most 128, and no pair
+// of products saturates.
+Value emitSignedDot(Emitter &emitter, const Target &target, Value sum,
+                    Value lhs, Value rhs) {
+  lhs = emitter.bitcast(lhs, emitter.getI8Type());
+  rhs = emitter.bitcast(rhs, emitter.getI8Type());
+  if (target.dotIntrinsic.empty())
+    return emitter.emit<arith::AddIOp>(
+        sum, multiplyBytes(emitter, lhs, true, rhs, [&](Value x, Value y) {
+          return emitPairProducts(emitter, target, x, y);
+        }));
+  Value magnitudes = emitter.emit<math::AbsIOp>(lhs);
+  return emitDot(emitter, target, DotKind::SaturatingPairs, sum, magnitudes,
+                 emitter.callIntrinsic("llvm.x86.avx2.psign.b", rhs.getType(),
+                                       {rhs, lhs}));
+}
+
 } // namespace qopt::codegen

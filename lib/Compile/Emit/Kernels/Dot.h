@@ -13,6 +13,11 @@ Value emitDot(Emitter &emitter, const Target &target,
               std::optional<DotKind> kind, Value sum, Value input,
               Value weights);
 
+/// The same for two signed factors and `DotKind::SaturatingPairs`. No byte of
+/// `rhs` may be -128.
+Value emitSignedDot(Emitter &emitter, const Target &target, Value sum,
+                    Value lhs, Value rhs);
+
 /// Adds the 2 x 2 products of the halves of `rows` and of `columns` to `sum`.
 Value emitMatrixDot(Emitter &emitter, const Target &target, Value sum,
                     Value rows, Value columns);
