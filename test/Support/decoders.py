@@ -62,6 +62,7 @@ class Decoder:
     width: int = 16
     vocabulary: int = 96
     layers: int = 2
+    input_name: str = "ids"
 
     def __post_init__(self):
         hidden, narrow = self.heads * self.width, self.groups * self.width
@@ -103,7 +104,7 @@ class Decoder:
 
     def save(self):
         b = Builder()
-        ids = b.input("ids", ["batch", "tokens"], TensorProto.INT64)
+        ids = b.input(self.input_name, ["batch", "tokens"], TensorProto.INT64)
         names = [[f"{layer}.{kind}" for kind in "kv"] for layer in range(self.layers)]
         for name in sum(names, []):
             b.input(f"past.{name}", ["batch", self.groups, "past", self.width])

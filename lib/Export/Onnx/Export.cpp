@@ -3,13 +3,14 @@
 #include "Export/Onnx/Exporter.h"
 #include "Export/Onnx/RuntimeForm.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/AxisNames.h"
 #include "IR/Dialect/Codes.h"
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Entry.h"
+#include "IR/Dialect/GraphBuilder.h"
 #include "Import/Prepare/Prepare.h"
 
-#include "IR/Dialect/GraphBuilder.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -154,6 +155,8 @@ LogicalResult exportOnnx(ModuleOp module, StringRef path) {
   rewriteForRuntimes(*function);
   spellRotations(*function);
   Exporter out(signature->inputs, signature->outputs);
+  for (const EqualAxes &axes : findEqualAxes(*function))
+    out.equateAxes(axes.first, axes.second);
   if (failed(writeBody(out, *function, *signature)))
     return failure();
   return report(module.getLoc(), out.write(path));

@@ -6,6 +6,7 @@
 #include "Import/Onnx/Schema.h"
 #include "Import/Onnx/Tensors.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -25,7 +26,7 @@ static void describePort(const Port &port, onnx::ValueInfoProto &info) {
   type.set_elem_type(getDataType(port.type));
   onnx::TensorShapeProto &shape = *type.mutable_shape();
   for (auto [axis, size] : enumerate(port.shape)) {
-    // Sizes of one name would have to be equal, which the IR does not promise.
+    // Sizes of one name would have to be equal.
     if (size == anySize)
       shape.add_dim()->set_dim_param(formatv("{0}_{1}", port.name, axis));
     else
@@ -79,6 +80,19 @@ Graph::Graph(ArrayRef<Port> inputs, ArrayRef<Port> outputs)
 }
 
 Graph::~Graph() = default;
+
+void Graph::equateAxes(InputAxis first, InputAxis second) {
+  auto getSize = [&](InputAxis place) {
+    onnx::ValueInfoProto &port =
+        *model->mutable_graph()->mutable_input(place.input);
+    return port.mutable_type()
+        ->mutable_tensor_type()
+        ->mutable_shape()
+        ->mutable_dim(place.axis);
+  };
+  if (getSize(first)->has_dim_param() && getSize(second)->has_dim_param())
+    *getSize(second) = *getSize(first);
+}
 
 void Graph::allow16BitCodes() {
   model->set_ir_version(10);
@@ -230,6 +244,26 @@ static void rename(onnx::GraphProto &graph, const StringMap<Name> &renamed) {
   }
 }
 
+static void collectReads(const onnx::GraphProto &graph, StringSet<> &read) {
+  for (const onnx::NodeProto &node : graph.node()) {
+    read.insert_range(node.input());
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      collectReads(attribute.g(), read);
+  }
+}
+
+/// ONNX Runtime warns of each constant that nothing reads.
+static void dropUnreadConstants(onnx::GraphProto &graph) {
+  StringSet<> read;
+  collectReads(graph, read);
+  auto &constants = *graph.mutable_initializer();
+  auto unread = std::partition(
+      constants.pointer_begin(), constants.pointer_end(),
+      [&](const onnx::TensorProto *one) { return read.contains(one->name()); });
+  constants.DeleteSubrange(unread - constants.pointer_begin(),
+                           constants.pointer_end() - unread);
+}
+
 void Graph::finish(ArrayRef<Name> tensors) {
   onnx::GraphProto &graph = *model->mutable_graph();
   StringMap<Name> renamed;
@@ -240,6 +274,7 @@ void Graph::finish(ArrayRef<Name> tensors) {
     renamed[isFree ? tensor : add("Identity", tensor)] = output.name();
   }
   rename(graph, renamed);
+  dropUnreadConstants(graph);
 }
 
 /// Moves the bytes of each large constant to `stream`, on a page of their own.

@@ -3,6 +3,7 @@
 #ifndef QOPT_EXPORT_ONNX_GRAPH_H
 #define QOPT_EXPORT_ONNX_GRAPH_H
 
+#include "IR/Dialect/AxisNames.h"
 #include "Runtime/Half.h"
 #include "qopt/Support/Tensor.h"
 
@@ -34,6 +35,9 @@ public:
   /// The ports' names must differ. Nothing else will be given one of them.
   Graph(llvm::ArrayRef<Port> inputs, llvm::ArrayRef<Port> outputs);
   ~Graph();
+
+  /// Gives `second` the name of `first`, if both are symbolic.
+  void equateAxes(InputAxis first, InputAxis second);
 
   /// Moves to opset 21, the first that converts to and from them.
   void allow16BitCodes();

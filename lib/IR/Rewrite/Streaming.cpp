@@ -86,8 +86,8 @@ static bool growsAlong(Value value, int64_t axis) {
   });
 }
 
-/// A symbolic axis starts at 0 if it grows, and else at the size of its name.
-/// If no axis has a name, the first of the rest is the batch.
+/// A symbolic axis starts at 0 if it grows, and else at the output's size or at
+/// that of its name. If no axis has a name, the first of the rest is the batch.
 static void findStart(func::FuncOp function, ArrayRef<unsigned> given,
                       StatePort &state) {
   auto getName = [&](unsigned input, size_t axis) {
@@ -106,12 +106,18 @@ static void findStart(func::FuncOp function, ArrayRef<unsigned> given,
     return std::nullopt;
   };
   Value tensor = function.getArgument(state.input);
+  ArrayRef<int64_t> next =
+      getShape(function.front().back().getOperand(state.output));
   std::optional<size_t> batchAxis;
   bool hasNamesake = false;
   for (auto [axis, size] : llvm::enumerate(getShape(tensor))) {
     state.start.push_back({Formula::Kind::Number, std::max<int64_t>(size, 0)});
     if (size != anySize || growsAlong(tensor, axis))
       continue;
+    if (axis < next.size() && next[axis] != anySize) {
+      state.start.back().lhs = next[axis];
+      continue;
+    }
     std::optional<Formula> namesake = findNamesake(getName(state.input, axis));
     state.start.back() = namesake.value_or(Formula());
     hasNamesake |= namesake.has_value();

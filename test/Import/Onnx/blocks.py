@@ -125,7 +125,7 @@ def group_query_attention_goes_on_from_its_past():
     angles = h.normal(12, 8)
     b = Builder()
     packed = b.input("qkv", ["batch", "tokens", 8 * 16])
-    past = [b.input(f"past.{kind}", ["batch", 2, "past", 16]) for kind in "kv"]
+    past = [b.input(f"past.{kind}", ["batch", 2, "past", "width"]) for kind in "kv"]
     lengths = [b.input(*port, TensorProto.INT32) for port in (("last", ["batch"]), ("total", []))]
     names, tables = ["mixed", "keys", "values"], (np.cos(angles), np.sin(angles))
     options = {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1, "local_window_size": 5}
@@ -154,10 +154,13 @@ def an_export_spells_the_rotation_out():
     decoder = Decoder()
     h.qopt("quantize", decoder.save(), "--weights", "int4", "-o", "int4.mlirbc")
     h.qopt("export", "int4.mlirbc", "-o", "int4.onnx")
-    kinds = [node.op_type for node in onnx.load("int4.onnx").graph.node]
+    graph = onnx.load("int4.onnx").graph
+    kinds = [node.op_type for node in graph.node]
+    assert {one.name for one in graph.initializer} <= {x for n in graph.node for x in n.input}
     assert (kinds.count("MatMulNBits"), kinds.count("GatherBlockQuantized")) == (9, 1)
     ids, carry = decoder.draw_ids(2, 9), ["--carry", "present.*=past.*"]
     h.assert_sqnr(h.run("int4.onnx", ids, *carry), h.run("int4.mlirbc", ids, *carry), 45)
+    assert "copied" not in h.qopt("compile", "int4.onnx", *carry, "-o", "libagain.so").stderr
 
 
 h.main()

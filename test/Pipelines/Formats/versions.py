@@ -32,6 +32,14 @@ def model_as_bytecode():
 
 
 @h.case
+def block_wise_model():
+    frozen = np.load(V1 / "blocks.npz")
+    for name in ("blocks.mlir", "blocks.mlirbc"):
+        logits = h.run_exactly(V1 / name, frozen["ids"], "--carry", "present.*=past.*")
+        h.assert_same(logits, frozen["logits"])
+
+
+@h.case
 def recipe():
     text = h.quantize(FLOAT, INPUT, "--recipe", V1 / "recipe.yaml").read_text()
     assert "as tensor<2x1x2x2x!quant.uniform<i8<-127:127>:f32, " in text

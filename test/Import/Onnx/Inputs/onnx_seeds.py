@@ -78,6 +78,26 @@ def newer_operators():
     yield make_model([resize], [2, 4], constant("z", [7]))
 
 
+def block_wise_operators():
+    def ones(name, shape, kind=TensorProto.FLOAT):
+        return constant(name, np.ones(shape, int), kind)
+
+    node, microsoft = helper.make_node, {"domain": "com.microsoft", "block_size": 16}
+    scales, zeros = ones("s", (2, 1)), ones("z", (2, 1), TensorProto.UINT8)
+    matmul = node("MatMulNBits", [*"xwsz"], ["y"], K=16, N=2, bits=4, **microsoft)
+    yield make_model([matmul], ["n", 16], ones("w", (2, 1, 8), TensorProto.UINT8), scales, zeros)
+    table = ones("w", (2, 16), TensorProto.UINT8), scales, zeros
+    ids = node("Cast", ["x"], ["i"], to=TensorProto.INT64)
+    gather = node("GatherBlockQuantized", [*"wisz"], ["y"], bits=8, **microsoft)
+    yield make_model([ids, gather], ["n"], *table)
+    floats = node("DequantizeLinear", [*"wsz"], ["f"], axis=1, block_size=16)
+    yield make_model([floats, node("Gemm", [*"xf"], ["y"], transB=1)], ["n", 16], *table)
+    options = {"domain": "com.microsoft", "num_heads": 2, "kv_num_heads": 1, "do_rotary": 1}
+    attention = node("GroupQueryAttention", ["x", "", "", *"ppltcc"], ["y"], **options)
+    lengths = constant("l", [2], TensorProto.INT32), constant("t", 3, TensorProto.INT32)
+    yield make_model([attention], [1, 2, 16], ones("p", (1, 1, 1, 4)), ones("c", (4, 2)), *lengths)
+
+
 def structures():
     """Shape arithmetic, a function, and external data."""
     node = helper.make_node
@@ -117,5 +137,5 @@ def control_flow():
 
 
 def build():
-    models = (*from_node_tests(), *newer_operators(), *structures(), *control_flow())
-    return [model.SerializeToString() for model in models]
+    kinds = from_node_tests, newer_operators, block_wise_operators, structures, control_flow
+    return [model.SerializeToString() for kind in kinds for model in kind()]
