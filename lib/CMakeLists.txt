@@ -36,11 +36,13 @@ add_subdirectory(Quantize/Convert)
 add_subdirectory(Quantize/Blocks)
 add_subdirectory(Inspect/Explain)
 add_subdirectory(Inspect/Compare)
+add_subdirectory(Export/Tosa)
 add_subdirectory(Repair)
 add_subdirectory(Train/Autodiff)
 add_subdirectory(Train/Trainer)
 add_subdirectory(Export/Onnx)
 add_subdirectory(Export/Linalg)
+add_subdirectory(Export/Quant)
 add_subdirectory(Pipelines)
 
 # What other projects link: qopt::Numerics and qopt::Codec, which need no MLIR,

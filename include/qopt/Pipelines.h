@@ -13,7 +13,7 @@
 namespace qopt {
 
 /// Adds the qopt dialect, the upstream dialects that it reads and generates,
-/// and the interface models for TOSA.
+/// and the interface models for TOSA and Linalg.
 void registerDialects(mlir::DialectRegistry &registry);
 
 /// Makes the passes and `--qopt-quantize` known to pass pipeline parsers. MLIR

@@ -7,6 +7,7 @@
 #include "IR/Dialect/Constants.h"
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Entry.h"
+#include "Import/Linalg/Stablehlo.h"
 #include "Pipelines/ModelLimits.h"
 #include "Pipelines/ModelPart.h"
 #include "Pipelines/PinShape.h"
@@ -30,6 +31,11 @@ static std::optional<StringRef> findFileProblem(StringRef contents) {
   return std::nullopt;
 }
 
+static constexpr StringLiteral stablehloAdvice =
+    "it is StableHLO; lower it with jaxlib's pass "
+    "'stablehlo-legalize-to-linalg', as the manual's page on models and data "
+    "shows";
+
 /// What to do about MLIR that did not parse, where its contents tell.
 static std::optional<StringRef> findParseAdvice(StringRef contents) {
   if (contents.contains("tm_tensor"))
@@ -38,16 +44,36 @@ static std::optional<StringRef> findParseAdvice(StringRef contents) {
   if (contents.contains("torch.aten") || contents.contains("!torch."))
     return "it is in the torch dialect; export it with the output type "
            "'linalg-on-tensors' or 'tosa'";
+  if (contents.contains("stablehlo.") || contents.contains("vhlo"))
+    return stablehloAdvice;
   if (contents.starts_with("ML\xEFR"))
     return "it is cut short, or too new; bytecode from a newer MLIR must be "
-           "saved as text";
+           "saved as text in the generic form (--mlir-print-op-generic)";
   if (contents.contains("tosa.") &&
       (contents.contains("tosa.const\"() <{value =") ||
        contents.contains("tosa.const\"() {value =") ||
        contents.contains("max_fp =") || contents.contains("new_shape =")))
     return "it is TOSA from before version 1.0; export it again with a current "
            "converter";
+  if (contents.contains(" = tosa.") && contents.trim().ends_with("}"))
+    return "it is not valid MLIR 22; if a newer MLIR printed it, have that "
+           "print "
+           "the generic form (--mlir-print-op-generic)";
   return std::nullopt;
+}
+
+/// What to do about a model in a dialect that is too abstract to quantize.
+static std::optional<StringRef> findDialectAdvice(ModuleOp module) {
+  std::optional<StringRef> advice;
+  module.walk([&](Operation *op) {
+    StringRef name = op->getName().getStringRef();
+    if (needsLoweringToLinalg(op))
+      advice = stablehloAdvice;
+    else if (name.starts_with("torch.") || name.starts_with("tm_tensor."))
+      advice = findParseAdvice(name);
+    return advice ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return advice;
 }
 
 /// The version that a model states, even if it is text that did not parse.
@@ -128,11 +154,18 @@ static OwningOpRef<ModuleOp> readFile(StringRef path, MLIRContext *context,
     return refuse(llvm::toString(std::move(error)));
   // An ONNX file starts with the tag of its IR version, which no text does.
   if (path.ends_with_insensitive(".onnx") || contents.front() == '\x08')
-    return readOnnx(**file, context, cut, shapes);
+    return cut.entry.empty()
+               ? readOnnx(**file, context, cut, shapes)
+               : refuse("ONNX has one graph, and no entry to choose");
 
   if (!isBytecode(**file))
     if (llvm::Error error = checkText(contents).moveInto(contents))
       return refuse(llvm::toString(std::move(error)));
+  // MLIR 22 cannot parse an empty list in the TOSA attribute that it prints.
+  std::string mended;
+  if (auto [before, after] = contents.split("extensions = []>");
+      before.size() < contents.size() && !isBytecode(**file))
+    contents = mended = (before + "extensions = [int16]>" + after).str();
   OwningOpRef<ModuleOp> module;
   if (llvm::Error error =
           parseShallowModule({contents, path}, context).moveInto(module))
@@ -147,7 +180,10 @@ static OwningOpRef<ModuleOp> readFile(StringRef path, MLIRContext *context,
   if (!module || failed(verify(*module)))
     return refuse(findParseAdvice(contents).value_or(
         "it is cut short, or not valid MLIR"));
-  if (failed(findEntry(*module)) || failed(cutFunction(*module, cut)))
+  if (std::optional<StringRef> advice = findDialectAdvice(*module))
+    return refuse(*advice);
+  if (failed(chooseEntry(*module, cut.entry)) || failed(findEntry(*module)) ||
+      failed(cutFunction(*module, cut)))
     return nullptr;
   return module;
 }

@@ -21,6 +21,7 @@ void registerDialects(DialectRegistry &registry) {
       .insert<QoptDialect, arith::ArithDialect, func::FuncDialect,
               quant::QuantDialect, tensor::TensorDialect, tosa::TosaDialect>();
   registerLinalgDialects(registry);
+  registerLinalgModels(registry);
   registerTosaModels(registry);
   codegen::registerCodegenDialects(registry);
 }
@@ -34,6 +35,13 @@ struct QuantizeFlags : PassPipelineOptions<QuantizeFlags> {
                              llvm::cl::desc("The recipe file")};
   Option<std::string> method{
       *this, "method", llvm::cl::desc("How activations find their range")};
+  Option<std::string> entry{*this, "entry",
+                            llvm::cl::desc("The function to quantize")};
+  Option<bool> integerOnly{*this, "integer-only",
+                           llvm::cl::desc("As for --qopt-annotate")};
+  Option<bool> inPlace{
+      *this, "in-place",
+      llvm::cl::desc("Keep the model's own ops and functions")};
   Option<bool> repair{*this, "repair",
                       llvm::cl::desc("Whether to repair a poor result"),
                       llvm::cl::init(true)};
@@ -59,10 +67,12 @@ void registerPasses() {
       "qopt-quantize", "Turn a float model into a Q/DQ model",
       [](OpPassManager &passes, const QuantizeFlags &flags) {
         buildQuantizePipeline(
-            passes,
-            {.annotate = {.recipe = flags.recipe, .method = flags.method},
-             .calibrate = {.data = flags.data},
-             .repair = flags.repair ? Repair::Full : Repair::None});
+            passes, {.annotate = {.recipe = flags.recipe,
+                                  .method = flags.method,
+                                  .integerOnly = flags.integerOnly},
+                     .calibrate = {.data = flags.data, .entry = flags.entry},
+                     .keepsOps = flags.inPlace,
+                     .repair = flags.repair ? Repair::Full : Repair::None});
       });
 }
 

@@ -1,6 +1,7 @@
 #include "qopt/Pipelines.h"
 
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
 #include "Repair/Summary.h"
 
 using namespace mlir;
@@ -20,12 +21,19 @@ private:
   StringRef getName() const override { return "QuantizePass"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    for (const auto &pass : {createPreparePass(), createInsertObserversPass(),
-                             createCalibratePass(), createConvertPass()})
+    for (const auto &pass :
+         {createPreparePass(), createInsertObserversPass(),
+          createCalibratePass(), createConvertPass(), createLowerToTosaPass()})
       pass->getDependentDialects(registry);
   }
 
   void runOnOperation() override {
+    OpPassManager preparation(ModuleOp::getOperationName());
+    if (!options.keepsOps)
+      preparation.addPass(createPreparePass());
+    if (failed(chooseEntry(getOperation(), options.calibrate.entry)) ||
+        failed(runPipeline(preparation, getOperation())))
+      return signalPassFailure();
     Communicator alone;
     FailureOr<Outcome> outcome = quantizeAndRepair(
         getOperation(),
@@ -61,8 +69,6 @@ private:
 
 void buildQuantizePipeline(OpPassManager &passes,
                            const QuantizeOptions &options) {
-  if (!options.keepsOps)
-    passes.addPass(createPreparePass());
   passes.addPass(std::make_unique<QuantizePass>(options));
 }
 

@@ -14,4 +14,4 @@ qopt_add_library(Repair MLIR
     Search.cpp
     Summary.cpp
     Witness.cpp
-  LINKS QoptAnnotate QoptBlocks QoptCalibrate QoptCompare QoptObserve QoptRepairMath)
+  LINKS QoptAnnotate QoptBlocks QoptCalibrate QoptCompare QoptObserve QoptToTosa QoptRepairMath)

@@ -1,8 +1,13 @@
 #include "Repair/Repair.h"
 
+#include "Compile/Jit/ForeignOps.h"
+#include "Export/Tosa/LowerToTosa.h"
+#include "IR/Analysis/Dataflow.h"
+#include "IR/Analysis/WeightArguments.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Entry.h"
 #include "IR/Rewrite/Streaming.h"
+#include "Import/Prepare/Prepare.h"
 #include "Quantize/Annotate/Annotate.h"
 #include "Quantize/Annotate/Annotator.h"
 #include "Repair/Blockwise.h"
@@ -35,10 +40,11 @@ public:
         failed(finish()))
       return failure();
     if (seen->samples.empty())
-      return Outcome();
+      return makeCheckable(module) ? Outcome() : FailureOr<Outcome>();
+    repairs &= !session.blockage;
 
     Checker checker(std::move(seen->samples), engine, unjudged);
-    FailureOr<Verdict> verdict = check(checker);
+    FailureOr<Verdict> verdict = check(checker, module);
     if (failed(verdict))
       return failure();
     Outcome outcome{.sqnrBefore = verdict->getLowestSqnr(),
@@ -50,10 +56,13 @@ public:
     if (!plan->empty()) {
       if (failed(replaceWith(*plan)) || failed(finish()))
         return failure();
-      verdict = check(checker);
+      verdict = check(checker, module);
     }
     if (failed(verdict) || failed(judge(*verdict)))
       return failure();
+    if (session.blockage)
+      emitWarning(nowhere, "the check ends before ")
+          << session.blockage->op << ", which cannot be run";
     outcome.verdict = std::move(*verdict);
     outcome.changes = requantizer.makeRules(*plan);
     return outcome;
@@ -92,8 +101,14 @@ private:
     if (usesFirstDefaults(module))
       return success();
 
-    llvm::erase_if(inputs,
-                   [&](unsigned input) { return getInput(input).use_empty(); });
+    llvm::erase_if(inputs, [&](unsigned input) {
+      Value value = getInput(input);
+      // Where weights are arguments, so are biases and gains.
+      return value.use_empty() || isWeightArgument(value) ||
+             (getRank(value) <= 1 &&
+              llvm::any_of(value.getParentBlock()->getArguments(),
+                           isWeightArgument));
+    });
     for (unsigned input : inputs)
       emitWarning(nowhere, describe(getInput(input)))
           << " was constant in the calibration data, so the ranges that rest "
@@ -106,14 +121,26 @@ private:
                                                        : replaceWith({});
   }
 
-  FailureOr<Verdict> check(Checker &checker) {
-    if (!options.keepsObservers)
-      return checker.check(module);
-    Silence silence(module.getContext());
-    Module copy = module.clone();
-    if (failed(convert(*copy)))
-      return failure();
-    return checker.check(*copy);
+  /// A copy of what is to be judged of `model`. Null after an error.
+  Module makeCheckable(ModuleOp model) const {
+    Silence silence(model.getContext());
+    Module copy = model.clone();
+    if (containsOp<ObserveOp>(*copy) && failed(convert(*copy)))
+      return nullptr;
+    if (model->hasAttr(attr::integerOnly))
+      return succeeded(lowerToTosa(*copy, TosaPorts::AsTheyAre))
+                 ? std::move(copy)
+                 : nullptr;
+    if (session.blockage && failed(prepare(*copy)))
+      return nullptr;
+    if (session.blockage)
+      cutAtUnknownOps(*findEntry(*copy));
+    return copy;
+  }
+
+  FailureOr<Verdict> check(Checker &checker, ModuleOp model) const {
+    Module copy = makeCheckable(model);
+    return copy ? checker.check(*copy) : FailureOr<Verdict>();
   }
 
   FailureOr<RepairPlan> findPlan(Checker &checker, const Verdict &verdict,
@@ -141,7 +168,7 @@ private:
     if (!repairs || verdict.isSound())
       return RepairPlan();
     auto grade = [&](ModuleOp model) -> FailureOr<Grade> {
-      FailureOr<Verdict> found = checker.check(model);
+      FailureOr<Verdict> found = check(checker, model);
       if (failed(found))
         return failure();
       return Grade{found->getGrade()};
@@ -159,14 +186,19 @@ private:
   StringRef suggestRemedy() const {
     if (options.budget)
       return "a budget does not look at that; leave it out, or raise it";
+    if (session.blockage)
+      return "repair needs a model that runs whole";
     if (!repairs)
       return "repair is turned off; turn it on";
+    if (module->hasAttr(attr::integerOnly))
+      return "without floats, repair can go no further than 16 bits";
     if (!options.allowsFloat)
       return "without --strict, repair may keep layers in float";
     const AnnotatePassOptions &asked = options.annotate;
     if (!asked.recipe.empty() || !asked.method.empty() || asked.dynamic)
       return "repair keeps to the recipe and the flags; try without them, or "
-             "quantize with --min-sqnr, which may keep any layer in float";
+             "use 'qopt quantize --min-sqnr', which may keep any layer in "
+             "float";
     if (requantizer.getFloatModel()
             .walk([](Operation *op) {
               return hasWrittenSpec(op) ? WalkResult::interrupt()
@@ -228,6 +260,14 @@ FailureOr<Outcome> quantizeAndRepair(ModuleOp module,
     return emitError(UnknownLoc::get(module.getContext()),
                      "block-wise weights and carried state are calibrated on "
                      "one machine; run it without mpirun");
+  if (recipe->isIntegerOnly == true) {
+    if (options.budget || !options.weights.empty())
+      return emitError(UnknownLoc::get(module.getContext()),
+                       "an integer-only model goes with neither a budget nor "
+                       "block-wise weights");
+    if (failed(fitToTosa(module)))
+      return failure();
+  }
   if (recipe->usesBlocks())
     return quantizeBlockwise(module, std::move(*recipe), options, *states);
 

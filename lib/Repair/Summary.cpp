@@ -90,7 +90,8 @@ llvm::Expected<std::string> writeRecipe(const Outcome &outcome,
                        "gives the same model.\n" +
                            outcome.budgetSummary,
                        options.method, options.dynamic, options.effort,
-                       options.reduceRange, outcome.changes, outcome.weights});
+                       options.reduceRange, outcome.changes, outcome.weights,
+                       options.integerOnly});
 }
 
 } // namespace qopt

@@ -13,8 +13,9 @@ namespace qopt::runtime {
 class Watcher {
 public:
   virtual void before(int64_t instruction) = 0;
-  virtual void after(int64_t instruction, const Layout &layout,
-                     const char *result) = 0;
+  /// `buffers` are those of the instruction's slots. False stops the run.
+  virtual bool after(int64_t instruction, const Layout &layout,
+                     char *const *buffers) = 0;
 
 protected:
   ~Watcher() = default;

@@ -95,10 +95,14 @@ static Outcome runAndShow(const Frame &frame, const Instruction &instruction,
   if (watcher)
     watcher->before(number);
   Outcome outcome = runInstruction(frame, instruction);
-  if (watcher && !outcome.failed())
-    watcher->after(number, *frame.layout,
-                   frame.locate(frame.getSlots(instruction)[0]));
-  return outcome;
+  if (!watcher || outcome.failed())
+    return outcome;
+  auto *buffers =
+      static_cast<char **>(alloca(instruction.slots * sizeof(char *)));
+  for (int64_t slot = 0; slot < instruction.slots; ++slot)
+    buffers[slot] = frame.locate(frame.getSlots(instruction)[slot]);
+  return {watcher->after(number, *frame.layout, buffers) ? QOPT_OK
+                                                         : QOPT_BAD_ARGUMENT};
 }
 
 Outcome Frame::run() const {

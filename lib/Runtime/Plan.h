@@ -81,7 +81,7 @@ inline constexpr int64_t pageLength = 64;
 struct Instruction {
   enum class Kind : int32_t {
     Launch,
-    /// Only shows its buffer to the watcher.
+    /// Only shows its buffers to the watcher.
     Observe,
     /// Gives the formula `tasks` the value of the integer in its buffer.
     ReadSize,

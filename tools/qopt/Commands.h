@@ -38,6 +38,7 @@ struct Arguments {
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::string entry;
   std::vector<std::string> carry;
   std::vector<std::string> last;
   std::string data;
@@ -53,6 +54,7 @@ struct Arguments {
   std::string saveStatistics;
   bool dynamic = false;
   bool reducesRange = false;
+  bool isIntegerOnly = false;
   bool onlyMeasures = false;
   bool strict = false;
   TrainingArguments training;
@@ -73,7 +75,7 @@ struct Arguments {
   /// Whether any flag but --recipe and --data says how to calibrate.
   bool tunesCalibration() const {
     return !method.empty() || !effort.empty() || dynamic || reducesRange ||
-           !statistics.empty() || !weights.empty();
+           isIntegerOnly || !statistics.empty() || !weights.empty();
   }
 };
 

@@ -8,6 +8,7 @@
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Rewrite/RunPasses.h"
 #include "IR/Rewrite/Streaming.h"
+#include "Import/Linalg/Stablehlo.h"
 #include "Pipelines/ModelPart.h"
 #include "Pipelines/PinShape.h"
 #include "qopt/Pipelines.h"
@@ -44,7 +45,9 @@ Console::Console() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerAllDialects(registry);
   registerDialects(registry);
+  registerStablehloSyntax(registry);
   context.appendDialectRegistry(registry);
+  context.allowUnregisteredDialects();
   context.loadDialect<QoptDialect>();
   // An op may hold megabytes of weights.
   context.printOpOnDiagnostic(false);
@@ -136,7 +139,8 @@ OwningOpRef<ModuleOp> Console::load(const Arguments &arguments) {
     return nullptr;
   }
   return readModelPart(arguments.model, &context,
-                       {arguments.inputs, arguments.outputs}, arguments.shapes);
+                       {arguments.inputs, arguments.outputs, arguments.entry},
+                       arguments.shapes);
 }
 
 OwningOpRef<ModuleOp> Console::loadToRun(const Arguments &arguments) {
@@ -157,7 +161,8 @@ static llvm::Error applyToLibrary(const Arguments &arguments,
     return makeError("--{0} needs the model, and '{1}' is a compiled library",
                      arguments.reference ? "reference" : "profile",
                      arguments.model);
-  if (!arguments.inputs.empty() || !arguments.outputs.empty())
+  if (!arguments.inputs.empty() || !arguments.outputs.empty() ||
+      !arguments.entry.empty())
     return makeError("'{0}' is a compiled library, which cannot be cut",
                      arguments.model);
   if (!arguments.carry.empty() || !arguments.last.empty())

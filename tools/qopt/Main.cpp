@@ -35,6 +35,8 @@ public:
                               option("--outputs", arguments.outputs,
                                      "End the model at these values")})
       list->type_name("A,B")->delimiter(',')->allow_extra_args(false);
+    option("--entry", arguments.entry, "The function of an MLIR module to use")
+        ->type_name("NAME");
   }
 
   Command &output(const char *help) {
@@ -169,6 +171,8 @@ public:
                 "Find all scales at run time, which needs no data")
         .flag("--reduce-range", arguments.reducesRange,
               "Use 7-bit weights, for runtimes whose sums saturate")
+        .flag("--integer-only", arguments.isIntegerOnly,
+              "Choose scales and ops for a device without floats")
         .flag("--no-repair", arguments.onlyMeasures,
               "Measure the result and warn, but change nothing")
         .data(needsData)

@@ -2,6 +2,7 @@
 #include "Base/Support/InputFile.h"
 #include "Base/Support/OutputFile.h"
 #include "Commands.h"
+#include "Import/Linalg/Stablehlo.h"
 #include "OutputNames.h"
 #include "Pipelines/ModelLimits.h"
 #include "qopt/Pipelines.h"
@@ -62,6 +63,7 @@ ExitStatus runPasses(int argc, char **argv) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registerDialects(registry);
+  registerStablehloSyntax(registry);
   registerAllPasses();
   registerPasses();
   std::string overview = registerCLIOptions(

@@ -13,10 +13,19 @@ namespace qopt {
 ///
 ///     addFusionPattern(module, "conv-sin", {"conv", "bias?", "sin"});
 ///
+/// A step reads the one before it, unless it lists labels of earlier steps:
+///
+///     {"gate = matmul", "act = silu", "up = matmul()", "mul(act, up)"}
+///
 /// Reports an error and fails if a step is malformed.
 mlir::LogicalResult addFusionPattern(mlir::ModuleOp module,
                                      llvm::StringRef name,
                                      llvm::ArrayRef<llvm::StringRef> steps);
+
+/// The same for a pattern that another back end fuses. It only keeps observers
+/// out, and so may hold ops of any role.
+mlir::LogicalResult addSkipPattern(mlir::ModuleOp module, llvm::StringRef name,
+                                   llvm::ArrayRef<llvm::StringRef> steps);
 
 } // namespace qopt
 

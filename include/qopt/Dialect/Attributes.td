@@ -26,7 +26,8 @@ def Qopt_Function : Qopt_Enum<"Function", "elementwise function", [
   ["LessEqual", "less_equal"], ["And", "and"], ["Or", "or"], ["Not", "not"],
   ["Select", "select"], ["Cast", "cast"], ["Encode", "encode"],
   ["Decode", "decode"], ["BitAnd", "bit_and"], ["BitOr", "bit_or"],
-  ["BitXor", "bit_xor"]]>;
+  ["BitXor", "bit_xor"], ["ShiftLeft", "shift_left"],
+  ["ShiftRight", "shift_right"]]>;
 
 def Qopt_Combiner : Qopt_Enum<"Combiner", "way to combine elements", [
   ["Sum", "sum"], ["Mean", "mean"], ["Max", "max"], ["Min", "min"]]>;

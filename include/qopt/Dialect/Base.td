@@ -20,6 +20,7 @@ def Qopt_Dialect : Dialect {
     | `qopt.name` | op, argument, result | Source name. It outlives printing, which a `NameLoc` does not. |
     | `qopt.axes` | argument | The names of its symbolic dimensions. Those of one name must get one size. |
     | `qopt.half` | argument, result | `f16` or `bf16`: callers hold this tensor of `f32` in that type, so it is rounded to it. |
+    | `qopt.weight` | argument | Whether it is quantized as a weight. Without this, its uses decide. |
     | `qopt.operands` | op | One spec for each operand, or `unit` for none. |
     | `qopt.result` | op | The spec of the result. |
     | `qopt.allow_implicit_sharing` | op | If `false`, its edges get observers of their own. |
@@ -38,7 +39,11 @@ def Qopt_Dialect : Dialect {
     | `qopt.last_use` | branch or loop | The last instruction that reads one of its results. |
     | `qopt.appends` | launch | It adds to a state in place along this axis, and leaves the rest of its result as it is. |
     | `qopt.state` | function | Its last inputs and outputs are state. Each entry gives the first size of each axis: an input and its axis, or -1 and a number. |
+    | `qopt.scale`, `qopt.zero_point` | argument, result | In integer TOSA: what the port's codes stand for. |
+    | `qopt.entry` | module | The function that is the model. The others are left as they are. |
+    | `qopt.integer_only` | module | Its scales were chosen for a device without floats. |
     | `qopt.patterns` | module | The fusion patterns that the user added. |
+    | `qopt.skip_patterns` | module | Those that only keep observers out, for another back end to fuse. |
     | `qopt.refine` | module | The refinements that are still to run. |
     | `qopt.defaults` | module | 1 asks for the choices of the first release, with which its checkpoints were made. |
     | `qopt.target` | module | The target that the module was fused for. |

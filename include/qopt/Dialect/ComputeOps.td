@@ -51,6 +51,7 @@ def Qopt_ElementwiseOp : Qopt_GraphOp<"elementwise", [Qopt_Quantizable<[
     | `equal less less_equal` | two values of one type | bool |
     | `and or not` | bools | bool |
     | `bit_and bit_or bit_xor` | two integers of one type | that type |
+    | `shift_left shift_right` | an integer, and a count that is taken modulo its width | that type; a signed one keeps its sign on the way right |
     | `select` | a bool, and two values of one type | that type |
     | `cast` | a number or a bool | a number or a bool |
     | `encode` | a float, in steps | the 8-bit or 16-bit code `clamp(rne(x) + zero_point)` |

@@ -81,6 +81,22 @@ def Qopt_LoopOp : Qopt_ControlFlowOp<"loop"> {
   }] # types # "$body";
 }
 
+def Qopt_ExternalOp : Qopt_GraphOp<"external", [AttrSizedOperandSegments]> {
+  let rules = Qopt_MapsNoAxis;
+  let summary = "What this process computes in place of a kernel";
+  let description = [{
+    It stands for one result of an op that qopt does not know, while a model
+    runs in the JIT. This op is not for storing.
+  }];
+  let arguments = (ins Variadic<Qopt_Tensor>:$inputs, Variadic<Index>:$sizes,
+                       DenseI64ArrayAttr:$static_sizes, StrAttr:$evaluator);
+  let results = (outs Qopt_Tensor:$result);
+  let assemblyFormat = [{
+    $evaluator `(` $inputs `)` `to` custom<DynamicIndexList>($sizes, $static_sizes)
+    attr-dict `:` functional-type($inputs, $result)
+  }];
+}
+
 def Qopt_ReturnOp : Qopt_Op<"return", [Pure, Terminator,
     ParentOneOf<["IfOp", "LoopOp"]>]> {
   let summary = "The results of a branch, or of one trip of a loop";

@@ -10,8 +10,8 @@ class Qopt_Pass<string name> : Pass<name, "::mlir::ModuleOp"> {
 def PreparePass : Qopt_Pass<"qopt-prepare"> {
   let summary = "Bring a float model to the form that quantizes best";
   let description = [{
-    Converts TOSA, Linalg and each op that has a `buildEquivalent` to the qopt
-    dialect. Then folds constants, folds batch norm, biases and zero padding
+    Inlines calls and constant globals. Converts TOSA, Linalg, `scf` and each op
+    that has a `buildEquivalent` to the qopt dialect; any other op stays. Then folds constants, folds batch norm, biases and zero padding
     into convolutions, and moves transposes until they cancel, which leaves the
     graph channels-last. Softmax, layer norm, RMS norm and means that are spelled
     as several ops become one. An op with no source name gets one.
@@ -19,6 +19,9 @@ def PreparePass : Qopt_Pass<"qopt-prepare"> {
     Specs and flags that are written on ops are carried along, and no rewrite
     removes a site that has one.
   }];
+  let dependentDialects = [
+    "::qopt::QoptDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"
+  ];
 }
 
 def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
@@ -38,7 +41,9 @@ def AnnotatePass : Qopt_Pass<"qopt-annotate"> {
     Option<"effort", "effort", "std::string", "",
            "`normal`, or `high` to add the refinements that are slow">,
     Option<"reduceRange", "reduce-range", "bool", "false",
-           "Keep weights to 7 bits, for runtimes whose sums saturate on AVX2">
+           "Keep weights to 7 bits, for runtimes whose sums saturate on AVX2">,
+    Option<"integerOnly", "integer-only", "bool", "false",
+           "Choose scales with which a device without floats can run every op">
   ];
 }
 
@@ -79,7 +84,9 @@ def CalibratePass : Qopt_Pass<"qopt-calibrate"> {
     Option<"threads", "threads", "unsigned", "0",
            "The number of threads, or 0 for one on each core">,
     Option<"refine", "refine", "bool", "true",
-           "If false, leave the refinements' statistics in the IR and stop">
+           "If false, leave the refinements' statistics in the IR and stop">,
+    Option<"entry", "entry", "std::string", "",
+           "The function that the data is for">
   ];
 }
 
@@ -239,6 +246,29 @@ def LowerToLinalgPass : Qopt_Pass<"qopt-lower-to-linalg"> {
     "::qopt::QoptDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect"
   ];
+}
+
+def LowerToTosaPass : Qopt_Pass<"qopt-lower-to-tosa"> {
+  let summary = "Lower a Q/DQ model to integer TOSA 1.0";
+  let description = [{
+    Takes a model as `--integer-only` quantizes it, and names each op that has
+    no form without floats. Inputs and outputs become codes, with their
+    `qopt.scale` and `qopt.zero_point`.
+  }];
+  let options = [
+    Option<"floatIo", "float-io", "bool", "false",
+           "Keep float inputs and outputs, with casts at the ends">
+  ];
+  let dependentDialects = ["::qopt::QoptDialect", "::mlir::tosa::TosaDialect"];
+}
+
+def LowerToQuantPass : Qopt_Pass<"qopt-lower-to-quant"> {
+  let summary = "Write a Q/DQ model's conversions as upstream's casts";
+  let description = [{
+    Replaces `qopt.quantize` and `qopt.dequantize` with `quant.qcast` and
+    `quant.dcast`, and a constant of codes with `quant.scast` of integers. A
+    model that was quantized in place then has nothing of qopt's left.
+  }];
 }
 
 //===----------------------------------------------------------------------===//

@@ -28,7 +28,8 @@ static SmallVector<KernelRoot> findKernelRoots(const Unit &unit, Block &body) {
   DenseSet<Operation *> chained;
   for (Operation &op : llvm::reverse(body)) {
     if (!isa<GraphOpInterface>(op) ||
-        isa<ReshapeOp, BitcastOp, ObserveOp>(op) || chained.contains(&op))
+        isa<ReshapeOp, BitcastOp, ObserveOp, ExternalOp>(op) ||
+        chained.contains(&op))
       continue;
     Attribute number = op.getAttr(attr::chain);
     roots.push_back({&op, findRowChain(unit, &op, [&](Operation *other) {

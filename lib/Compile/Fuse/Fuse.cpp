@@ -1,8 +1,11 @@
 #include "Compile/Fuse/Fuse.h"
 
+#include "Compile/Fuse/EpilogueBuilder.h"
 #include "Compile/Fuse/IntegerOps.h"
 #include "Compile/Fuse/MoveConversions.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
+#include "IR/Dialect/GraphBuilder.h"
 #include "IR/Dialect/Graphs.h"
 #include "IR/Rewrite/FakeQuant.h"
 #include "IR/Rewrite/Rewriting.h"
@@ -33,6 +36,42 @@ const Target *getRecordedTarget(ModuleOp module) {
   return nullptr;
 }
 
+/// Rounding keeps the order of values, so an extreme can be taken of the codes.
+static void roundBefore(Operation *extreme) {
+  auto quantize = extreme->hasOneUse()
+                      ? dyn_cast<QuantizeOp>(*extreme->user_begin())
+                      : QuantizeOp();
+  if (!isScalarConversion(quantize))
+    return;
+  OpBuilder builder(extreme);
+  Value codes = GraphBuilder(builder, quantize.getLoc())
+                    .quantize(extreme->getOperand(0), getElementType(quantize),
+                              quantize.getDivide());
+  quantize.replaceAllUsesWith(
+      cloneWithOperands(builder, extreme, codes, quantize.getType()));
+  quantize.erase();
+  extreme->erase();
+}
+
+static void fuseKernels(const Match &match) {
+  SmallVector<Match, 0> kernels = splitIntoKernels(match);
+  auto locations = llvm::map_to_vector(
+      match.ops, [](Operation *op) { return op->getLoc(); });
+  for (const Match &kernel : kernels) {
+    // `explain` tells by locations which ops are fused with which.
+    Operation *anchor = kernel.getAnchor();
+    if (kernels.size() > 1) {
+      locations.insert(locations.begin(), anchor->getLoc());
+      anchor->setLoc(FusedLoc::get(anchor->getContext(), locations));
+    }
+    if (isa<PoolOp, ReduceOp>(anchor) && getRole(anchor) == Role::Movement &&
+        kernel.ops.size() == 1)
+      roundBefore(anchor);
+    else if (isa<ElementwiseOp, TailOpInterface>(anchor))
+      fuseMatch(kernel);
+  }
+}
+
 static LogicalResult fuseFunction(func::FuncOp function,
                                   const PatternTable &table) {
   RewritePatternSet patterns(function.getContext());
@@ -45,8 +84,7 @@ static LogicalResult fuseFunction(func::FuncOp function,
         findMatches(*graph, table, ConstantValues(*graph), [](Operation *op) {
           return isa_and_nonnull<QoptDialect>(op->getDialect());
         });
-    for (const Match &match : matches)
-      fuseMatch(match);
+    llvm::for_each(matches, fuseKernels);
     eraseDeadOps(*graph);
   }
   return success();
@@ -70,8 +108,9 @@ LogicalResult fuse(ModuleOp module, StringRef targetName) {
   FailureOr<PatternTable> table = getPatternTable(module);
   if (failed(table) || failed(prepare(module)))
     return failure();
-  for (auto function : module.getOps<func::FuncOp>())
-    if (!function.isExternal() && failed(fuseFunction(function, *table)))
+  llvm::erase_if(*table, std::mem_fn(&FusionPattern::onlySkips));
+  for (func::FuncOp function : getModelFunctions(module))
+    if (failed(fuseFunction(function, *table)))
       return failure();
   module->setAttr(attr::target,
                   StringAttr::get(module.getContext(), target->name));

@@ -3,10 +3,13 @@ qopt_add_library(Jit MLIR
     CarriedTensors.cpp
     Engine.cpp
     Executable.cpp
+    ForeignOps.cpp
     Jit.cpp
     Peak.cpp
     Program.cpp
     ResidentWeights.cpp
     Runner.cpp
     Stream.cpp
+    UnknownOps.cpp
+    Upstream.cpp
   LINKS QoptBackEnd QoptData)

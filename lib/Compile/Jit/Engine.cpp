@@ -28,11 +28,16 @@ Engine::Engine(FusedModel fused, const ExecutableOptions &options,
 std::unique_ptr<Engine> Engine::create(ModuleOp module,
                                        const ExecutableOptions &options,
                                        EngineTesting testing) {
-  FailureOr<FusedModel> model = FusedModel::create(module, options.target);
+  auto foreignOps = std::make_unique<ForeignOps>();
+  FailureOr<FusedModel> model =
+      FusedModel::create(module, options.target, [&](func::FuncOp function) {
+        return foreignOps->takeFrom(function);
+      });
   if (failed(model))
     return nullptr;
   std::unique_ptr<Engine> engine(
       new Engine(std::move(*model), options, testing));
+  engine->foreignOps = std::move(foreignOps);
   if (options.reference)
     return engine;
   if (failed(engine->check(checkRunsHere(*engine->target))))

@@ -4,6 +4,7 @@
 #define QOPT_COMPILE_JIT_ENGINE_H
 
 #include "Compile/Jit/CarriedTensors.h"
+#include "Compile/Jit/ForeignOps.h"
 #include "Compile/Jit/Program.h"
 #include "Compile/Pipeline/FusedModel.h"
 #include "qopt/Execution.h"
@@ -56,6 +57,7 @@ private:
   bool isReference;
 
   FusedModel model;
+  std::unique_ptr<ForeignOps> foreignOps;
   /// The interpreter's states. A program keeps its own.
   CarriedTensors carried;
   ResidentWeights weights;

@@ -2,6 +2,7 @@
 
 #include "Compile/Forms/AllReduce.h"
 #include "IR/Analysis/Dataflow.h"
+#include "IR/Dialect/External.h"
 #include "IR/Dialect/Types.h"
 
 #include <chrono>
@@ -48,22 +49,33 @@ public:
 
   void before(int64_t) override { start = Clock::now(); }
 
-  void after(int64_t instruction, const runtime::Layout &layout,
-             const char *result) override {
+  bool after(int64_t instruction, const runtime::Layout &layout,
+             char *const *buffers) override {
     std::chrono::duration<double> elapsed = Clock::now() - start;
-    const auto &[op, sizes] = plan.sources[instruction];
+    const auto &[op, sizes, inputShapes] = plan.sources[instruction];
     if (auto launch = dyn_cast<LaunchOp>(op); launch && hooks.profile)
       hooks.profile(launch, elapsed.count());
     Shape shape = evaluate(layout, sizes);
-    MutableArrayRef floats(
-        reinterpret_cast<float *>(const_cast<char *>(result)),
-        countElements(shape));
+    MutableArrayRef floats(reinterpret_cast<float *>(buffers[0]),
+                           countElements(shape));
     if (auto observe = dyn_cast<ObserveOp>(op); observe && hooks.observe)
       hooks.observe(observe, floats, shape);
     // The launch has just written this memory, and nothing has read it.
     if (auto combiner = op->getAttrOfType<CombinerAttr>(codegen::allReduceAttr);
         combiner && hooks.allReduce)
       hooks.allReduce(combiner.getValue(), floats);
+    auto external = dyn_cast<ExternalOp>(op);
+    if (!external)
+      return true;
+    std::vector<Tensor> inputs;
+    for (auto [number, input] : llvm::enumerate(external.getInputs()))
+      inputs.push_back(copyTensor(*getStorage(input.getType()),
+                                  evaluate(layout, inputShapes[number]),
+                                  buffers[1 + number]));
+    FailureOr<Tensor> result = evaluateExternal(external, inputs, shape);
+    if (succeeded(result))
+      llvm::copy(result->getBytes(), buffers[0]);
+    return succeeded(result);
   }
 
 private:
@@ -96,6 +108,7 @@ std::unique_ptr<Program> Program::compile(OwningOpRef<ModuleOp> module,
   std::unique_ptr<Program> program(new Program(workspace));
   program->module = std::move(module);
   program->function = function;
+  program->hasExternalOps = containsOp<ExternalOp>(function);
   program->plan = std::move(compiled->plan);
   if (llvm::Error error = program->load(std::move(compiled->objects))) {
     emitError(function.getLoc(), "cannot load the generated code: ")
@@ -125,6 +138,9 @@ llvm::Error Program::load(std::vector<codegen::ObjectFile> objects) {
 LogicalResult Program::check(runtime::Outcome outcome) {
   if (!outcome.failed())
     return success();
+  // An evaluator has said why it stopped the run.
+  if (outcome.status == QOPT_BAD_ARGUMENT)
+    return failure();
   return emitError(outcome.instruction < 0
                        ? function.getLoc()
                        : plan.sources[outcome.instruction].op->getLoc(),
@@ -154,8 +170,9 @@ LogicalResult Program::run(ArrayRef<Tensor> inputs,
   HookCaller caller(hooks, plan);
   if (failed(check(executor.run(
           addresses.inputs.data(), addresses.outputs.data(),
-          hooks.observe || hooks.profile || hooks.allReduce ? &caller
-                                                            : nullptr))))
+          hooks.observe || hooks.profile || hooks.allReduce || hasExternalOps
+              ? &caller
+              : nullptr))))
     return failure();
   forEachOutput([&](size_t number, ElementType type, const Shape &shape) {
     if (plan.outputs[number].isLate)

@@ -34,6 +34,7 @@ private:
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  bool hasExternalOps = false;
   codegen::Plan plan;
   Jit jit;
   std::vector<runtime::Kernel> kernels;

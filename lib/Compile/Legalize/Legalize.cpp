@@ -11,6 +11,7 @@
 #include "IR/Rewrite/ControlFlow.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "IR/Rewrite/SymbolicShapes.h"
+#include "Import/Linalg/Linalg.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -27,24 +28,34 @@ static bool computesSize(Operation *op) {
          op->getResult(0).getType().isIntOrIndex() && isMemoryEffectFree(op);
 }
 
+bool isForeign(Operation *op) {
+  return !isa<GraphOpInterface, ControlFlowOpInterface>(op) &&
+         !op->hasTrait<OpTrait::IsTerminator>() && !computesSize(op) &&
+         !(op->getNumResults() == 1 && isConstant(op->getResult(0)));
+}
+
+std::string describeForeign(Operation *op) {
+  std::string text = ("'" + op->getName().getStringRef() + "'").str();
+  if (StringRef name = getSourceName(op); !name.empty())
+    text += (" at '" + name + "'").str();
+  return text;
+}
+
 LogicalResult checkSupported(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("cannot run a function that is not one block");
   bool isSupported = true;
-  SmallVector<Operation *> ops = collectOps(function.front());
-  for (Operation &op : llvm::make_pointee_range(ops)) {
-    if (isa<GraphOpInterface, ControlFlowOpInterface>(op) ||
-        op.hasTrait<OpTrait::IsTerminator>() || computesSize(&op) ||
-        (op.getNumResults() == 1 && isConstant(op.getResult(0))))
+  for (Operation *op : collectOps(function.front())) {
+    if (!isForeign(op))
       continue;
     isSupported = false;
-    InFlightDiagnostic error = emitError(op.getLoc(), "unsupported op '")
-                               << op.getName() << "'";
-    if (StringRef name = getSourceName(&op); !name.empty())
-      error << " at '" << name << "'";
-    if (op.getNumOperands() > 0)
-      error << ", from " << op.getOperandTypes();
-    error << " to " << op.getResultTypes();
+    std::string cause = explainRefusal(op);
+    InFlightDiagnostic error = emitError(op->getLoc(), "unsupported op ")
+                               << describeForeign(op);
+    if (op->getNumOperands() > 0)
+      error << ", from " << op->getOperandTypes();
+    error << " to " << op->getResultTypes() << (cause.empty() ? "" : ": ")
+          << cause;
   }
   return success(isSupported);
 }
@@ -68,7 +79,8 @@ static LogicalResult tightenTypes(Block &graph, SizeAnalysis *outer) {
         result.setType(type.clone(getStaticSizes(sizes.getExtents(result))));
       else if (result.getType().isIntOrIndex() && !sizes.isKnown(result))
         return emitError(op.getLoc(), "a library cannot compute a size with '")
-               << op.getName() << "'; pin the inputs' shapes with --shape";
+               << op.getName()
+               << "'; pin the inputs' shapes, as 'qopt import --shape' does";
   }
   return success();
 }

@@ -7,6 +7,12 @@
 
 namespace qopt::codegen {
 
+/// Whether `op` is one that has no kernel, and needs one.
+bool isForeign(mlir::Operation *op);
+
+/// For messages: "'npu.lut' at 'act'".
+std::string describeForeign(mlir::Operation *op);
+
 /// Fails, naming each op that neither the kernels nor the interpreter can run.
 mlir::LogicalResult checkSupported(mlir::func::FuncOp function);
 

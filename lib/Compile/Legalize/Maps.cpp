@@ -5,6 +5,7 @@
 #include "IR/Rewrite/Rewriting.h"
 
 #include "IR/Dialect/Constants.h"
+
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -87,7 +88,8 @@ static TailOpInterface findHost(MapOp map, SizeAnalysis &sizes) {
   TailOpInterface host;
   for (Value operand : map->getOperands()) {
     auto op = operand.getDefiningOp<TailOpInterface>();
-    if (op && isFloatTensor(operand) &&
+    if (op &&
+        (isFloatTensor(operand) || getElementType(operand).isInteger(32)) &&
         sizes.getExtents(operand) == sizes.getExtents(map) &&
         operand.hasOneUse() && countColumns(op, sizes) >= minColumns &&
         countEpilogueOps(op) + countEpilogueOps(map) <= maxEpilogueOps &&

@@ -28,7 +28,7 @@ static std::optional<OperandAxes> findOperandAxes(Operation *op, int64_t axis,
                                                   SizeAnalysis &sizes) {
   // Each row of these has an effect besides its result, if only an error.
   if (!isa_and_present<GraphOpInterface>(op) ||
-      isa<ObserveOp, GatherOp, BlockGatherOp, AllReduceOp>(op) ||
+      isa<ObserveOp, ExternalOp, GatherOp, BlockGatherOp, AllReduceOp>(op) ||
       op->hasAttr(attr::kernel))
     return std::nullopt;
   // A cache in pages cannot be cut.

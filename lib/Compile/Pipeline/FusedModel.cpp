@@ -10,7 +10,8 @@ using namespace mlir;
 
 namespace qopt {
 
-FailureOr<FusedModel> FusedModel::create(ModuleOp original, StringRef target) {
+FailureOr<FusedModel> FusedModel::create(ModuleOp original, StringRef target,
+                                         TakeForeignOps takeForeignOps) {
   OwningOpRef<ModuleOp> module = original.clone();
   PassManager passes(original.getContext());
   passes.addPass(createFusePass({target.str()}));
@@ -18,7 +19,9 @@ FailureOr<FusedModel> FusedModel::create(ModuleOp original, StringRef target) {
     return failure();
   func::FuncOp function = *findEntry(*module);
   FailureOr<Signature> signature = getSignature(function);
-  if (failed(signature) || failed(codegen::checkSupported(function)))
+  if (failed(signature) ||
+      (takeForeignOps && failed(takeForeignOps(function))) ||
+      failed(codegen::checkSupported(function)))
     return failure();
   if (failed(codegen::formAttention(function)))
     return failure();

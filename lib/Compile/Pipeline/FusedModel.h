@@ -12,9 +12,14 @@ namespace qopt {
 
 /// A copy of a model, fused for a target, and known to be supported.
 struct FusedModel {
+  /// May replace the ops that have no kernel, before they are refused.
+  using TakeForeignOps =
+      llvm::function_ref<mlir::LogicalResult(mlir::func::FuncOp)>;
+
   /// An empty name is as in `ExecutableOptions`.
-  static mlir::FailureOr<FusedModel> create(mlir::ModuleOp original,
-                                            llvm::StringRef target);
+  static mlir::FailureOr<FusedModel>
+  create(mlir::ModuleOp original, llvm::StringRef target,
+         TakeForeignOps takeForeignOps = nullptr);
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;

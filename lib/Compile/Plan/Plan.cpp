@@ -24,7 +24,8 @@ static Value getViewed(Value value) {
 }
 
 static bool isInstruction(Operation &op) {
-  return isa<LaunchOp, ObserveOp, ReadSizeOp, ControlFlowOpInterface>(op);
+  return isa<LaunchOp, ObserveOp, ExternalOp, ReadSizeOp,
+             ControlFlowOpInterface>(op);
 }
 
 /// The values that an instruction gives, then those that it reads.
@@ -32,10 +33,11 @@ static SmallVector<Value> getValues(Operation &op) {
   if (isa<ReadSizeOp>(op))
     return op.getOperands();
   SmallVector<Value> values(op.getResults());
-  llvm::append_range(values, TypeSwitch<Operation *, OperandRange>(&op)
-                                 .Case<LaunchOp, ControlFlowOpInterface>(
-                                     [](auto user) { return user.getInputs(); })
-                                 .Default(op.getOperands()));
+  llvm::append_range(values,
+                     TypeSwitch<Operation *, OperandRange>(&op)
+                         .Case<LaunchOp, ExternalOp, ControlFlowOpInterface>(
+                             [](auto user) { return user.getInputs(); })
+                         .Default(op.getOperands()));
   return values;
 }
 
@@ -57,7 +59,7 @@ static void markLastUses(Block &graph) {
     if (auto launch = dyn_cast_or_null<LaunchOp>(owner);
         launch && !isWrittenToOutput(getViewed(value)))
       launch.setLastUse(instruction);
-    else if (isa_and_present<ControlFlowOpInterface>(owner))
+    else if (isa_and_present<ExternalOp, ControlFlowOpInterface>(owner))
       owner->setAttr(attr::lastUse,
                      Builder(owner).getI64IntegerAttr(instruction));
   };
@@ -240,7 +242,11 @@ private:
       plan.slots.push_back(getBuffer(tensor));
     instruction.slots = std::ssize(plan.slots) - instruction.firstSlot;
     plan.instructions.push_back(instruction);
-    model.sources.push_back({&op, getShapeFormulas(getValues(op).front())});
+    Plan::Source &source = model.sources.emplace_back(
+        Plan::Source{&op, getShapeFormulas(getValues(op).front())});
+    if (auto external = dyn_cast<ExternalOp>(op))
+      for (Value input : external.getInputs())
+        source.inputShapes.push_back(getShapeFormulas(input));
   }
 
   Instruction describeLaunch(LaunchOp launch) {

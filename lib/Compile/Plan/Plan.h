@@ -47,6 +47,8 @@ struct Plan {
   struct Source {
     mlir::Operation *op;
     llvm::SmallVector<runtime::Size> resultShape;
+    /// Only for `qopt.external`.
+    std::vector<llvm::SmallVector<runtime::Size>> inputShapes;
   };
   std::vector<Source> sources;
 };

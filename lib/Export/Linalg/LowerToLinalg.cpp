@@ -9,6 +9,7 @@
 #include "IR/Dialect/Constants.h"
 #include "IR/Rewrite/ControlFlow.h"
 #include "IR/Rewrite/Rewriting.h"
+#include "Import/Prepare/Prepare.h"
 #include "qopt/Transforms/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -97,35 +98,13 @@ LogicalResult convert(ModuleOp module) {
   return applyFullConversion(module, target, std::move(patterns));
 }
 
-DictionaryAttr withoutOurs(DictionaryAttr attributes) {
-  return DictionaryAttr::get(
-      attributes.getContext(),
-      llvm::filter_to_vector(attributes, [](NamedAttribute attribute) {
-        return !attribute.getName().strref().starts_with("qopt.");
-      }));
-}
-
-/// Source names stay, in the locations.
-void dropAnnotations(ModuleOp module) {
-  module.walk([](Operation *op) {
-    op->setDiscardableAttrs(withoutOurs(op->getDiscardableAttrDictionary()));
-  });
-  for (auto function : module.getOps<func::FuncOp>()) {
-    SmallVector<DictionaryAttr> arguments;
-    SmallVector<DictionaryAttr> results;
-    function.getAllArgAttrs(arguments);
-    function.getAllResultAttrs(results);
-    function.setAllArgAttrs(llvm::map_to_vector(arguments, withoutOurs));
-    function.setAllResultAttrs(llvm::map_to_vector(results, withoutOurs));
-  }
-}
-
 LogicalResult lowerToLinalg(ModuleOp module) {
   if (!module.getOps<ObserverOp>().empty())
     return emitError(module.getLoc(),
                      "the model still has observers; run --qopt-calibrate and "
                      "--qopt-convert before lowering it");
-  if (failed(unrollLoops(module)) ||
+  module->removeAttr(attr::entry);
+  if (failed(prepare(module)) || failed(unrollLoops(module)) ||
       failed(fuse(module, module->hasAttr(attr::target) ? "" : "generic")))
     return failure();
   for (auto function : module.getOps<func::FuncOp>())
@@ -137,12 +116,14 @@ LogicalResult lowerToLinalg(ModuleOp module) {
     if (isa<BlockMatMulOp, BlockGatherOp>(op))
       return emitError(op->getLoc(), "there is no Linalg form for the "
                                      "block-wise weights of ")
-             << describe(op) << "; quantize with --dynamic, or export to ONNX";
+             << describe(op)
+             << "; use 'qopt quantize --dynamic', or export to ONNX";
     if (!isa<ScatterOp, TopKOp, SuppressOp, ReadSizeOp, ControlFlowOpInterface>(
             op))
       return success();
     return emitError(op->getLoc(), "there is no Linalg form for ")
-           << describe(op) << "; cut the model before it with --outputs";
+           << describe(op)
+           << "; cut the model before it with 'qopt import --outputs'";
   };
   if (module.walk(refuse).wasInterrupted() || failed(convert(module)))
     return failure();

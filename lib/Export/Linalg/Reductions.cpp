@@ -77,6 +77,45 @@ private:
   std::optional<int32_t> zeroPoint;
 };
 
+/// How many elements of each window are not padding. Pooling an image of ones
+/// would count them too, but IREE folds that wrongly.
+Value countTaps(LinalgBuilder &b, Value input, Value pooled,
+                const Window &window) {
+  Sizes sizes = b.getSizes(pooled);
+  sizes.front() = sizes.back() = b.getIndexAttr(1);
+  auto lengths = llvm::map_to_vector(
+      b.getSizes(input), [&](Size size) { return b.getIndexValue(size); });
+  auto number = [&](int64_t value) {
+    return b.getIndexValue(b.getIndexAttr(value));
+  };
+  return b.map(sizes, b.getF32Type(), {}, [&](const Values &) {
+    Values position = b.getPosition(sizes.size());
+    Value count = number(1);
+    for (auto [axis, along] : llvm::enumerate(window)) {
+      // The taps that lie less than `room` after the window's start.
+      auto countWithin = [&](Value room) {
+        Value taps = b.emit<arith::DivUIOp>(
+            b.emit<arith::AddIOp>(b.emit<arith::MaxSIOp>(room, number(0)),
+                                  number(along.dilation - 1)),
+            number(along.dilation));
+        return b.emit<arith::MinSIOp>(taps, number(along.size));
+      };
+      Value real = number(along.size);
+      if (along.before > 0 || along.after > 0) {
+        Value toImage = b.emit<arith::SubIOp>(
+            number(along.before),
+            b.emit<arith::MulIOp>(position[axis + 1], number(along.stride)));
+        real = b.emit<arith::SubIOp>(
+            countWithin(b.emit<arith::AddIOp>(toImage, lengths[axis + 1])),
+            countWithin(toImage));
+      }
+      count = b.createOrFold<arith::MulIOp>(count, real);
+    }
+    return b.emit<arith::SIToFPOp>(
+        b.getF32Type(), b.emit<arith::IndexCastOp>(b.getI32Type(), count));
+  });
+}
+
 Value divide(LinalgBuilder &b, Value sums, Value counts) {
   return b.map(
       b.getSizes(sums), b.getF32Type(), {sums, counts},
@@ -90,15 +129,9 @@ Value lower(LinalgBuilder &b, PoolOp op, PoolOp::Adaptor operands) {
   Value result =
       Accumulation(b, op.getCombiner(), getElementType(op.getInput()))
           .pool(operands.getInput(), window);
-  if (op.getCombiner() == Combiner::Mean) {
-    // Pooling an image of ones counts the elements that are not padding.
-    Sizes image = b.getSizes(operands.getInput());
-    image.front() = image.back() = b.getIndexAttr(1);
-    Value ones = b.fill(image, b.splat(b.getF32Type(), 1));
-    result = divide(
-        b, result,
-        Accumulation(b, Combiner::Sum, b.getF32Type()).pool(ones, window));
-  }
+  if (op.getCombiner() == Combiner::Mean)
+    result =
+        divide(b, result, countTaps(b, operands.getInput(), result, window));
   return b.applyEpilogue(op, result, operands.getTailOperands());
 }
 

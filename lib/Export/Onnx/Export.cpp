@@ -72,6 +72,9 @@ static bool isOnDemand(Operation *op) {
 static std::optional<Placed> writeOp(Exporter &out, Operation *op) {
   if (op->getNumResults() != 1)
     return std::nullopt;
+  // ONNX shifts only unsigned integers.
+  if (llvm::is_contained({"shift_left", "shift_right"}, getKind(op)))
+    return std::nullopt;
   if (!isa<RankedTensorType>(op->getResultTypes()[0]))
     return writeSize(out, op);
   return TypeSwitch<Operation *, std::optional<Placed>>(op)

@@ -3,6 +3,7 @@ qopt_add_library(Analysis MLIR
     Activations.cpp
     Batching.cpp
     Dataflow.cpp
+    Kernels.cpp
     NestedSizes.cpp
     Normalizations.cpp
     PatternMatcher.cpp
@@ -10,4 +11,5 @@ qopt_add_library(Analysis MLIR
     Precision.cpp
     Sharing.cpp
     SizeAnalysis.cpp
+    WeightArguments.cpp
   LINKS QoptDialect)

@@ -2,6 +2,8 @@
 
 #include "qopt/Dialect/Qopt.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 using namespace mlir;
 
 namespace qopt {
@@ -32,13 +34,24 @@ ConstantValues::ConstantValues(Block &graph) {
 }
 
 void ConstantValues::visit(Operation *op) {
-  bool capturesNothing =
-      op->getNumRegions() == 0 || op->hasTrait<OpTrait::IsIsolatedFromAbove>();
-  if (capturesNothing && !isa<ControlFlowOpInterface>(op) &&
-      isMemoryEffectFree(op) &&
-      llvm::all_of(op->getOperands(),
-                   [&](Value operand) { return contains(operand); }))
+  SetVector<Value> reads(op->operand_begin(), op->operand_end());
+  if (!op->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    getUsedValuesDefinedAbove(op->getRegions(), reads);
+  if (!isa<ControlFlowOpInterface>(op) &&
+      llvm::all_of(reads, [&](Value read) { return contains(read); }) &&
+      isMemoryEffectFree(op))
     values.insert_range(op->getResults());
+}
+
+SmallVector<Block *> collectQuantizableBlocks(Operation *function) {
+  SetVector<Block *> blocks;
+  for (Block &block : function->getRegion(0))
+    blocks.insert(&block);
+  function->walk([&](Operation *op) {
+    if (getRole(op) || isa<ReturnOp>(op))
+      blocks.insert(op->getBlock());
+  });
+  return llvm::to_vector(blocks);
 }
 
 SmallVector<Operation *> getCanonicalOrder(Block &block) {

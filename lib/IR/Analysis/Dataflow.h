@@ -35,6 +35,11 @@ private:
   llvm::DenseSet<mlir::Value> values;
 };
 
+/// The function's blocks, and those of any dialect's regions that hold an op
+/// with a role.
+llvm::SmallVector<mlir::Block *>
+collectQuantizableBlocks(mlir::Operation *function);
+
 /// The block's ops with producers first, in an order that depends only on the
 /// edges of the graph and not on how it happens to be written down.
 llvm::SmallVector<mlir::Operation *> getCanonicalOrder(mlir::Block &block);

@@ -8,16 +8,24 @@
 
 namespace qopt {
 
-/// Ops that become one kernel. Only the last one's result is used outside.
+/// Ops with no rounding between them. Only the last one's result is used
+/// outside.
 struct Match {
   llvm::StringRef pattern;
-  /// With producers first. All but the first are elementwise.
+  /// With producers first.
   llvm::SmallVector<mlir::Operation *> ops;
 
   mlir::Operation *getAnchor() const { return ops.front(); }
   mlir::Value getResult() const { return ops.back()->getResult(0); }
   /// The data operands that come from outside the match.
   llvm::SmallVector<mlir::OpOperand *> getInputs() const;
+};
+
+/// How far an added pattern came, where it came furthest.
+struct Miss {
+  size_t steps = 0;
+  /// Empty if no op could start it.
+  std::string reason;
 };
 
 /// The longest matches that do not overlap, whatever the order of the ops.
@@ -27,7 +35,12 @@ llvm::SmallVector<Match, 0>
 findMatches(mlir::Block &block, const PatternTable &table,
             const ConstantValues &constants,
             llvm::function_ref<bool(mlir::Operation *)> isEligible = nullptr,
-            llvm::function_ref<bool(mlir::Value)> mustBeVisible = nullptr);
+            llvm::function_ref<bool(mlir::Value)> mustBeVisible = nullptr,
+            llvm::StringMap<Miss> *misses = nullptr);
+
+/// Parts of `match` that each have one op that is not elementwise at most, as
+/// their first. Those that read others come first.
+llvm::SmallVector<Match, 0> splitIntoKernels(const Match &match);
 
 } // namespace qopt
 

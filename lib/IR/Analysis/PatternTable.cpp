@@ -29,6 +29,30 @@ StringRef getCanonicalKind(StringRef kind) {
       .Default(kind);
 }
 
+static llvm::Error checkBranches(const FusionPattern &pattern,
+                                 ArrayRef<StringRef> texts) {
+  // Matching tries each op nearby as the start of each branch.
+  constexpr size_t maxBranches = 4;
+  size_t branches = 0;
+  for (auto [number, element] : llvm::enumerate(pattern.elements)) {
+    branches += element.inputs.empty();
+    if (element.inputs.empty() && element.isOptional)
+      return makeError(
+          "the first step of {0}the pattern '{1}' cannot be optional",
+          number > 0 ? "a branch of " : "", pattern.name);
+    if (number + 1 < texts.size() &&
+        llvm::none_of(pattern.elements, [&](const PatternElement &later) {
+          return llvm::is_contained(later.inputs, number);
+        }))
+      return makeError("no later step of the pattern '{0}' reads '{1}'",
+                       pattern.name, texts[number]);
+  }
+  if (branches > maxBranches)
+    return makeError("the pattern '{0}' has more than {1} branches",
+                     pattern.name, maxBranches);
+  return llvm::Error::success();
+}
+
 llvm::Expected<FusionPattern> parsePattern(StringRef name,
                                            ArrayRef<StringRef> elements) {
   if (name.empty())
@@ -37,9 +61,29 @@ llvm::Expected<FusionPattern> parsePattern(StringRef name,
     return makeError("the pattern '{0}' needs 1 to {1} steps", name,
                      maxElements);
   FusionPattern pattern{name, {}};
-  for (StringRef text : elements) {
+  llvm::StringMap<size_t> labels;
+  for (auto [number, text] : llvm::enumerate(elements)) {
     PatternElement &element = pattern.elements.emplace_back();
-    StringRef kinds = text;
+    auto [label, kinds] =
+        text.contains('=') ? text.split('=') : std::pair(StringRef(), text);
+    if (kinds = kinds.trim(); kinds.contains('(') && kinds.consume_back(")")) {
+      StringRef list;
+      std::tie(kinds, list) = kinds.split('(');
+      for (StringRef input : llvm::split(list, ',')) {
+        if (labels.contains(input.trim()))
+          element.inputs.push_back(labels[input.trim()]);
+        else if (!list.trim().empty())
+          return makeError("the step '{0}' of the pattern '{1}' reads '{2}', "
+                           "which labels no earlier step",
+                           text, name, input.trim());
+      }
+    } else if (number > 0) {
+      element.inputs = {number - 1};
+    }
+    if (!label.trim().empty() &&
+        !labels.try_emplace(label.trim(), number).second)
+      return makeError("the pattern '{0}' has two steps labelled '{1}'", name,
+                       label.trim());
     element.isOptional = kinds.consume_back("?");
     for (StringRef kind : llvm::split(kinds, '|')) {
       kind = kind.trim();
@@ -52,9 +96,8 @@ llvm::Expected<FusionPattern> parsePattern(StringRef name,
       element.kinds.push_back(getCanonicalKind(kind));
     }
   }
-  if (pattern.elements.front().isOptional)
-    return makeError("the first step of the pattern '{0}' cannot be optional",
-                     name);
+  if (llvm::Error error = checkBranches(pattern, elements))
+    return error;
   return pattern;
 }
 
@@ -63,29 +106,41 @@ FailureOr<PatternTable> getPatternTable(ModuleOp module) {
   for (auto [name, elements] : builtInPatterns)
     table.push_back(llvm::cantFail(
         parsePattern(name, llvm::to_vector(llvm::split(elements, ' ')))));
-  auto added = module->getAttrOfType<DictionaryAttr>(attr::patterns);
-  if (!added)
-    return table;
-  for (NamedAttribute entry : added) {
-    auto elements = cast<ArrayAttr>(entry.getValue());
-    llvm::Expected<FusionPattern> pattern =
-        parsePattern(entry.getName(),
-                     llvm::to_vector(elements.getAsValueRange<StringAttr>()));
-    if (!pattern)
-      return report(module.getLoc(), pattern.takeError());
-    table.push_back(std::move(*pattern));
-  }
+  for (FusionPattern &pattern : table)
+    pattern.isBuiltIn = true;
+  for (StringRef key : {attr::patterns, attr::skipPatterns})
+    for (NamedAttribute entry :
+         NamedAttrList(module->getAttrOfType<DictionaryAttr>(key))) {
+      auto elements = cast<ArrayAttr>(entry.getValue());
+      llvm::Expected<FusionPattern> pattern =
+          parsePattern(entry.getName(),
+                       llvm::to_vector(elements.getAsValueRange<StringAttr>()));
+      if (!pattern)
+        return report(module.getLoc(), pattern.takeError());
+      pattern->onlySkips = key == attr::skipPatterns;
+      table.push_back(std::move(*pattern));
+    }
   return table;
+}
+
+static LogicalResult addPattern(ModuleOp module, StringRef key, StringRef name,
+                                ArrayRef<StringRef> steps) {
+  if (failed(report(module.getLoc(), parsePattern(name, steps).takeError())))
+    return failure();
+  NamedAttrList patterns(module->getAttrOfType<DictionaryAttr>(key));
+  patterns.set(name, Builder(module).getStrArrayAttr(steps));
+  module->setAttr(key, patterns.getDictionary(module.getContext()));
+  return success();
 }
 
 LogicalResult addFusionPattern(ModuleOp module, StringRef name,
                                ArrayRef<StringRef> steps) {
-  if (failed(report(module.getLoc(), parsePattern(name, steps).takeError())))
-    return failure();
-  NamedAttrList patterns(module->getAttrOfType<DictionaryAttr>(attr::patterns));
-  patterns.set(name, Builder(module).getStrArrayAttr(steps));
-  module->setAttr(attr::patterns, patterns.getDictionary(module.getContext()));
-  return success();
+  return addPattern(module, attr::patterns, name, steps);
+}
+
+LogicalResult addSkipPattern(ModuleOp module, StringRef name,
+                             ArrayRef<StringRef> steps) {
+  return addPattern(module, attr::skipPatterns, name, steps);
 }
 
 } // namespace qopt

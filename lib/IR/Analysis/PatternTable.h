@@ -14,11 +14,16 @@ struct PatternElement {
   /// for an add of a constant.
   llvm::SmallVector<llvm::StringRef, 2> kinds;
   bool isOptional = false;
+  /// The earlier elements whose results it reads. None if it starts a branch.
+  llvm::SmallVector<size_t, 2> inputs;
 };
 
 struct FusionPattern {
   llvm::StringRef name;
   llvm::SmallVector<PatternElement> elements;
+  bool isBuiltIn = false;
+  /// If so, it keeps observers out and qopt does not fuse it.
+  bool onlySkips = false;
 };
 
 using PatternTable = llvm::SmallVector<FusionPattern, 0>;

@@ -148,6 +148,29 @@ void dropRefineAttributes(ModuleOp module) {
   });
 }
 
+static DictionaryAttr withoutOurs(DictionaryAttr attributes) {
+  return DictionaryAttr::get(
+      attributes.getContext(),
+      llvm::filter_to_vector(attributes, [](NamedAttribute attribute) {
+        return !attribute.getName().strref().starts_with("qopt.");
+      }));
+}
+
+void dropAnnotations(ModuleOp module) {
+  moveNamesToLocations(module);
+  module.walk([](Operation *op) {
+    op->setDiscardableAttrs(withoutOurs(op->getDiscardableAttrDictionary()));
+  });
+  for (auto function : module.getOps<func::FuncOp>()) {
+    SmallVector<DictionaryAttr> arguments;
+    SmallVector<DictionaryAttr> results;
+    function.getAllArgAttrs(arguments);
+    function.getAllResultAttrs(results);
+    function.setAllArgAttrs(llvm::map_to_vector(arguments, withoutOurs));
+    function.setAllResultAttrs(llvm::map_to_vector(results, withoutOurs));
+  }
+}
+
 static LogicalResult verifySpec(Operation *op, Attribute spec, Value value) {
   if (!isa<PlainSpecAttr, FixedSpecAttr, DynamicSpecAttr, SharedSpecAttr,
            DerivedSpecAttr>(spec))
@@ -197,7 +220,8 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return expect(isa<BoolAttr>(value), "true or false");
   if (key == attr::defaults)
     return expect(value == Builder(op).getI64IntegerAttr(1), "1");
-  if (key == attr::requested || key == attr::balance || key == attr::pinned)
+  if (key == attr::requested || key == attr::balance || key == attr::pinned ||
+      key == attr::integerOnly)
     return expect(isa<UnitAttr>(value), "a unit attribute");
   if (key == attr::rowwise) {
     Builder builder(op);
@@ -224,7 +248,9 @@ LogicalResult verifyAnnotation(Operation *op, NamedAttribute attribute) {
     return failed(expect(isa<ElementsAttr>(value), "a tensor"))
                ? failure()
                : verifyElements(op, cast<ElementsAttr>(value));
-  if (key == attr::patterns) {
+  if (key == attr::entry)
+    return expect(isa<FlatSymbolRefAttr>(value), "a symbol");
+  if (key == attr::patterns || key == attr::skipPatterns) {
     auto patterns = dyn_cast<DictionaryAttr>(value);
     return expect(patterns &&
                       llvm::all_of(patterns,

@@ -13,6 +13,9 @@ namespace qopt {
 namespace attr {
 inline constexpr llvm::StringLiteral name = "qopt.name";
 inline constexpr llvm::StringLiteral half = "qopt.half";
+inline constexpr llvm::StringLiteral weight = "qopt.weight";
+inline constexpr llvm::StringLiteral scale = "qopt.scale";
+inline constexpr llvm::StringLiteral zeroPoint = "qopt.zero_point";
 inline constexpr llvm::StringLiteral operands = "qopt.operands";
 inline constexpr llvm::StringLiteral result = "qopt.result";
 inline constexpr llvm::StringLiteral allowImplicitSharing =
@@ -33,6 +36,9 @@ inline constexpr llvm::StringLiteral lastUse = "qopt.last_use";
 inline constexpr llvm::StringLiteral appends = "qopt.appends";
 inline constexpr llvm::StringLiteral state = "qopt.state";
 inline constexpr llvm::StringLiteral patterns = "qopt.patterns";
+inline constexpr llvm::StringLiteral skipPatterns = "qopt.skip_patterns";
+inline constexpr llvm::StringLiteral entry = "qopt.entry";
+inline constexpr llvm::StringLiteral integerOnly = "qopt.integer_only";
 inline constexpr llvm::StringLiteral refine = "qopt.refine";
 inline constexpr llvm::StringLiteral defaults = "qopt.defaults";
 inline constexpr llvm::StringLiteral target = "qopt.target";
@@ -79,6 +85,9 @@ void keepInFloat(mlir::Operation *op, const llvm::Twine &reason);
 
 /// Removes what exists only between annotation and the refinements.
 void dropRefineAttributes(mlir::ModuleOp module);
+
+/// Removes all of qopt's attributes. Source names stay, in the locations.
+void dropAnnotations(mlir::ModuleOp module);
 
 /// Checks one of the attributes above.
 mlir::LogicalResult verifyAnnotation(mlir::Operation *op,

@@ -26,6 +26,7 @@ qopt_add_library(Dialect MLIR
     Entry.cpp
     Epilogue.cpp
     Extent.cpp
+    External.cpp
     GraphBuilder.cpp
     Graphs.cpp
     MovementOps.cpp

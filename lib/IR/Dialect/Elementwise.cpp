@@ -66,6 +66,8 @@ static Arguments getArguments(Function function) {
   case BitAnd:
   case BitOr:
   case BitXor:
+  case ShiftLeft:
+  case ShiftRight:
     return {2, Domain::Integers};
   case Cast:
   case Encode:
@@ -226,6 +228,8 @@ float applyToFloats(Function function, ArrayRef<float> operands) {
   case BitAnd:
   case BitOr:
   case BitXor:
+  case ShiftLeft:
+  case ShiftRight:
     break;
   }
   llvm_unreachable("the function depends on its types");

@@ -8,23 +8,78 @@ using namespace mlir;
 
 namespace qopt {
 
-FailureOr<func::FuncOp> findEntry(ModuleOp module) {
+static SmallVector<func::FuncOp> getDefinitions(ModuleOp module) {
+  return llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return !function.isExternal(); });
+}
+
+static SmallVector<func::FuncOp> findCandidates(ModuleOp module) {
+  auto chosen = module->getAttrOfType<FlatSymbolRefAttr>(attr::entry);
   SmallVector<func::FuncOp> candidates;
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (function.isExternal() || !function.isPublic())
+  for (func::FuncOp function : getDefinitions(module)) {
+    if (chosen ? function.getName() != chosen.getValue() : !function.isPublic())
       continue;
     if (function.getName() == "main")
-      return function;
+      return {function};
     candidates.push_back(function);
   }
+  return candidates;
+}
+
+static std::string listNames(ArrayRef<func::FuncOp> functions) {
+  auto getName = [](func::FuncOp function) { return function.getName(); };
+  return llvm::join(llvm::map_range(functions, getName), ", ");
+}
+
+func::FuncOp lookUpEntry(ModuleOp module) {
+  SmallVector<func::FuncOp> candidates = findCandidates(module);
+  return candidates.size() == 1 ? candidates[0] : func::FuncOp();
+}
+
+FailureOr<func::FuncOp> findEntry(ModuleOp module) {
+  SmallVector<func::FuncOp> candidates = findCandidates(module);
   if (candidates.size() == 1)
     return candidates[0];
+  if (auto chosen = module->getAttrOfType<FlatSymbolRefAttr>(attr::entry))
+    return emitError(module.getLoc(), "the model has no function '")
+           << chosen.getValue() << "'; it has "
+           << listNames(getDefinitions(module));
   if (candidates.empty())
     return emitError(module.getLoc(), "the model has no public function");
-  auto getName = [](func::FuncOp function) { return function.getName(); };
   return emitError(module.getLoc(), "the model has several public functions (")
-         << llvm::join(llvm::map_range(candidates, getName), ", ")
-         << "); name the one to use 'main', or make the others private";
+         << listNames(candidates)
+         << "); choose one as the entry: a subcommand takes --entry, and "
+            "--qopt-quantize and --qopt-calibrate the option 'entry'";
+}
+
+LogicalResult chooseEntry(ModuleOp module, StringRef name) {
+  if (name.empty())
+    return success();
+  name.consume_front("@");
+  module->setAttr(attr::entry,
+                  FlatSymbolRefAttr::get(module.getContext(), name));
+  return findEntry(module);
+}
+
+SmallVector<func::FuncOp> collectCallees(func::FuncOp function) {
+  SetVector<func::FuncOp> functions;
+  functions.insert(function);
+  SymbolTableCollection symbols;
+  for (size_t next = 0; next < functions.size(); ++next)
+    functions[next]->walk([&](CallOpInterface call) {
+      auto callee =
+          dyn_cast_or_null<func::FuncOp>(call.resolveCallableInTable(&symbols));
+      if (callee && !callee.isExternal())
+        functions.insert(callee);
+    });
+  return llvm::to_vector(functions);
+}
+
+SmallVector<func::FuncOp> getModelFunctions(ModuleOp module) {
+  func::FuncOp entry = lookUpEntry(module);
+  return entry && module->hasAttr(attr::entry) ? collectCallees(entry)
+                                               : getDefinitions(module);
 }
 
 /// Ours, or the one that the TFLite converter records.

@@ -11,8 +11,23 @@
 
 namespace qopt {
 
-/// The one public function, or else the one named `main`.
+/// The function that `qopt.entry` names, or else `main`, or else the one public
+/// function.
 mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module);
+
+/// The same without an error: null if there is none.
+mlir::func::FuncOp lookUpEntry(mlir::ModuleOp module);
+
+/// Makes the function `name` the entry, unless that is empty.
+mlir::LogicalResult chooseEntry(mlir::ModuleOp module, llvm::StringRef name);
+
+/// `function`, and then each with a body that it calls, however indirectly.
+llvm::SmallVector<mlir::func::FuncOp>
+collectCallees(mlir::func::FuncOp function);
+
+/// The functions that passes work on: those that a chosen entry needs, or else
+/// all that have a body.
+llvm::SmallVector<mlir::func::FuncOp> getModelFunctions(mlir::ModuleOp module);
 
 struct Signature {
   llvm::SmallVector<Port, 2> inputs;

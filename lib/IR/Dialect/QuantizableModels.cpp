@@ -62,7 +62,8 @@ std::optional<Range> ElementwiseOp::getFixedRange() {
 std::optional<float> ElementwiseOp::evaluateElement(ArrayRef<float> elements) {
   if (!inferElementType(getFunction(), getInputs()) ||
       llvm::is_contained({Function::Decode, Function::BitAnd, Function::BitOr,
-                          Function::BitXor},
+                          Function::BitXor, Function::ShiftLeft,
+                          Function::ShiftRight},
                          getFunction()))
     return std::nullopt;
   return applyToFloats(getFunction(), elements);

@@ -3,6 +3,7 @@
 #include "Base/Support/Error.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Constants.h"
+#include "IR/Dialect/External.h"
 #include "IR/Interpreter/Evaluate.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -87,6 +88,16 @@ FailureOr<std::vector<Tensor>> interpret(func::FuncOp function,
     }
     if (llvm::none_of(op.getResults(), isTensor))
       continue;
+    if (auto external = dyn_cast<ExternalOp>(op)) {
+      auto read = [&](Value input) { return frame[input]; };
+      FailureOr<Tensor> result = evaluateExternal(
+          external, llvm::map_to_vector<0>(external.getInputs(), read),
+          getShape(external));
+      if (failed(result))
+        return failure();
+      frame.set(external, std::move(*result));
+      continue;
+    }
     llvm::Expected<Tensor> result = evaluateOp(&op, frame);
     if (!result)
       return emitError(op.getLoc(), "cannot run ")

@@ -87,7 +87,8 @@ static int64_t wrap(uint64_t value, ElementType type) {
 }
 
 /// The result is unsigned so that overflow wraps.
-static uint64_t applyToIntegers(Function function, ArrayRef<Scalar> operands) {
+static uint64_t applyToIntegers(Function function, ArrayRef<Scalar> operands,
+                                size_t width) {
   int64_t x = operands[0].integer;
   int64_t y = operands.size() > 1 ? operands[1].integer : 0;
   auto bits = static_cast<uint64_t>(x);
@@ -133,6 +134,10 @@ static uint64_t applyToIntegers(Function function, ArrayRef<Scalar> operands) {
     return bits | y;
   case BitXor:
     return bits ^ y;
+  case ShiftLeft:
+    return bits << (y & (width - 1));
+  case ShiftRight:
+    return x >> (y & (width - 1));
   default:
     llvm_unreachable("the verifier keeps other functions from integers");
   }
@@ -170,7 +175,9 @@ Scalar ScalarFunction::operator()(ArrayRef<Scalar> operands) const {
     break;
   }
   if (!takesFloats)
-    return {.integer = wrap(applyToIntegers(function, operands), resultType)};
+    return {.integer = wrap(applyToIntegers(function, operands,
+                                            8 * getByteWidth(operandType)),
+                            resultType)};
   std::array<float, 3> reals{};
   for (size_t i = 0; i < operands.size(); ++i)
     reals[i] = operands[i].real;

@@ -161,7 +161,7 @@ LogicalResult refineGraphs(ControlFlowOpInterface op) {
   return success();
 }
 
-static void unroll(LoopOp loop, int64_t trips) {
+void unroll(LoopOp loop, int64_t trips) {
   Block &body = loop.getBody().front();
   IRRewriter rewriter(loop);
   GraphBuilder graph(rewriter, loop.getLoc());

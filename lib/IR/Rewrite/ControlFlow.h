@@ -18,6 +18,10 @@ mlir::Operation *foldBranch(ControlFlowOpInterface op);
 /// may never run, and is refused only if it does.
 mlir::LogicalResult refineGraphs(ControlFlowOpInterface op);
 
+/// Replaces a loop without a flag, which makes `trips` trips and at least one,
+/// with that many copies of its graph.
+void unroll(LoopOp loop, int64_t trips);
+
 /// Replaces each loop that makes from 1 to `maxTrips` trips, whatever the
 /// inputs, with that many copies of its graph. The copies share its constants.
 void unrollLoops(mlir::Block &graph, int64_t maxTrips);

@@ -2,6 +2,7 @@
 
 #include "Import/Linalg/Scalars.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -32,6 +33,20 @@ std::optional<Sizes> getLoopSizes(ViewBuilder &graph, linalg::LinalgOp op) {
   return sizes;
 }
 
+bool dependsOnData(OpFoldResult scalar) {
+  SetVector<Operation *> ops;
+  if (auto value = dyn_cast<Value>(scalar); value && value.getDefiningOp())
+    ops.insert(value.getDefiningOp());
+  for (size_t next = 0; next < ops.size(); ++next) {
+    if (isa<tensor::ExtractOp>(ops[next]))
+      return true;
+    for (Value operand : ops[next]->getOperands())
+      if (operand.getDefiningOp() && !isa<ShapedType>(operand.getType()))
+        ops.insert(operand.getDefiningOp());
+  }
+  return false;
+}
+
 Body::Body(ViewBuilder &graph, linalg::LinalgOp op, Sizes loopSizes)
     : graph(graph), op(op), loopSizes(std::move(loopSizes)),
       labels(llvm::to_vector(llvm::seq(std::ssize(this->loopSizes)))),
@@ -55,7 +70,7 @@ Value Body::compute(Value scalar) {
   bool isInside = op && scalar.getParentBlock() == op.getBlock();
   if (Attribute constant; matchPattern(scalar, m_Constant(&constant)))
     return graph.convertConstant(constant);
-  if (!isInside && scalar.getType().isIndex())
+  if (!isInside && scalar.getType().isIndex() && !dependsOnData(scalar))
     return toData(scalar);
 
   if (auto argument = dyn_cast<BlockArgument>(scalar)) {
@@ -85,7 +100,23 @@ Value Body::compute(Value scalar) {
 Value Body::toData(OpFoldResult size) {
   if (std::optional<int64_t> known = getConstantIntValue(size))
     return graph.convertConstant(graph.getBuilder().getIndexAttr(*known));
+  if (dependsOnData(size))
+    return evaluate(cast<Value>(size));
   return graph.reshape(graph.iota(size, graph.index(1)), Shape());
+}
+
+Operation *Body::findCulprit() {
+  auto isKnown = [&](Value scalar) {
+    return isa<ShapedType>(scalar.getType()) || evaluate(scalar);
+  };
+  for (Operation &inner : op.getBlock()->without_terminator())
+    if (llvm::all_of(inner.getOperands(), isKnown) &&
+        !isa<cf::AssertOp>(inner) &&
+        (inner.getNumResults() == 0 ||
+         !llvm::all_of(inner.getResults(),
+                       [&](Value x) { return evaluate(x); })))
+      return &inner;
+  return nullptr;
 }
 
 Value Body::toLoops(Value x, ArrayRef<int64_t> loops) {

@@ -16,6 +16,9 @@ Shape getLoops(mlir::AffineMap map);
 std::optional<Sizes> getLoopSizes(ViewBuilder &graph,
                                   mlir::linalg::LinalgOp op);
 
+/// Whether a scalar is computed from the elements of a tensor.
+bool dependsOnData(mlir::OpFoldResult scalar);
+
 /// A scalar becomes a tensor with one axis for each loop, of size 1 where the
 /// scalar does not depend on the loop; or of rank 0, if it depends on none.
 class Body {
@@ -32,6 +35,9 @@ public:
   Value read(mlir::OpOperand &operand);
   /// The index of each iteration along `loop`.
   Value getIndices(int64_t loop);
+  Value toData(mlir::OpFoldResult size);
+  /// The first op that has no counterpart although its operands do, or null.
+  mlir::Operation *findCulprit();
 
   const Sizes &getLoopSizes() const { return loopSizes; }
   /// 0, 1, 2...: the labels of the axes of a result of `evaluate`.
@@ -42,7 +48,6 @@ private:
   Value evaluate(mlir::AffineExpr expression);
   Value lookUp(Value table, llvm::ArrayRef<Value> indices);
   Value lookUpFlat(Value table, llvm::ArrayRef<Value> indices);
-  Value toData(mlir::OpFoldResult size);
   Value toLoops(Value x, llvm::ArrayRef<int64_t> loops);
 
   ViewBuilder &graph;

@@ -1,6 +1,7 @@
 // The source is left whole until every op has been tried, since rules look back
 // at it, and since an f64 tensor cannot be replaced by its f32 counterpart.
 
+#include "IR/Dialect/Graphs.h"
 #include "Import/Linalg/Linalg.h"
 #include "Import/Linalg/Rules.h"
 
@@ -40,6 +41,8 @@ static SmallVector<Value> convertResults(ViewBuilder &graph, Operation *op) {
     return {convertTensorOp(graph, op)};
   if (!onlyComputes(structured) || !hasScalarBody(structured))
     return {};
+  if (Value joined = convertConcatenation(graph, structured))
+    return {joined};
   if (Value contraction = convertContraction(graph, structured))
     return {contraction};
   std::optional<Sizes> sizes = getLoopSizes(graph, structured);
@@ -92,9 +95,12 @@ static void replaceAndErase(Block &block, const Conversion &conversion) {
 
 LogicalResult convertLinalg(func::FuncOp function) {
   for (Block &block : function.getBody()) {
-    Conversion conversion;
-    findCounterparts(block, conversion);
-    replaceAndErase(block, conversion);
+    SmallVector<Block *> graphs = collectGraphs(block);
+    for (Block *graph : llvm::reverse(graphs)) {
+      Conversion conversion;
+      findCounterparts(*graph, conversion);
+      replaceAndErase(*graph, conversion);
+    }
   }
   // This op cannot stay: upstream would fold it with its dcast, and so lose the
   // rounding.
@@ -107,11 +113,37 @@ LogicalResult convertLinalg(func::FuncOp function) {
   return failure(walk.wasInterrupted());
 }
 
-void eraseUnusedGlobals(ModuleOp module) {
-  for (auto global :
-       llvm::make_early_inc_range(module.getOps<ml_program::GlobalOp>()))
-    if (global.isPrivate() && global.symbolKnownUseEmpty(module))
-      global.erase();
+/// The rules are tried again, in a block that is then thrown away.
+std::string explainRefusal(Operation *op) {
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured || !structured.hasPureTensorSemantics())
+    return {};
+  ScopedDiagnosticHandler ignore(op->getContext(), [](Diagnostic &) {});
+  Region scratch;
+  OpBuilder builder(op->getContext());
+  builder.setInsertionPointToEnd(&scratch.emplaceBlock());
+  Conversion conversion;
+  ViewBuilder graph(builder, op->getLoc(), conversion);
+  std::string cause;
+  llvm::raw_string_ostream stream(cause);
+  for (Value operand : op->getOperands())
+    if (!getComputeType(operand.getType()) && cause.empty())
+      stream << "qopt does not compute in " << getElementType(operand);
+  if (!cause.empty())
+    return cause;
+  std::optional<Sizes> sizes = getLoopSizes(graph, structured);
+  if (!sizes)
+    return "its operands do not give the size of each loop";
+  if (Operation *culprit = Body(graph, structured, *sizes).findCulprit()) {
+    stream << "its body has '" << culprit->getName() << "'";
+    if (culprit->getNumResults() > 0)
+      stream << " to " << culprit->getResultTypes()[0];
+    return cause + ", which qopt has no counterpart of";
+  }
+  return structured.getNumReductionLoops() > 0
+             ? "its reduction is no sum, extreme or position of an extreme, "
+               "or has too many terms"
+             : "it does not write each element of its result once";
 }
 
 } // namespace qopt

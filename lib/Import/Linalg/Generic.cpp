@@ -36,6 +36,36 @@ std::optional<Accumulation> matchAccumulation(linalg::LinalgOp op,
       isa<arith::MaxNumFOp, arith::MinNumFOp>(yielded.getDefiningOp())};
 }
 
+SmallVector<Attribute> foldBody(linalg::LinalgOp op,
+                                ArrayRef<Attribute> arguments) {
+  DenseMap<Value, Attribute> known;
+  for (auto [argument, constant] :
+       llvm::zip(op.getBlock()->getArguments(), arguments))
+    known[argument] = constant;
+  auto read = [&](Value value) {
+    Attribute constant = known.lookup(value);
+    if (!constant)
+      matchPattern(value, m_Constant(&constant));
+    return constant;
+  };
+  for (Operation &inner : op.getBlock()->without_terminator()) {
+    // A fold may change its op.
+    OwningOpRef<Operation *> copy = inner.clone();
+    auto operands = llvm::map_to_vector(inner.getOperands(), read);
+    SmallVector<OpFoldResult> folded;
+    if (llvm::is_contained(operands, Attribute()) ||
+        failed(copy.get()->fold(operands, folded)))
+      continue;
+    for (auto [result, found] : llvm::zip(inner.getResults(), folded))
+      known[result] =
+          isa<Value>(found) ? read(cast<Value>(found)) : cast<Attribute>(found);
+  }
+  auto yielded = llvm::map_to_vector(op.getBlock()->back().getOperands(), read);
+  if (llvm::is_contained(yielded, Attribute()))
+    yielded.clear();
+  return yielded;
+}
+
 Combiner getCombiner(Function function) {
   if (function == Add)
     return Combiner::Sum;
@@ -76,6 +106,12 @@ public:
   Value reduce(unsigned number) {
     if (isOuterProduct())
       return {};
+    if (std::optional<Function> extreme = matchPairedExtreme()) {
+      Accumulation update{*extreme, op.getBlock()->getArgument(0)};
+      return number == 0 ? combine(*extreme, getTerms(update.term))
+                         : findFirstExtreme(
+                               update, getTerms(op.getBlock()->getArgument(1)));
+    }
     std::optional<Accumulation> update = matchAccumulation(op, number);
     if (!update)
       return findPosition(number);
@@ -158,6 +194,35 @@ private:
         return findFirstExtreme(*update, body.evaluate(select.getTrueValue()));
     }
     return {};
+  }
+
+  /// JAX's argmax reduces pairs of a value and its position. It is known by
+  /// what it makes of a few such pairs.
+  std::optional<Function> matchPairedExtreme() {
+    if (op.getNumDpsInputs() != 2 || op->getNumResults() != 2)
+      return std::nullopt;
+    Type value = op.getBlock()->getArgument(0).getType();
+    Type position = op.getBlock()->getArgument(1).getType();
+    if (!position.isInteger() || getSplat(getInitial(1)) != 0)
+      return std::nullopt;
+    auto pair = [&](int64_t x, int64_t at) -> SmallVector<Attribute> {
+      return {value.isInteger() ? Attribute(IntegerAttr::get(value, x))
+                                : FloatAttr::get(value, x),
+              IntegerAttr::get(position, at)};
+    };
+    auto wins = [&](ArrayRef<Attribute> winner, ArrayRef<Attribute> loser) {
+      auto join = [](auto... pairs) {
+        return llvm::to_vector(llvm::concat<const Attribute>(pairs...));
+      };
+      return foldBody(op, join(winner, loser)) == winner &&
+             foldBody(op, join(loser, winner)) == winner;
+    };
+    for (auto [function, better] : {std::pair(Max, 3), std::pair(Min, -3)})
+      if (wins(pair(better, 5), pair(1, 2)) &&
+          wins(pair(better, 2), pair(1, 5)) && wins(pair(1, 2), pair(1, 5)) &&
+          isNeutral(function, getInitial(0)))
+        return function;
+    return std::nullopt;
   }
 
   Value findFirstExtreme(const Accumulation &update, Value positions) {

@@ -125,7 +125,49 @@ static Value convertToSelect(ViewBuilder &graph, tensor::InsertSliceOp op,
                            {mask, stretched, graph.get(op.getDest())});
 }
 
+Value countFrom(ViewBuilder &graph, OpFoldResult first, OpFoldResult count,
+                int64_t stride) {
+  Body scalars(graph);
+  Value steps =
+      graph.elementwise(Function::Mul, {graph.iota(graph.index(0), count),
+                                        scalars.toData(graph.index(stride))});
+  return graph.elementwise(Function::Add, {steps, scalars.toData(first)});
+}
+
+/// For offsets that are known only at run time. Each axis that is not whole
+/// takes a scatter, from the last to the first.
+static Value convertToScatter(ViewBuilder &graph, tensor::InsertSliceOp op) {
+  auto strides = getConstantIntValues(op.getMixedStrides());
+  Value piece = getPiece(graph, op);
+  if (!strides || !piece || !op.getType().hasStaticShape() ||
+      !getTensorType(piece).hasStaticShape())
+    return {};
+  SmallVector<std::tuple<int64_t, Value, Value>> partial;
+  Value around = graph.get(op.getDest());
+  for (auto [axis, offset, size] :
+       llvm::enumerate(op.getMixedOffsets(), op.getMixedSizes())) {
+    if (isSizeOf(size, op.getDest(), axis))
+      continue;
+    Value indices = countFrom(graph, offset, size, (*strides)[axis]);
+    partial.emplace_back(axis, around, indices);
+    around = graph.gather(around, indices, axis);
+  }
+  for (auto [axis, whole, indices] : llvm::reverse(partial)) {
+    Value rows = graph.moveAxis(whole, axis, 0);
+    if (!rows || !piece)
+      return {};
+    Shape matrix = {-1, countElements(getShape(rows).drop_front())};
+    Value updated =
+        graph.scatter(graph.reshape(rows, matrix), indices,
+                      graph.reshape(graph.moveAxis(piece, axis, 0), matrix));
+    piece = graph.moveAxis(graph.reshape(updated, getShape(rows)), 0, axis);
+  }
+  return piece;
+}
+
 Value convertInsertion(ViewBuilder &graph, tensor::InsertSliceOp op) {
+  if (llvm::any_of(op.getMixedOffsets(), dependsOnData))
+    return convertToScatter(graph, op);
   std::optional<SmallVector<Placement>> placements = getPlacements(op);
   if (!placements)
     return {};

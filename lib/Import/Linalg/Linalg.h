@@ -15,8 +15,12 @@ void registerLinalgDialects(mlir::DialectRegistry &registry);
 /// with qopt ops, and drops assertions. An op that has no counterpart stays.
 mlir::LogicalResult convertLinalg(mlir::func::FuncOp function);
 
-/// torch-mlir declares a random seed whether or not the model draws numbers.
-void eraseUnusedGlobals(mlir::ModuleOp module);
+/// Why a structured op has no counterpart. Empty for any other op.
+std::string explainRefusal(mlir::Operation *op);
+
+/// Attaches QuantizableOpInterface to Linalg's ops, and to those of `tensor`
+/// that move elements.
+void registerLinalgModels(mlir::DialectRegistry &registry);
 
 } // namespace qopt
 

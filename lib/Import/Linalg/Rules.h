@@ -18,6 +18,14 @@ mlir::Value convertGeneric(ViewBuilder &graph, mlir::linalg::LinalgOp op,
 mlir::Value convertInsertion(ViewBuilder &graph,
                              mlir::tensor::InsertSliceOp op);
 
+/// A concatenation as JAX writes it: each element is read from the tensor that
+/// its index selects.
+mlir::Value convertConcatenation(ViewBuilder &graph, mlir::linalg::LinalgOp op);
+
+/// `count` indices, from a `first` that may depend on data.
+mlir::Value countFrom(ViewBuilder &graph, mlir::OpFoldResult first,
+                      mlir::OpFoldResult count, int64_t stride);
+
 /// Any op on tensors that has no loops of its own.
 mlir::Value convertTensorOp(ViewBuilder &graph, mlir::Operation *op);
 
@@ -29,6 +37,11 @@ struct Accumulation {
 };
 std::optional<Accumulation> matchAccumulation(mlir::linalg::LinalgOp op,
                                               unsigned number);
+
+/// What the body yields for these constants as its arguments, by upstream's
+/// folds. An argument that is null is unknown. Empty if a result is unknown.
+llvm::SmallVector<mlir::Attribute>
+foldBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<mlir::Attribute> arguments);
 
 /// The combiner that repeats `add`, `min`, `max`, `and` or `or`.
 Combiner getCombiner(Function function);

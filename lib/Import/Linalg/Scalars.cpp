@@ -215,6 +215,12 @@ std::optional<Combination> matchSelectedExtreme(Operation *op) {
 
 } // namespace
 
+std::optional<Function> getFunctionOf(Operation *op) {
+  if (std::optional<Combination> extreme = matchSelectedExtreme(op))
+    return extreme->function;
+  return getDirectFunction(op);
+}
+
 std::optional<Ordering> matchOrdering(Value condition) {
   Operation *op = condition.getDefiningOp();
   // A running maximum may also check that it has not met a NaN yet.

@@ -13,6 +13,9 @@ mlir::Value
 applyToTensors(GraphBuilder &graph, mlir::Operation *op,
                llvm::function_ref<mlir::Value(mlir::Value)> getOperand);
 
+/// The one function that a scalar op stands for, if there is one.
+std::optional<Function> getFunctionOf(mlir::Operation *op);
+
 /// A comparison that holds when `larger` is the larger.
 struct Ordering {
   mlir::Value larger;

@@ -26,8 +26,9 @@ public:
     auto get = [&](Value source) { return graph.get(source); };
     return TypeSwitch<Operation *, Value>(op)
         .Case<tensor::CastOp, tensor::CollapseShapeOp, tensor::ConcatOp,
-              tensor::EmptyOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp,
-              tensor::PadOp, tensor::ReshapeOp, tensor::SplatOp>(
+              tensor::EmptyOp, tensor::FromElementsOp, tensor::ExpandShapeOp,
+              tensor::ExtractSliceOp, tensor::PadOp, tensor::ReshapeOp,
+              tensor::SplatOp>(
             [&](auto concrete) { return convertOp(concrete); })
         .Case([&](tensor::InsertSliceOp insertion) {
           return convertInsertion(graph, insertion);
@@ -61,6 +62,20 @@ private:
     if (!element.isIntOrFloat())
       return {};
     return graph.expand(graph.scalar(0, element), op.getMixedSizes());
+  }
+
+  Value convertOp(tensor::FromElementsOp op) {
+    // A list of sizes is read by the op that takes it.
+    if (op.getElements().empty() ||
+        llvm::any_of(op->getUsers(), llvm::IsaPred<tensor::ReshapeOp>))
+      return {};
+    Body scalars(graph);
+    auto elements = llvm::map_to_vector(op.getElements(), [&](Value scalar) {
+      return graph.reshape(scalars.evaluate(scalar), Shape{1});
+    });
+    return graph.reshape(elements.size() == 1 ? elements[0]
+                                              : graph.concat(elements, 0),
+                         getShape(op));
   }
 
   Value convertOp(tensor::SplatOp op) {
@@ -115,7 +130,10 @@ private:
     Shape all, kept;
     for (auto [axis, offset, size, stride] :
          llvm::enumerate(op.getMixedOffsets(), op.getMixedSizes(), *strides)) {
-      if (stride != 1 || !isSizeOf(size, op.getSource(), axis))
+      if (dependsOnData(offset))
+        result =
+            graph.gather(result, countFrom(graph, offset, size, stride), axis);
+      else if (stride != 1 || !isSizeOf(size, op.getSource(), axis))
         result = graph.slice(result, axis, offset, size, stride);
       all.push_back(axis);
       if (!dropped[axis])

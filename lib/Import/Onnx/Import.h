@@ -16,6 +16,8 @@ namespace qopt {
 struct GraphCut {
   llvm::ArrayRef<std::string> inputs;
   llvm::ArrayRef<std::string> outputs;
+  /// The function of an MLIR module, unless it is the usual one.
+  std::string entry;
 };
 
 /// Gives the sizes that the user pinned for an input, or none.

@@ -32,6 +32,10 @@ void populatePaddingPatterns(mlir::RewritePatternSet &patterns);
 /// Finds means, softmax and norms that are spelled as several ops.
 void populateRecognitionPatterns(mlir::RewritePatternSet &patterns);
 
+/// Brings norms as JAX spells them to the form that is recognized. This changes
+/// the last bits of a result.
+void populateRowStatisticsPatterns(mlir::RewritePatternSet &patterns);
+
 /// Picks one spelling where exporters have several.
 void populateSimplificationPatterns(mlir::RewritePatternSet &patterns);
 

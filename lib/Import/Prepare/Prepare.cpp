@@ -1,16 +1,20 @@
 #include "Import/Prepare/Prepare.h"
 
 #include "IR/Analysis/Dataflow.h"
+#include "IR/Analysis/WeightArguments.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
 #include "IR/Rewrite/Rewriting.h"
 #include "IR/Rewrite/SymbolicShapes.h"
 #include "Import/Linalg/Linalg.h"
 #include "Import/Prepare/Equivalents.h"
 #include "Import/Prepare/Patterns.h"
+#include "Import/Prepare/Structure.h"
 #include "Import/Prepare/WrittenAnnotations.h"
 #include "Import/Tosa/Tosa.h"
 #include "qopt/Transforms/Passes.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -46,8 +50,16 @@ static LogicalResult rewriteWithSizes(func::FuncOp function,
 
 static LogicalResult prepareFunction(func::FuncOp function,
                                      WrittenAnnotations *written) {
-  if (failed(replaceWithEquivalents(function)) ||
-      failed(convertTosa(function)) || failed(convertLinalg(function)))
+  markWeightArguments(function);
+  // A stored model keeps its bytes, and a checkpoint its observers.
+  bool mayRespell = containsOp<linalg::LinalgOp>(function) &&
+                    !containsOp<QuantizeOp, quant::QuantizeCastOp>(function) &&
+                    !usesFirstDefaults(function);
+  if (failed(replaceWithEquivalents(function)))
+    return failure();
+  bool hasRegions = convertControlFlow(function);
+  if (failed(convertTosa(function)) || failed(convertLinalg(function)) ||
+      (hasRegions && failed(resolveCounters(function))))
     return failure();
   SmallVector<Phase> phases = {Phase::Recognize, Phase::Move, Phase::CleanUp};
   if (written) {
@@ -63,6 +75,8 @@ static LogicalResult prepareFunction(func::FuncOp function,
     populatePaddingPatterns(patterns);
     populateRecognitionPatterns(patterns);
     populateSimplificationPatterns(patterns);
+    if (mayRespell)
+      populateRowStatisticsPatterns(patterns);
     if (phase >= Phase::Move)
       populateLayoutPatterns(patterns);
     if (phase >= Phase::CleanUp)
@@ -78,10 +92,11 @@ static LogicalResult prepareFunction(func::FuncOp function,
 static LogicalResult prepare(ModuleOp module, WrittenAnnotations *written) {
   module.getContext()->loadDialect<QoptDialect>();
   moveNamesToLocations(module);
-  eraseUnusedGlobals(module);
+  if (failed(flattenModule(module)))
+    return failure();
   if (written)
     written->detach(module);
-  for (auto function : module.getOps<func::FuncOp>())
+  for (func::FuncOp function : getModelFunctions(module))
     if (failed(prepareFunction(function, written)))
       return failure();
   return success();

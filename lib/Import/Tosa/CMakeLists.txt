@@ -1,3 +1,4 @@
 qopt_add_library(Tosa MLIR
-  SOURCES Convert.cpp Models.cpp Precision.cpp
+  SOURCES ControlFlow.cpp Convert.cpp Integer.cpp Models.cpp Precision.cpp
+    StorageTypes.cpp
   LINKS QoptDialect)

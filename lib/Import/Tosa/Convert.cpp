@@ -1,5 +1,6 @@
 #include "IR/Dialect/GraphBuilder.h"
 #include "Import/Tosa/Elementwise.h"
+#include "Import/Tosa/Integer.h"
 #include "Import/Tosa/Precision.h"
 #include "Import/Tosa/Tosa.h"
 
@@ -72,6 +73,10 @@ private:
   Converted convertElementwise(Operation *op) {
     ValueRange operands = op->getOperands();
     unsigned count = countDataOperands(op);
+    if (!isa<tosa::MulOp, tosa::NegateOp>(op) ||
+        !llvm::all_of(operands.drop_front(count), isZero))
+      if (Converted integers = convertIntegerMap(graph, op))
+        return integers;
     if (!llvm::all_of(operands.drop_front(count), isZero))
       return std::nullopt;
     SmallVector<Value> data(operands.take_front(count));
@@ -113,8 +118,14 @@ private:
                      int64_t groups = 1) {
     if (!weight)
       return Value();
-    if (!isFloatTensor(op.getInput()))
-      return std::nullopt;
+    if (!isFloatTensor(op.getInput())) {
+      Converted sums =
+          contractIntegers(graph, op, weight, [&](Value x, Value w) {
+            return graph.conv(x, w, std::nullopt, window, groups);
+          });
+      return sums ? graph.elementwise(Function::Add, {*sums, op.getBias()})
+                  : sums;
+    }
     // A bias of one value serves every channel.
     Value bias = op.getBias();
     if (getShape(bias)[0] == 1)
@@ -158,9 +169,10 @@ private:
   }
 
   Converted convertOp(tosa::MatMulOp op) {
-    if (!isFloatTensor(op.getA()))
-      return std::nullopt;
-    return graph.matmul(op.getA(), op.getB());
+    auto multiply = [&](Value a, Value b) { return graph.matmul(a, b); };
+    return isFloatTensor(op.getA())
+               ? multiply(op.getA(), op.getB())
+               : contractIntegers(graph, op, op.getB(), multiply);
   }
 
   template <typename Op>
@@ -171,9 +183,12 @@ private:
   }
   Converted convertOp(tosa::MaxPool2dOp op) { return pool(Combiner::Max, op); }
   Converted convertOp(tosa::AvgPool2dOp op) {
-    if (!isFloatTensor(op.getInput()))
+    if (isFloatTensor(op.getInput()))
+      return pool(Combiner::Mean, op);
+    if (llvm::is_contained(getShape(op.getInput()).slice(1, 2), anySize))
       return std::nullopt;
-    return pool(Combiner::Mean, op);
+    return averageIntegers(
+        graph, op, makeWindow(op.getKernel(), op.getStride(), {}, op.getPad()));
   }
 
   template <typename Op>
@@ -307,6 +322,8 @@ LogicalResult lowerToLinalg(ArrayRef<Operation *> ops) {
 
 LogicalResult convertTosa(Operation *root) {
   useSinglePrecision(root);
+  if (auto function = dyn_cast<func::FuncOp>(root))
+    useStorageTypes(function);
   IRRewriter rewriter(root->getContext());
   SmallVector<Operation *> indexingOps;
   WalkResult walk = root->walk([&](Operation *op) {

@@ -104,7 +104,7 @@ void attachContraction(MLIRContext &context) {
 void registerTosaModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, tosa::TosaDialect *) {
     // `convertTosa` builds Linalg ops, and a pass may not load a dialect.
-    context->loadDialect<linalg::LinalgDialect>();
+    context->loadDialect<linalg::LinalgDialect, scf::SCFDialect>();
     using namespace tosa;
     attachContraction<Conv2DOp, 0, 1, 3>(*context);
     attachContraction<Conv3DOp, 0, 1, 4>(*context);

@@ -11,6 +11,9 @@ namespace qopt {
 /// Attaches QuantizableOpInterface to TOSA's ops.
 void registerTosaModels(mlir::DialectRegistry &registry);
 
+/// Replaces the branches and loops under `root` with those of `scf`.
+void lowerTosaControlFlow(mlir::Operation *root);
+
 /// Replaces the TOSA ops under `root` with qopt ops, or with Linalg ops that
 /// `convertLinalg` reads. One that has no counterpart stays.
 mlir::LogicalResult convertTosa(mlir::Operation *root);

@@ -83,7 +83,8 @@ bool isInFloat(Operation *op) {
 
 OpExplanation explainOp(Operation *op) {
   OpExplanation row{.name = getSourceName(op).str(), .kind = getKind(op).str()};
-  if (std::optional<int64_t> count = countForeignMultiplyAdds(op)) {
+  if (std::optional<int64_t> count = countForeignMultiplyAdds(op);
+      count && getRole(op) != Role::Contraction) {
     row.role = Role::Contraction;
     row.computesReals = true;
     row.multiplyAdds = *count;
@@ -104,11 +105,6 @@ OpExplanation explainOp(Operation *op) {
   row.computesReals = row.role == Role::Contraction ||
                       isFloatTensor(op->getResult(0)) ||
                       holdsCodes(op->getResult(0));
-  if (!isa<func::FuncOp, ControlFlowOpInterface>(op->getParentOp()))
-    row.floatReason =
-        ("it is inside '" + op->getParentOp()->getName().getStringRef() +
-         "', and qopt quantizes only inside its own branches and loops")
-            .str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::floatReason))
     row.floatReason = reason.str();
   if (auto reason = op->getAttrOfType<StringAttr>(attr::dynamicReason))
@@ -136,15 +132,9 @@ OpExplanation explainOp(Operation *op) {
 /// epilogues.
 SmallVector<Operation *> collectReachableOps(func::FuncOp entry) {
   SmallVector<Operation *> ops;
-  llvm::SetVector<Operation *> functions;
-  functions.insert(entry);
-  SymbolTableCollection symbols;
-  for (size_t next = 0; next < functions.size(); ++next)
-    functions[next]->walk<WalkOrder::PreOrder>([&](Operation *op) {
+  for (func::FuncOp function : collectCallees(entry))
+    function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       ops.push_back(op);
-      if (auto call = dyn_cast<CallOpInterface>(op))
-        if (Operation *callee = call.resolveCallableInTable(&symbols))
-          functions.insert(callee);
       return isa<TailOpInterface>(op) ? WalkResult::skip()
                                       : WalkResult::advance();
     });
@@ -155,12 +145,13 @@ bool needsRow(Operation *op, const ConstantValues &constants) {
   if (op->getNumResults() == 1 && constants.contains(op->getResult(0)))
     return false;
   auto quantizable = dyn_cast<QuantizableOpInterface>(op);
-  if (quantizable ? quantizable.getQuantRole() == Role::Contraction &&
-                        op->getNumResults() > 0
-                  : countForeignMultiplyAdds(op).has_value())
+  if ((quantizable && quantizable.getQuantRole() == Role::Contraction &&
+       op->getNumResults() > 0) ||
+      countForeignMultiplyAdds(op))
     return true;
   return givesOneTensor(op) && !op->hasAttr(attr::sharing) &&
-         !isa<QuantizeOp, DequantizeOp, BitcastOp, ControlFlowOpInterface>(op);
+         !isa<QuantizeOp, DequantizeOp, BitcastOp, ControlFlowOpInterface,
+              func::CallOp, RegionBranchOpInterface>(op);
 }
 
 bool readsCodes(Operation *op) {
@@ -254,6 +245,7 @@ FailureOr<Explanation> explain(ModuleOp original) {
   for (auto [row, survived] : llvm::zip(rows, survives)) {
     // An op that fusion folded away costs nothing, so its annotation stands.
     row.isInteger |= !survived && row.floatReason.empty();
+    row.isInteger |= row.computesReals && original->hasAttr(attr::integerOnly);
     if (row.isInteger || !row.computesReals)
       row.floatReason.clear();
     else if (row.floatReason.empty())

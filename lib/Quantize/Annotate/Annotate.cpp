@@ -2,7 +2,10 @@
 
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
 #include "Quantize/Annotate/Annotator.h"
+#include "Quantize/Annotate/IntegerOnly.h"
 #include "qopt/Analysis/FusionPatterns.h"
 
 using namespace mlir;
@@ -23,6 +26,11 @@ FailureOr<Recipe> loadRecipe(const AnnotatePassOptions &options,
     recipe->activations.dynamic = true;
   if (options.reduceRange)
     recipe->reducesRange = true;
+  if (options.integerOnly)
+    recipe->isIntegerOnly = true;
+  if (recipe->isIntegerOnly == true &&
+      failed(report(module.getContext(), restrictToIntegers(*recipe))))
+    return failure();
   if (options.effort == "high")
     recipe->raiseEffort();
   else if (!options.effort.empty() && options.effort != "normal")
@@ -54,6 +62,26 @@ static void chooseRefinements(ModuleOp module, const Recipe &recipe) {
       op->setAttr(attr::pinned, UnitAttr::get(module.getContext()));
 }
 
+static void warnOfIdlePatterns(ModuleOp module, const PatternTable &table,
+                               const Recipe &recipe, const PatternLog &log) {
+  for (const FusionPattern &pattern : table) {
+    if (pattern.isBuiltIn || log.used.contains(pattern.name))
+      continue;
+    auto written =
+        llvm::find_if(recipe.patterns, [&](const RecipePattern &each) {
+          return each.name == pattern.name;
+        });
+    std::string reason = log.misses.lookup(pattern.name).reason;
+    if (reason.empty())
+      reason = "no '" + llvm::join(pattern.elements[0].kinds, "|") +
+               "' is free to start it";
+    emitWarning(written == recipe.patterns.end() ? module.getLoc()
+                                                 : written->location,
+                "the pattern '")
+        << pattern.name << "' fuses nothing that the others do not: " << reason;
+  }
+}
+
 LogicalResult annotate(ModuleOp module, const Recipe &recipe) {
   if (module->hasAttr(attr::target) || !module.getOps<ObserverOp>().empty())
     return emitError(module.getLoc(), "cannot annotate a model that is "
@@ -63,28 +91,33 @@ LogicalResult annotate(ModuleOp module, const Recipe &recipe) {
                      "block-wise weights and a rounded cache have no "
                      "observers; use 'qopt quantize' or --qopt-quantize");
   for (const RecipePattern &pattern : recipe.patterns)
-    if (failed(addFusionPattern(module, pattern.name, pattern.elements)))
+    if (failed((pattern.fuses == false ? addSkipPattern : addFusionPattern)(
+            module, pattern.name, pattern.elements)))
       return failure();
   FailureOr<PatternTable> table = getPatternTable(module);
   if (failed(table))
     return failure();
   recipe.warnOfIdleRules(module);
-  if (containsOp<DequantizeOp>(module))
+  SmallVector<func::FuncOp> functions = getModelFunctions(module);
+  if (llvm::any_of(functions, containsOp<DequantizeOp>))
     emitWarning(UnknownLoc::get(module.getContext()),
                 "the model is already quantized; ops that read codes keep "
                 "their scales");
 
   chooseRefinements(module, recipe);
 
-  DenseSet<StringRef> usedPatterns;
-  for (auto function : module.getOps<func::FuncOp>())
-    if (!function.isExternal() &&
-        failed(annotateFunction(function, recipe, *table, usedPatterns)))
+  PatternLog log;
+  bool isIntegerOnly = recipe.isIntegerOnly == true;
+  for (func::FuncOp function : functions) {
+    if (isIntegerOnly)
+      limitMasks(function);
+    if (failed(annotateFunction(function, recipe, *table, log)) ||
+        (isIntegerOnly && failed(roundFloatValues(function, recipe))))
       return failure();
-  for (const RecipePattern &pattern : recipe.patterns)
-    if (!usedPatterns.contains(pattern.name))
-      emitWarning(pattern.location, "the pattern '")
-          << pattern.name << "' fuses nothing that the others do not";
+  }
+  if (isIntegerOnly)
+    module->setAttr(attr::integerOnly, UnitAttr::get(module.getContext()));
+  warnOfIdlePatterns(module, *table, recipe, log);
   recordNamesAndVersion(module);
   return success();
 }
@@ -95,8 +128,9 @@ struct AnnotatePass : impl::AnnotatePassBase<AnnotatePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Recipe> loaded = loadRecipe(
-        {recipe, method, dynamic, effort, reduceRange}, getOperation());
+    FailureOr<Recipe> loaded =
+        loadRecipe({recipe, method, dynamic, effort, reduceRange, integerOnly},
+                   getOperation());
     if (failed(loaded) || failed(annotate(getOperation(), *loaded)))
       signalPassFailure();
   }

@@ -2,6 +2,7 @@
 
 #include "IR/Analysis/PatternMatcher.h"
 #include "IR/Analysis/Precision.h"
+#include "IR/Analysis/WeightArguments.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Graphs.h"
 #include "IR/Dialect/Types.h"
@@ -35,22 +36,22 @@ bool hasSpecOnSite(Value value) {
 
 class Annotator {
 public:
-  Annotator(Block &block, const Recipe &recipe, const Requests &requests)
-      : block(block), recipe(recipe), constants(block), requests(requests),
+  Annotator(Block &block, const Recipe &recipe, const Requests &requests,
+            const ConstantValues &constants)
+      : block(block), recipe(recipe), constants(constants), requests(requests),
         specs(recipe, block.getParent()->getContext()) {}
 
-  LogicalResult run(const PatternTable &table,
-                    DenseSet<StringRef> &usedPatterns) {
+  LogicalResult run(const PatternTable &table, PatternLog &log) {
     for (Operation &op : block)
       if (getRole(&op) && computesFloats(&op))
         requests.markOp(&op);
     SmallVector<Match, 0> matches = findMatches(
         block, table, constants,
         [](Operation *op) { return !op->hasAttr(attr::floatReason); },
-        hasSpecOnSite);
+        hasSpecOnSite, &log.misses);
     DenseMap<Operation *, const Match *> matchOf;
     for (const Match &match : matches) {
-      usedPatterns.insert(match.pattern);
+      log.used.insert(match.pattern);
       for (Operation *op : match.ops)
         matchOf[op] = &match;
     }
@@ -126,7 +127,9 @@ private:
   std::optional<std::string> findReasonToStayFloat(const Match &match) {
     Operation *anchor = match.getAnchor();
     auto quantizable = cast<QuantizableOpInterface>(anchor);
-    if (quantizable.getQuantRole() != Role::Contraction)
+    if (llvm::none_of(match.ops, [](Operation *op) {
+          return getRole(op) == Role::Contraction;
+        }))
       return findReasonToStayFloat(anchor, match.getResult(),
                                    getActivations(match.getInputs()));
     int64_t depth = quantizable.getReductionDepth();
@@ -180,16 +183,15 @@ private:
   }
 
   void annotateInputs(const Match &match, bool givesFloats) {
-    Operation *anchor = match.getAnchor();
-    bool contracts = getRole(anchor) == Role::Contraction;
     SmallVector<std::pair<OpOperand *, Attribute>> chosen;
     for (OpOperand *input : match.getInputs()) {
       Value value = input->get();
       if (input->getOwner()->hasAttr(attr::operands) || !isFloatTensor(value))
         continue;
-      bool isFactor = contracts && input->getOwner() == anchor;
-      if (input == findWeight(anchor))
-        chosen.emplace_back(input, specs.forWeight(anchor));
+      Operation *reader = input->getOwner();
+      bool isFactor = getRole(reader) == Role::Contraction;
+      if (input == findWeight(reader))
+        chosen.emplace_back(input, specs.forWeight(reader));
       else if (isFactor && precision.dynamicUses.contains(input))
         chosen.emplace_back(input, makeDynamicSpec(*input));
       else if (isFactor || (!givesFloats && isAvailableAsInteger(value, true)))
@@ -296,14 +298,19 @@ private:
   OpOperand *findWeight(Operation *op) const {
     std::optional<WeightOperand> weight =
         cast<QuantizableOpInterface>(op).getWeightOperand();
-    if (!weight || !constants.contains(op->getOperand(weight->number)))
-      return nullptr;
-    return &op->getOpOperand(weight->number);
+    OpOperand *use = weight ? &op->getOpOperand(weight->number) : nullptr;
+    if (!use || constants.contains(use->get()))
+      return use;
+    // Repair may find that such an argument is no weight after all.
+    return getRole(op) == Role::Contraction && isWeightArgument(use->get()) &&
+                   !precision.dynamicUses.contains(use)
+               ? use
+               : nullptr;
   }
 
   Block &block;
   const Recipe &recipe;
-  ConstantValues constants;
+  const ConstantValues &constants;
   const Requests &requests;
   SpecMaker specs;
   /// The values that an integer op gives, with their spec if they have one.
@@ -314,11 +321,12 @@ private:
 } // namespace
 
 LogicalResult annotateFunction(func::FuncOp function, const Recipe &recipe,
-                               const PatternTable &table,
-                               DenseSet<StringRef> &usedPatterns) {
+                               const PatternTable &table, PatternLog &log) {
+  markWeightArguments(function);
   Requests requests(function, recipe);
-  for (Block *graph : collectGraphs(function.front()))
-    if (failed(Annotator(*graph, recipe, requests).run(table, usedPatterns)))
+  ConstantValues constants(function);
+  for (Block *block : collectQuantizableBlocks(function))
+    if (failed(Annotator(*block, recipe, requests, constants).run(table, log)))
       return failure();
   return success();
 }

@@ -24,6 +24,11 @@ Attribute SpecMaker::make(SpecSettings settings, const SpecSettings &asked,
   if (isBroken)
     return {};
   settings.override(asked);
+  // TOSA's 16-bit codes have no zero point.
+  if (recipe.isIntegerOnly == true && isWide(settings.type)) {
+    settings.type = CodeType::I16;
+    settings.scheme = Scheme::Symmetric;
+  }
   Attribute spec = settings.makeSpec(context, channelAxis);
   isBroken = !spec;
   return spec;

@@ -5,6 +5,7 @@
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
 #include "Quantize/Calibrate/Statistics.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -123,22 +124,28 @@ public:
     FailureOr<Refinements> chosen = Refinements::read(module);
     if (failed(chosen))
       return failure();
-    std::vector<Observation> observations = findObservations(module);
+    std::vector<Observation> observations = observe();
     FailureOr<StatisticsTable> table = canRecall(observations)
                                            ? recall(observations)
                                            : gather(observations, *chosen);
     if (failed(table))
       return failure();
-    if (replaceUnseenRanges(module, observations, *table))
-      observations = findObservations(module);
+    if (replaceUnseenRanges(module, observations, *table, session.blockage))
+      observations = observe();
     if (separateUnevenJoins(module, observations, *table))
-      observations = findObservations(module);
+      observations = observe();
     return success(succeeded(setRanges(observations, *table)) &&
                    succeeded(attachStatistics(module, observations,
                                               std::move(*table), *chosen)));
   }
 
 private:
+  /// Without data, the weights of all functions still get their ranges.
+  std::vector<Observation> observe() const {
+    return findObservations(module, !options.data.empty() || session.samples ||
+                                        !options.statistics.empty());
+  }
+
   LogicalResult check(llvm::Error error) {
     return report(module.getContext(), std::move(error));
   }
@@ -227,7 +234,7 @@ private:
     FailureOr<StatisticsTable> table = collectStatistics(
         module, observations,
         {options.data, options.threads, !path.empty(), getPhotoOptions(options),
-         chosen, samples, session.watchRun, session.states},
+         chosen, samples, session.watchRun, session.states, &session.blockage},
         session.ranks);
     if (failed(table) || failed(mergeSaved(observations, *table)) ||
         failed(reportNonFinite(observations, *table)))
@@ -273,9 +280,16 @@ struct CalibratePass : impl::CalibratePassBase<CalibratePass> {
                                  llvm::to_vector(statistics),
                                  saveStatistics,
                                  threads};
-    if (failed(calibrate(getOperation(), options, session)) ||
+    Attribute chosen = getOperation()->getAttr(attr::entry);
+    if (failed(chooseEntry(getOperation(), entry)) ||
+        failed(calibrate(getOperation(), options, session)) ||
         (refine && failed(runRefinements(getOperation()))))
       signalPassFailure();
+    // The other functions may be calibrated next.
+    if (chosen)
+      getOperation()->setAttr(attr::entry, chosen);
+    else
+      getOperation()->removeAttr(attr::entry);
   }
 
   LogicalResult runRefinements(ModuleOp module) {

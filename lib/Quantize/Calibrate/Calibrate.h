@@ -19,6 +19,8 @@ struct CalibrationSession {
   std::optional<StatisticsTable> statistics;
   /// What each run hands to the next, in place of data.
   StatePorts states;
+  /// Set by calibration if the model cannot run whole.
+  std::optional<Blockage> blockage;
 };
 
 PhotoOptions getPhotoOptions(const CalibratePassOptions &options);

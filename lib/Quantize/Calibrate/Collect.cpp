@@ -2,6 +2,7 @@
 #include "Compile/Jit/Stream.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Dialect/Diagnostics.h"
+#include "IR/Dialect/Entry.h"
 #include "IR/Dialect/Types.h"
 #include "IR/Interpreter/Interpreter.h"
 #include "Import/Prepare/Prepare.h"
@@ -111,7 +112,21 @@ private:
     return failure(walk.wasInterrupted());
   }
 
+  void keepWhatCanRun(func::FuncOp function) {
+    if (!options.watchRun && options.states.empty())
+      keepOnlyObserved(function);
+    llvm::StringSet<> keys;
+    function.walk([&](ObserveOp op) { keys.insert(op.getObserver()); });
+    std::optional<std::string> unknown = cutAtUnknownOps(function);
+    if (!unknown || !options.blockage)
+      return;
+    function.walk([&](ObserveOp op) { keys.erase(op.getObserver()); });
+    *options.blockage = {std::move(*unknown), std::move(keys)};
+  }
+
   LogicalResult observeData() {
+    if (func::FuncOp entry = lookUpEntry(*module))
+      keepWhatCanRun(entry);
     std::unique_ptr<Engine> engine =
         Engine::create(*module, {.threads = options.threads});
     if (!engine)

@@ -11,6 +11,7 @@
 #include "qopt/Numerics/Statistics.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <map>
 
@@ -38,7 +39,9 @@ struct Observation {
 };
 
 /// In program order.
-std::vector<Observation> findObservations(mlir::ModuleOp module);
+/// `onlyReachable` leaves out the functions that the entry never calls.
+std::vector<Observation> findObservations(mlir::ModuleOp module,
+                                          bool onlyReachable = true);
 
 /// The size of the last axis, or 0 if its channels get no statistics.
 int64_t countChannels(Observation observation);
@@ -51,6 +54,12 @@ findObservedLayers(mlir::ModuleOp module,
 /// Is shown the inputs and the outputs of each run of the float model.
 using RunWatcher = std::function<void(llvm::ArrayRef<Tensor> inputs,
                                       llvm::ArrayRef<Tensor> outputs)>;
+
+/// An op that nothing can run, and the keys of the values that depend on it.
+struct Blockage {
+  std::string op;
+  llvm::StringSet<> keys;
+};
 
 struct CollectOptions {
   /// Data is a path or `samples`. With neither, only constants are observed.
@@ -65,6 +74,8 @@ struct CollectOptions {
   const Samples *samples = nullptr;
   RunWatcher watchRun;
   StatePorts states;
+  /// Is told of an op that cannot be run.
+  std::optional<Blockage> *blockage = nullptr;
 };
 
 /// Runs this rank's share of the data through the compiled model, and gives the
@@ -84,7 +95,8 @@ llvm::Error writeStatistics(llvm::StringRef path, const StatisticsTable &table);
 /// any.
 bool replaceUnseenRanges(mlir::ModuleOp module,
                          llvm::ArrayRef<Observation> observations,
-                         const StatisticsTable &table);
+                         const StatisticsTable &table,
+                         const std::optional<Blockage> &blockage);
 
 /// Takes out of integers each join, such as a concat, whose one scale would
 /// erase one of its inputs. Returns whether there was any.

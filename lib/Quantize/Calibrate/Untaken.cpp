@@ -1,7 +1,9 @@
-// A branch that no sample took, or a loop that made no trip, has no ranges.
+// A branch that no sample took, a loop that made no trip, and what follows an
+// op that cannot be run have no ranges.
 
 #include "IR/Analysis/Precision.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
 #include "IR/Dialect/Graphs.h"
 #include "Quantize/Calibrate/Statistics.h"
 
@@ -39,15 +41,21 @@ static void observeDynamically(OpOperand &use, ObserverOp old,
 }
 
 bool replaceUnseenRanges(ModuleOp module, ArrayRef<Observation> observations,
-                         const StatisticsTable &table) {
+                         const StatisticsTable &table,
+                         const std::optional<Blockage> &blockage) {
   SymbolTable symbols(module);
   SetVector<Operation *> untaken;
+  Operation *entry = lookUpEntry(module);
+  bool isBlocked = false;
   for (auto [op, observer, key, isConstant] : observations) {
-    if (!getOwner(*op->getBlock()) || isConstant ||
+    bool follows = blockage && blockage->keys.contains(key);
+    if ((op->getParentOp() == entry && !follows) || !entry || isConstant ||
         !isa<PlainSpecAttr>(observer.getSpec()) ||
         !table.at(key).statistics.extremes.empty())
       continue;
-    untaken.insert(op->getParentOp());
+    isBlocked |= follows;
+    if (!follows)
+      untaken.insert(op->getParentOp());
     auto uses = llvm::to_vector(llvm::make_pointer_range(op->getUses()));
     op.replaceAllUsesWith(op.getInput());
     op.erase();
@@ -56,10 +64,16 @@ bool replaceUnseenRanges(ModuleOp module, ArrayRef<Observation> observations,
   }
   for (Operation *op : untaken)
     emitWarning(op->getLoc(), "no calibration sample ran ")
-        << (isa<IfOp>(op) ? "one branch of " : "the body of ") << describe(op)
+        << (op->getNumRegions() > 1 ? "one branch of " : "the body of ")
+        << describe(op)
         << ", so its layers get dynamic scales; add such samples to give them "
            "static ones";
-  return !untaken.empty();
+  if (isBlocked)
+    emitWarning(module.getLoc(), "calibration cannot run ")
+        << blockage->op
+        << ", so the layers after it get dynamic scales; give it an evaluator "
+           "to give them static ones";
+  return isBlocked || !untaken.empty();
 }
 
 } // namespace qopt

@@ -1,10 +1,12 @@
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
+#include "IR/Dialect/Entry.h"
 #include "IR/Dialect/GraphBuilder.h"
 #include "IR/Dialect/Graphs.h"
 #include "Quantize/Calibrate/Statistics.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -32,6 +34,13 @@ static void printMeaning(Operation *op, raw_ostream &stream) {
       stream << attribute.getName() << attribute.getValue();
   if (isa<ControlFlowOpInterface>(op))
     return;
+  // Observers must not change a key, so a region that has any is only listed.
+  if (containsOp<QuantizableOpInterface>(op) && !getRole(op) &&
+      !isa<TailOpInterface>(op))
+    return op->walk([&](Operation *nested) {
+      if (nested != op && !isa<ObserveOp>(nested))
+        printMeaning(nested, stream);
+    });
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
       nested.print(stream,
@@ -45,18 +54,28 @@ class KeyFinder {
 public:
   explicit KeyFinder(ModuleOp module) : symbols(module), constants(module) {}
 
-  void visitFunction(func::FuncOp function) {
-    for (BlockArgument argument : function.getArguments())
-      hashes[argument] = hash(
-          llvm::formatv("{0} {1}", argument.getArgNumber(), argument.getType())
-              .str());
-    for (Operation &op : function.getOps())
-      visit(op);
+  void visitFunction(func::FuncOp function, bool isEntry) {
+    scope = isEntry ? "" : function.getName().str();
+    visitRegion(function.getBody());
   }
 
   std::vector<Observation> observations;
 
 private:
+  void visitRegion(Region &region) {
+    for (auto [number, block] : llvm::enumerate(region)) {
+      llvm::SaveAndRestore inner(
+          scope, number ? scope + "^" + std::to_string(number) : scope);
+      for (BlockArgument argument : block.getArguments())
+        hashes[argument] =
+            hash(llvm::formatv("{0}{1} {2}", scope, argument.getArgNumber(),
+                               argument.getType())
+                     .str());
+      for (Operation &op : block)
+        visit(op);
+    }
+  }
+
   void visit(Operation &op) {
     if (auto observe = dyn_cast<ObserveOp>(op))
       return visitObserve(observe);
@@ -69,6 +88,13 @@ private:
       stream << hashes[operand];
     if (auto control = dyn_cast<ControlFlowOpInterface>(op))
       visitGraphs(control, text);
+    else if (containsOp<ObserveOp>(&op))
+      for (Region &region : op.getRegions()) {
+        llvm::SaveAndRestore inner(
+            scope,
+            hash(scope + text + std::to_string(region.getRegionNumber())));
+        visitRegion(region);
+      }
     for (OpResult result : op.getResults()) {
       stream << result.getType();
       hashes[result] = hash(text);
@@ -80,6 +106,8 @@ private:
         symbols.lookup<ObserverOp>(observe.getObserverAttr().getAttr());
     std::string key = hashes.lookup(observe.getInput());
     hashes[observe] = key;
+    if (!scope.empty())
+      key = hash(scope + key);
     if (std::optional<int64_t> axis = getSpecAxis(observer.getSpec()))
       key += "/" + std::to_string(*axis);
     observations.push_back({observe, observer, std::move(key),
@@ -121,14 +149,19 @@ private:
   ConstantValues constants;
   DenseMap<Value, std::string> hashes;
   Region spelled;
+  /// Tells apart equal ops in different functions and regions.
+  std::string scope;
 };
 
 } // namespace
 
-std::vector<Observation> findObservations(ModuleOp module) {
+std::vector<Observation> findObservations(ModuleOp module, bool onlyReachable) {
   KeyFinder finder(module);
-  for (auto function : module.getOps<func::FuncOp>())
-    finder.visitFunction(function);
+  func::FuncOp entry = lookUpEntry(module);
+  for (func::FuncOp function : entry &&onlyReachable
+                                   ? collectCallees(entry)
+                                   : getModelFunctions(module))
+    finder.visitFunction(function, function == entry);
   return std::move(finder.observations);
 }
 

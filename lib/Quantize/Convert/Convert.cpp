@@ -76,10 +76,16 @@ private:
     SmallVector<QParams, 1> params;
     if (auto plain = dyn_cast<PlainSpecAttr>(observer.getSpec())) {
       Grid grid = plain.getRangeOptions().grid;
+      // Nothing can find a scale at run time there, so 16 bits spare one for
+      // values beyond those of calibration.
+      float room = observer->getParentOp()->hasAttr(attr::integerOnly) &&
+                           plain.getCodes().getType() == CodeType::I16
+                       ? 2
+                       : 1;
       for (auto [min, max] :
            llvm::zip(observer.getMin().value_or(ArrayRef<float>()),
                      observer.getMax().value_or(ArrayRef<float>())))
-        params.push_back(chooseModelQParams({min, max}, grid));
+        params.push_back(chooseModelQParams({min * room, max * room}, grid));
       return params;
     }
     params.push_back({1, 0});
@@ -175,11 +181,40 @@ LogicalResult convertObserve(ObserveOp op, Quantization quantization) {
   return success();
 }
 
+/// Removes the observers of each function that was not calibrated, if another
+/// was.
+void skipUncalibrated(ModuleOp module) {
+  SymbolTable symbols(module);
+  bool isAnyCalibrated = false;
+  SmallVector<func::FuncOp> idle;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    bool needsRanges = false, hasRanges = false;
+    function.walk([&](ObserveOp op) {
+      auto observer = symbols.lookup<ObserverOp>(op.getObserver());
+      needsRanges |= isa<PlainSpecAttr>(observer.getSpec());
+      hasRanges |= observer.getMin().has_value();
+    });
+    isAnyCalibrated |= hasRanges;
+    if (needsRanges && !hasRanges)
+      idle.push_back(function);
+  }
+  for (func::FuncOp function :
+       isAnyCalibrated ? idle : ArrayRef<func::FuncOp>()) {
+    emitWarning(function.getLoc(), "calibration never ran the function '")
+        << function.getName() << "', so it stays in float";
+    function.walk([](ObserveOp op) {
+      op.replaceAllUsesWith(op.getInput());
+      op.erase();
+    });
+  }
+}
+
 struct ConvertPass : impl::ConvertPassBase<ConvertPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     dropRefineAttributes(module);
     demoteFakeQuant(module);
+    skipUncalibrated(module);
     ScaleResolver resolver(module);
     WalkResult walk = module.walk([&](ObserveOp op) -> WalkResult {
       if (auto dynamic = dyn_cast<DynamicSpecAttr>(resolver.getSpec(op)))

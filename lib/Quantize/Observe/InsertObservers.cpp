@@ -56,7 +56,11 @@ private:
 
   ObserveOp observe(const Site &site) {
     Value value = site.getValue();
-    builder.setInsertionPointAfterValue(value);
+    // A region rounds for itself what it reads from outside.
+    if (site.op->getBlock() == value.getParentBlock())
+      builder.setInsertionPointAfterValue(value);
+    else
+      builder.setInsertionPointToStart(site.op->getBlock());
     // The usual reason goes without saying.
     StringAttr why;
     if (!site.why.empty())
@@ -74,11 +78,12 @@ private:
     Value result = site.getValue();
     ObserveOp observed = observe(site);
     result.replaceAllUsesExcept(observed, observed);
-    observedAs[{observed, names[site.group]}] = observed;
+    observedAs[{observed, names[site.group], site.op->getBlock()}] = observed;
   }
 
   void observeUse(const Site &site) {
-    Value &observed = observedAs[{site.getValue(), names[site.group]}];
+    Value &observed =
+        observedAs[{site.getValue(), names[site.group], site.op->getBlock()}];
     if (!observed)
       observed = observe(site);
     site.use->set(observed);
@@ -89,8 +94,8 @@ private:
   unsigned nextNumber = 0;
   /// The observer of each group of the current function.
   SmallVector<FlatSymbolRefAttr> names;
-  /// What a use of a value reads when it is in a group.
-  DenseMap<std::pair<Value, Attribute>, Value> observedAs;
+  /// What a use of a value reads when it is in a group, and in a block.
+  DenseMap<std::tuple<Value, Attribute, Block *>, Value> observedAs;
 };
 
 struct InsertObserversPass

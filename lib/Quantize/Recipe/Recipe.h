@@ -100,6 +100,7 @@ struct RecipePattern {
   mlir::Location location;
   llvm::StringRef name;
   llvm::SmallVector<llvm::StringRef> elements;
+  std::optional<bool> fuses;
 };
 
 /// An entry of the schedule of training.
@@ -145,6 +146,7 @@ struct Recipe {
   std::vector<FlagChange> schedule;
   std::optional<bool> repair;
   std::optional<bool> reducesRange;
+  std::optional<bool> isIntegerOnly;
   /// Whether keys and values are rounded to 8 bits as they enter a cache.
   bool roundsCache = false;
 

@@ -157,7 +157,8 @@ private:
                                          pattern.elements.emplace_back());
                      });
                    }};
-    if (failed(parseMapping(node, {field("name", pattern.name), elements})))
+    if (failed(parseMapping(node, {field("name", pattern.name), elements,
+                                   field("fuse", pattern.fuses)})))
       return failure();
     if (llvm::Error error =
             parsePattern(pattern.name, pattern.elements).takeError())
@@ -239,6 +240,7 @@ private:
          {"cache", std::bind_front(&RecipeParser::parseCache, this)},
          field("repair", recipe.repair),
          field("reduce_range", recipe.reducesRange),
+         field("integer_only", recipe.isIntegerOnly),
          {"refine", std::bind_front(&RecipeParser::parseRefinements, this)},
          list("rules", &RecipeParser::parseRule),
          list("schedule", &RecipeParser::parseFlagChange),

@@ -124,6 +124,8 @@ llvm::Expected<std::string> extendRecipe(StringRef path,
     document.activations["dynamic"] = "true";
   if (edit.effort == "high")
     document.others["effort"] = edit.effort;
+  if (edit.isIntegerOnly)
+    document.others["integer_only"] = "true";
   if (edit.reducesRange)
     document.others["reduce_range"] = "true";
   if (!edit.weights.empty())

@@ -21,6 +21,7 @@ struct RecipeEdit {
   llvm::ArrayRef<Rule> rules;
   /// As `--weights` has it.
   std::string weights;
+  bool isIntegerOnly = false;
 };
 
 /// The text of one recipe that says what the valid recipe at `path`, if there

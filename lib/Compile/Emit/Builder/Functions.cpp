@@ -163,6 +163,15 @@ struct IntegerFunctions {
       return emitter.emit<arith::OrIOp>(x, y);
     case BitXor:
       return emitter.emit<arith::XOrIOp>(x, y);
+    case ShiftLeft:
+    case ShiftRight: {
+      Value count = emitter.emit<arith::AndIOp>(
+          y, like(y, getElementType(y).getIntOrFloatBitWidth() - 1));
+      if (function == ShiftLeft)
+        return emitter.emit<arith::ShLIOp>(x, count);
+      return isUnsigned(type) ? emitter.emit<arith::ShRUIOp>(x, count)
+                              : emitter.emit<arith::ShRSIOp>(x, count);
+    }
     case Not:
       return equals(x, like(x, 0));
     default:

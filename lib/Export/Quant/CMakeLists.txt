@@ -1,0 +1,1 @@
+qopt_add_library(ToQuant MLIR SOURCES LowerToQuant.cpp LINKS QoptDialect)
