@@ -27,6 +27,6 @@ add_test(NAME int8-is-close COMMAND ${command})
 add_test(NAME own-ops-stay COMMAND ${command})
 add_test(NAME sine-is-fused COMMAND ${command})
 set_tests_properties(own-ops-stay PROPERTIES
-  PASS_REGULAR_EXPRESSION "qopt.dequantize.*tiny.linear.*tiny.sin.*// Fused")
+  PASS_REGULAR_EXPRESSION "qopt.dequantize.*tiny.linear.*tiny.sin.*call @waves.*tiny.limit.*scf.for.*qopt.quantize.*// Fused")
 set_tests_properties(sine-is-fused PROPERTIES
   PASS_REGULAR_EXPRESSION "qopt.elementwise sin [^\n]*\\(f32\\) -> f32")

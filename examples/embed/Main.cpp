@@ -6,12 +6,14 @@
 #include "Tiny.h"
 
 #include "qopt/Analysis/FusionPatterns.h"
+#include "qopt/Evaluators.h"
 #include "qopt/Execution.h"
 #include "qopt/Pipelines.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -32,6 +34,14 @@ double squareWave(double x) {
   for (int frequency : {1, 3, 5, 7})
     sum += std::sin(frequency * x) / frequency;
   return sum;
+}
+
+/// With this, calibration sees what comes after `tiny.limit`.
+std::vector<qopt::Tensor> limit(Operation *, ArrayRef<qopt::Tensor> operands) {
+  qopt::Tensor result = operands[0];
+  for (float &x : result.getValues<float>())
+    x = std::clamp(x, -1.0F, 1.0F);
+  return {result};
 }
 
 LogicalResult quantize(ModuleOp module) {
@@ -79,6 +89,7 @@ LogicalResult run(StringRef path) {
   tiny::registerQuantizationModels(registry);
   qopt::registerDialects(registry);
   MLIRContext context(registry);
+  qopt::setEvaluator(&context, "tiny.limit", limit);
 
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(path, &context);
   if (!module || failed(quantize(*module)))

@@ -36,3 +36,10 @@ def SinOp : Tiny_Op<"sin", [AllTypesMatch<["input", "result"]>]> {
   let results = (outs F32Tensor:$result);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
+
+def LimitOp : Tiny_Op<"limit", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Clips to [-1, 1]; qopt has no model of it";
+  let arguments = (ins F32Tensor:$input);
+  let results = (outs F32Tensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}

@@ -52,6 +52,10 @@ def run_lowered(model, inputs, libraries):
     """The results, with bytes as uint8."""
     lowered = call("qopt", model, "--qopt-lower-to-linalg")
     assert not re.search(r"qopt\.|!quant|\bui8|xui8", lowered), lowered
+    return run_linalg(lowered, inputs, libraries)
+
+
+def run_linalg(lowered, inputs, libraries):
     arguments, results = re.search(r"@main(.*) -> (.*) {", lowered).groups()
     result_types = re.findall(TENSOR, results)
     caller = write_caller(inputs, re.findall(TENSOR, arguments), result_types)
