@@ -4,6 +4,7 @@ project(qopt VERSION 0.1.0 LANGUAGES CXX
 
 option(QOPT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(QOPT_INSTALL "Have install rules" ${PROJECT_IS_TOP_LEVEL})
+option(QOPT_PYTHON "Have the Python package as a target" ${PROJECT_IS_TOP_LEVEL})
 option(QOPT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
@@ -24,6 +25,9 @@ include(cmake/Architectures.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools/qopt)
 add_subdirectory(tools/plugin)
+if(QOPT_PYTHON)
+  add_subdirectory(python/native python EXCLUDE_FROM_ALL)
+endif()
 
 if(QOPT_INSTALL)
   include(cmake/Install.cmake)

@@ -35,6 +35,9 @@ add_custom_target(check-qopt
   DEPENDS qopt qopt-reference qopt_library_runners qopt_unit_tests
   USES_TERMINAL)
 add_dependencies(check-qopt QoptPlugin)
+if(TARGET qopt-python)
+  add_dependencies(check-qopt qopt-python)
+endif()
 if(QOPT_INSTALL)
   add_dependencies(check-qopt qopt-man)
 endif()

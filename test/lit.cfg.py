@@ -32,6 +32,7 @@ config.environment["QOPT_LIBRARY_RUNNERS"] = str(build / "test")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 
 config.substitutions += [
+    ("%python-package", str(build / "python")),
     ("%python", config.python),
     ("%root", str(source)),
     ("%build", str(build)),
@@ -49,3 +50,5 @@ if shutil.which("qemu-x86_64"):
     config.available_features.add("qemu")
 if subprocess.run([config.python, "-c", "import onnx"], capture_output=True).returncode == 0:
     config.available_features.add("onnx")
+if (build / "python" / "qopt" / "bin" / "qopt").exists():
+    config.available_features.add("python-package")

@@ -57,6 +57,15 @@ struct QuantizeOptions {
   bool keepsOps = false;
   Repair repair = Repair::Full;
   std::function<void(const QuantizeReport &)> onReport;
+  /// A budget, which needs `calibrate.data`: the least SQNR in decibels, or the
+  /// most points of accuracy to lose on the classes in the file `labels`.
+  std::optional<double> minSqnr;
+  std::optional<double> maxDrop;
+  std::string labels;
+  /// "int8" or "int4" for block-wise weights.
+  std::string weights;
+  /// Pairs of ports that are state, each as "OUTPUT=INPUT".
+  std::vector<std::string> carry;
 };
 
 /// From a float model to a Q/DQ model: prepare, annotate, insert observers,

@@ -71,6 +71,11 @@ static std::optional<StringRef> findDialectAdvice(ModuleOp module) {
       advice = stablehloAdvice;
     else if (name.starts_with("torch.") || name.starts_with("tm_tensor."))
       advice = findParseAdvice(name);
+    else if (auto function = dyn_cast<func::FuncOp>(op))
+      function.getFunctionType().walk([&](OpaqueType type) {
+        if (type.getDialectNamespace() == "torch")
+          advice = findParseAdvice("!torch.");
+      });
     return advice ? WalkResult::interrupt() : WalkResult::advance();
   });
   return advice;

@@ -2,6 +2,8 @@
 
 #include "IR/Dialect/Diagnostics.h"
 #include "IR/Dialect/Entry.h"
+#include "Pipelines/Quantize.h"
+#include "Quantize/Calibrate/Calibrate.h"
 #include "Repair/Summary.h"
 
 using namespace mlir;
@@ -35,14 +37,13 @@ private:
         failed(runPipeline(preparation, getOperation())))
       return signalPassFailure();
     Communicator alone;
-    FailureOr<Outcome> outcome = quantizeAndRepair(
-        getOperation(),
-        {.annotate = options.annotate,
-         .calibrate = options.calibrate,
-         .samples = options.samples ? &*options.samples : nullptr,
-         .repairs = options.repair != Repair::None,
-         .allowsFloat = options.repair == Repair::Full},
-        alone);
+    if (options.samples && (options.minSqnr || options.maxDrop)) {
+      emitError(getOperation().getLoc(),
+                "a budget needs a path to data, not samples");
+      return signalPassFailure();
+    }
+    FailureOr<Outcome> outcome =
+        quantizeAndRepair(getOperation(), getRepairOptions(options), alone);
     if (failed(outcome) || (options.onReport && failed(sendReport(*outcome))))
       signalPassFailure();
   }
@@ -66,6 +67,27 @@ private:
 };
 
 } // namespace
+
+RepairOptions getRepairOptions(const QuantizeOptions &options) {
+  const CalibratePassOptions &calibration = options.calibrate;
+  EvaluationOptions evaluation{calibration.data,
+                               getPhotoOptions(calibration),
+                               options.labels,
+                               {.threads = calibration.threads}};
+  std::optional<Budget> budget;
+  if (options.minSqnr)
+    budget = {Budget::Kind::MinSqnr, *options.minSqnr, evaluation};
+  else if (options.maxDrop)
+    budget = {Budget::Kind::MaxDrop, *options.maxDrop, evaluation};
+  return {.annotate = options.annotate,
+          .calibrate = calibration,
+          .samples = options.samples ? &*options.samples : nullptr,
+          .repairs = options.repair != Repair::None,
+          .allowsFloat = options.repair == Repair::Full,
+          .budget = budget,
+          .weights = options.weights,
+          .carry = options.carry};
+}
 
 void buildQuantizePipeline(OpPassManager &passes,
                            const QuantizeOptions &options) {

@@ -83,6 +83,28 @@ std::string summarize(const Outcome &outcome) {
   return text + outcome.note + outcome.budgetSummary;
 }
 
+llvm::json::Object describeAsJson(const Outcome &outcome) {
+  using namespace llvm::json;
+  auto toNumber = [](double x) {
+    return std::isfinite(x) ? Value(x) : nullptr;
+  };
+  Verdict verdict = outcome.verdict.value_or(Verdict());
+  Object outputs;
+  for (const OutputVerdict &output : verdict.outputs)
+    outputs[fixUTF8(output.name)] = Object{
+        {"sqnr", toNumber(output.sqnr.value_or(NAN))},
+        {"varying_sqnr", toNumber(output.varyingSqnr)},
+        {"agreement", output.sqnr ? nullptr : toNumber(output.agreement)},
+        {"kl_divergence",
+         toNumber(output.divergence ? output.divergence->getMean() : NAN)}};
+  Object repaired;
+  for (const Rule &change : outcome.changes)
+    repaired[fixUTF8(change.name)] = change.settings.explain();
+  return Object{{"runs", verdict.runs},
+                {"outputs", std::move(outputs)},
+                {"repaired", std::move(repaired)}};
+}
+
 llvm::Expected<std::string> writeRecipe(const Outcome &outcome,
                                         const AnnotatePassOptions &options) {
   return extendRecipe(options.recipe,

@@ -1,9 +1,9 @@
 #include "Runtime/Cpus.h"
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <sched.h>
 
@@ -30,9 +30,11 @@ static NumberPair readNumbers(const char *folder, const char *name) {
   NumberPair numbers;
   char line[64];
   if (fgets(line, sizeof(line), file)) {
-    char *rest = nullptr;
-    numbers.first = strtoll(line, &rest, 10);
-    numbers.second = strtoll(rest, nullptr, 10);
+    // Since glibc 2.38, strtoll is a symbol that older ones lack.
+    const char *end = line + strlen(line);
+    const char *rest = std::from_chars(line, end, numbers.first).ptr;
+    if (rest < end)
+      std::from_chars(rest + 1, end, numbers.second);
   }
   fclose(file);
   return numbers;

@@ -7,11 +7,11 @@
 #include "IR/Analysis/Dataflow.h"
 #include "IR/Dialect/Annotations.h"
 #include "IR/Rewrite/RunPasses.h"
-#include "Inspect/Explain/Explain.h"
 #include "Quantize.h"
 #include "Quantize/Annotate/Annotate.h"
 #include "qopt/Export.h"
 #include "qopt/Pipelines/ModelFile.h"
+#include "qopt/Reports.h"
 
 #include "llvm/Config/llvm-config.h"
 
@@ -56,6 +56,15 @@ static LogicalResult planQuantization(ModuleOp module,
   return qopt::runPasses(passes, module);
 }
 
+std::string formatReport(const Report &report, const Arguments &arguments) {
+  if (!arguments.json)
+    return report.text;
+  StringRef object = StringRef(report.json).rtrim();
+  std::string text =
+      llvm::formatv("{0}", llvm::json::Value(llvm::json::fixUTF8(report.text)));
+  return (object.drop_back().rtrim() + ",\"text\":" + text + "}\n").str();
+}
+
 bool explainModel(const Arguments &arguments) {
   Console console;
   OwningOpRef<ModuleOp> module = console.load(arguments);
@@ -70,10 +79,10 @@ bool explainModel(const Arguments &arguments) {
         makeError("the model is already quantized, so a "
                   "recipe, a method or data would change nothing"));
   }
-  FailureOr<Explanation> explanation = explain(*module);
-  if (succeeded(explanation))
-    (arguments.json ? printAsJson : printAsTable)(*explanation, llvm::outs());
-  return succeeded(explanation);
+  FailureOr<Report> report = qopt::explainModel(*module);
+  if (succeeded(report))
+    llvm::outs() << formatReport(*report, arguments);
+  return succeeded(report);
 }
 
 bool exportModel(const Arguments &arguments) {

@@ -1,8 +1,8 @@
-#include "Inspect/Compare/Compare.h"
 #include "Base/Support/OutputFile.h"
 #include "Commands.h"
 #include "Console.h"
-#include "IR/Rewrite/Streaming.h"
+#include "Quantize.h"
+#include "qopt/Reports.h"
 
 #include "llvm/Support/Path.h"
 
@@ -17,39 +17,28 @@ bool compareModels(const Arguments &arguments) {
   second.model = arguments.quantized;
   OwningOpRef<ModuleOp> floatModel = console.load(arguments);
   OwningOpRef<ModuleOp> quantized = floatModel ? console.load(second) : nullptr;
-  FailureOr<StatePorts> states = quantized
-                                     ? findStates(*floatModel, arguments.carry)
-                                     : FailureOr<StatePorts>();
-  if (failed(states))
+  if (!quantized)
     return false;
-
-  EvaluationOptions evaluation{arguments.data,
-                               arguments.photos,
-                               arguments.labels,
-                               {arguments.target, arguments.threads},
-                               *states};
+  using llvm::sys::path::filename;
   bool hasPage = !arguments.output.empty();
-  FailureOr<Comparison> comparison =
-      compare(*floatModel, *quantized, evaluation,
-              hasPage ? Detail::Page : Detail::Summary);
-  if (failed(comparison))
-    return false;
+  std::string title =
+      (filename(second.model) + " against " + filename(arguments.model)).str();
+  FailureOr<Report> report =
+      qopt::compareModels(*floatModel, *quantized,
+                          {getRepairOptions(arguments).calibrate,
+                           arguments.labels,
+                           {arguments.target, arguments.threads},
+                           arguments.carry,
+                           hasPage ? title : ""});
   auto writePage = [&](raw_ostream &stream) {
-    using llvm::sys::path::filename;
-    printAsPage(
-        *comparison,
-        (filename(second.model) + " against " + filename(arguments.model))
-            .str(),
-        stream);
+    stream << report->html;
     return llvm::Error::success();
   };
-  if (hasPage && !console.check(writeFile(arguments.output, writePage)))
+  if (failed(report) ||
+      (hasPage && !console.check(writeFile(arguments.output, writePage))))
     return false;
-  raw_ostream &stream = arguments.output == "-" ? llvm::errs() : llvm::outs();
-  if (arguments.json)
-    printAsJson(*comparison, stream);
-  else
-    printAsTable(*comparison, stream);
+  (arguments.output == "-" ? llvm::errs() : llvm::outs())
+      << formatReport(*report, arguments);
   return true;
 }
 

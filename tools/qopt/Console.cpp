@@ -15,6 +15,7 @@
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/InitAllDialects.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -41,6 +42,12 @@ bool takeMlirFlags(std::vector<char *> &words) {
                                            &llvm::errs());
 }
 
+/// A program that reads our standard error can ask for what a terminal gets.
+static bool showsProgress() {
+  return llvm::errs().is_displayed() ||
+         llvm::sys::Process::GetEnv("QOPT_PROGRESS");
+}
+
 Console::Console() : context(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerAllDialects(registry);
@@ -59,7 +66,7 @@ Console::Console() : context(MLIRContext::Threading::DISABLED) {
   if (hasMlirFlags)
     applyDefaultTimingManagerCLOptions(timing);
   time = timing.getRootScope();
-  if (!hasMlirFlags && !llvm::errs().is_displayed())
+  if (!hasMlirFlags && !showsProgress())
     return;
   context.registerActionHandler([this](function_ref<void()> perform,
                                        const tracing::Action &action) {
@@ -70,7 +77,7 @@ Console::Console() : context(MLIRContext::Threading::DISABLED) {
       if (failed(applyPassManagerCLOptions(passes)))
         return;
     }
-    if (action.getTag() != ProgressAction::tag || !llvm::errs().is_displayed())
+    if (action.getTag() != ProgressAction::tag || !showsProgress())
       return perform();
     const auto &progress = static_cast<const ProgressAction &>(action);
     showProgress(progress.activity, progress.done, progress.total);

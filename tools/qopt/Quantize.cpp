@@ -4,6 +4,7 @@
 #include "Base/Support/OutputFile.h"
 #include "IR/Rewrite/RunPasses.h"
 #include "Inspect/Explain/Explain.h"
+#include "Pipelines/Quantize.h"
 #include "Ranks.h"
 #include "Repair/Summary.h"
 #include "qopt/Pipelines/ModelFile.h"
@@ -15,40 +16,32 @@ using namespace mlir;
 
 namespace qopt::driver {
 
-static std::optional<Budget> getBudget(const Arguments &arguments) {
-  EvaluationOptions evaluation{arguments.data,
-                               arguments.photos,
-                               arguments.labels,
-                               {.threads = arguments.threads}};
-  if (arguments.minSqnr)
-    return Budget{Budget::Kind::MinSqnr, *arguments.minSqnr, evaluation};
-  if (arguments.maxDrop)
-    return Budget{Budget::Kind::MaxDrop, *arguments.maxDrop, evaluation};
-  return std::nullopt;
-}
-
 RepairOptions getRepairOptions(const Arguments &arguments) {
   const PhotoOptions &photos = arguments.photos;
-  return {.annotate = {.recipe = arguments.recipe,
-                       .method = arguments.method,
-                       .dynamic = arguments.dynamic,
-                       .effort = arguments.effort,
-                       .reduceRange = arguments.reducesRange,
-                       .integerOnly = arguments.isIntegerOnly},
-          .calibrate = {.data = arguments.data,
-                        .preset = photos.preset,
-                        .resize = photos.resize,
-                        .crop = photos.crop,
-                        .mean = llvm::to_vector(photos.mean),
-                        .deviation = llvm::to_vector(photos.deviation),
-                        .statistics = llvm::to_vector(arguments.statistics),
-                        .saveStatistics = arguments.saveStatistics,
-                        .threads = arguments.threads},
-          .repairs = !arguments.onlyMeasures,
-          .allowsFloat = !arguments.strict,
-          .budget = getBudget(arguments),
-          .weights = arguments.weights,
-          .carry = arguments.carry};
+  RepairOptions options = qopt::getRepairOptions(
+      {.annotate = {.recipe = arguments.recipe,
+                    .method = arguments.method,
+                    .dynamic = arguments.dynamic,
+                    .effort = arguments.effort,
+                    .reduceRange = arguments.reducesRange,
+                    .integerOnly = arguments.isIntegerOnly},
+       .calibrate = {.data = arguments.data,
+                     .preset = photos.preset,
+                     .resize = photos.resize,
+                     .crop = photos.crop,
+                     .mean = llvm::to_vector(photos.mean),
+                     .deviation = llvm::to_vector(photos.deviation),
+                     .statistics = llvm::to_vector(arguments.statistics),
+                     .saveStatistics = arguments.saveStatistics,
+                     .threads = arguments.threads},
+       .repair = arguments.onlyMeasures ? Repair::None : Repair::Full,
+       .minSqnr = arguments.minSqnr,
+       .maxDrop = arguments.maxDrop,
+       .labels = arguments.labels,
+       .weights = arguments.weights,
+       .carry = arguments.carry});
+  options.allowsFloat = !arguments.strict;
+  return options;
 }
 
 FailureOr<Outcome> quantize(ModuleOp module, const RepairOptions &options,
@@ -64,7 +57,7 @@ FailureOr<Outcome> quantize(ModuleOp module, const RepairOptions &options,
 static llvm::Expected<std::string>
 chooseRecipePath(const Arguments &arguments) {
   SmallString<128> path(arguments.saveRecipe);
-  if (path.empty() && getBudget(arguments)) {
+  if (path.empty() && (arguments.minSqnr || arguments.maxDrop)) {
     if (arguments.output == "-")
       return makeError("with '-o -', a budget needs --save-recipe");
     path = arguments.output;
@@ -151,10 +144,23 @@ static bool quantizeOnRank(const Arguments &arguments, Console &console,
     return false;
 
   raw_ostream &stream = arguments.output == "-" ? llvm::errs() : llvm::outs();
-  printSummary(*explanation, bytesBefore, countWeightBytes(*module), stream);
-  stream << summarize(*outcome);
+  std::string text;
+  llvm::raw_string_ostream lines(text);
+  int64_t bytesAfter = countWeightBytes(*module);
+  printSummary(*explanation, bytesBefore, bytesAfter, lines);
+  lines << summarize(*outcome);
   if (!recipePath.empty())
-    stream << "recipe: " << recipePath << '\n';
+    lines << "recipe: " << recipePath << '\n';
+  if (!arguments.json) {
+    stream << text;
+    return true;
+  }
+  llvm::json::Object summary = describeAsJson(*outcome);
+  summary["multiply_adds"] = shareMultiplyAdds(*explanation);
+  summary["weight_bytes"] =
+      llvm::json::Object{{"before", bytesBefore}, {"after", bytesAfter}};
+  summary["text"] = llvm::json::fixUTF8(text);
+  stream << llvm::json::Value(std::move(summary)) << '\n';
   return true;
 }
 

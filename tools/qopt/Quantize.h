@@ -5,10 +5,14 @@
 
 #include "Commands.h"
 #include "Repair/Repair.h"
+#include "qopt/Reports.h"
 
 namespace qopt::driver {
 
 RepairOptions getRepairOptions(const Arguments &arguments);
+
+/// As the arguments ask for it. JSON has the text too.
+std::string formatReport(const Report &report, const Arguments &arguments);
 
 /// Prepares the float model first.
 mlir::FailureOr<Outcome> quantize(mlir::ModuleOp module,

@@ -22,6 +22,8 @@ Type getComputeType(Type type) {
 std::optional<double> getSplat(Value value) {
   if (!value)
     return std::nullopt;
+  while (auto view = value.getDefiningOp<ReshapeOp>())
+    value = view.getInput();
   APInt integer;
   if (!holdsCodes(value) && matchPattern(value, m_ConstantInt(&integer)))
     return integer.roundToDouble(integer.getBitWidth() > 1 &&

@@ -6,6 +6,7 @@
 #include "IR/Dialect/Types.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/JSON.h"
 
 namespace qopt {
 
@@ -59,6 +60,8 @@ int64_t countWeightBytes(mlir::ModuleOp module);
 
 void printAsTable(const Explanation &explanation, llvm::raw_ostream &stream);
 void printAsJson(const Explanation &explanation, llvm::raw_ostream &stream);
+/// The share of the multiply-adds that each precision has.
+llvm::json::Object shareMultiplyAdds(const Explanation &explanation);
 void printSummary(const Explanation &explanation, int64_t bytesBefore,
                   int64_t bytesAfter, llvm::raw_ostream &stream);
 

@@ -136,17 +136,33 @@ static std::string formatBytes(int64_t bytes) {
                            : llvm::formatv("{0:F1} MB", bytes / 1e6);
 }
 
+static llvm::StringMap<double> findShares(const Explanation &explanation) {
+  double all = 0;
+  llvm::StringMap<double> shares;
+  for (const OpExplanation &op : explanation.ops)
+    if (op.multiplyAdds > 0) {
+      all += op.multiplyAdds;
+      shares[getPrecision(op)] += op.multiplyAdds;
+    }
+  for (auto &entry : shares)
+    entry.second /= all;
+  return shares;
+}
+
+llvm::json::Object shareMultiplyAdds(const Explanation &explanation) {
+  llvm::json::Object shares;
+  for (const auto &[precision, share] : findShares(explanation))
+    shares[precision.str()] = share;
+  return shares;
+}
+
 void printSummary(const Explanation &explanation, int64_t bytesBefore,
                   int64_t bytesAfter, llvm::raw_ostream &stream) {
-  double all = 0;
-  llvm::StringMap<double> counts;
+  llvm::StringMap<double> shares = findShares(explanation);
   llvm::SmallVector<const OpExplanation *> floats;
-  for (const OpExplanation &op : explanation.ops) {
-    all += op.multiplyAdds;
-    counts[getPrecision(op)] += op.multiplyAdds;
+  for (const OpExplanation &op : explanation.ops)
     if (!op.floatReason.empty())
       floats.push_back(&op);
-  }
   llvm::sort(floats, [](const OpExplanation *lhs, const OpExplanation *rhs) {
     return std::pair(-lhs->multiplyAdds, lhs) <
            std::pair(-rhs->multiplyAdds, rhs);
@@ -157,12 +173,12 @@ void printSummary(const Explanation &explanation, int64_t bytesBefore,
     return !named.insert(op->name).second;
   });
   // Rounding down keeps 100% for a model with nothing left.
-  if (all > 0)
+  if (!shares.empty())
     stream << llvm::formatv("multiply-adds in int8: {0:F1}%\n",
-                            std::floor(1000 * counts["int8"] / all) / 10);
-  if (counts["int16"] > 0)
+                            std::floor(1000 * shares["int8"] + 1e-9) / 10);
+  if (shares["int16"] > 0)
     stream << llvm::formatv("multiply-adds in int16: {0:F1}%\n",
-                            100 * counts["int16"] / all);
+                            100 * shares["int16"]);
   stream << "weight size: " << formatBytes(bytesBefore) << " before, "
          << formatBytes(bytesAfter) << " after\n";
   stream << "left in float: "

@@ -40,6 +40,13 @@ public:
     if (hasData && roundsWeights)
       for (auto &[layer, key] : findObservedLayers(original, observations))
         profiler.addMoments(key, layer);
+    DenseSet<Operation *> wanted;
+    for (Observation observation : observations)
+      wanted.insert(mapping.lookup(observation.op.getOperation()));
+    module->walk([&](ObserveOp op) {
+      if (!wanted.contains(op))
+        remove(op);
+    });
     for (Observation observation : observations) {
       auto copy =
           cast<ObserveOp>(mapping.lookup(observation.op.getOperation()));

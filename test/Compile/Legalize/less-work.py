@@ -71,7 +71,7 @@ def long_attention_takes_one_head_at_a_time():
         g = Graph()
         q, k, v = (g.input(name, [batch, 3, length, 4]) for name in "qkv")
         scores = g.MatMul(q, g.Transpose(k, perm=[0, 1, 3, 2]))
-        model = save(g, g.MatMul(g.Softmax(scores, axis=-1), v))
+        model = save(g, g.MatMul(g.Softmax(scores, axis=-1), g.Neg(v)))
         assert legalize(model).count("qopt.loop") == 2
         run_everywhere(model, {name: h.normal(1 + (batch != 1), 3, 515, 4) for name in "qkv"})
 

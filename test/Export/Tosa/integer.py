@@ -18,6 +18,7 @@ TO_LINALG = (
 
 def run_upstream(text, x):
     bare = re.sub(r' \{qopt\.name = "\w+"\}', "", text)
+    bare = re.sub(r"attributes \{tosa.target_env.*>\} ", "", bare)
     lowered = h.call("mlir-opt", h.model_file(bare), TO_LINALG)
     return stock.run_linalg(lowered, [x], os.environ["LLVM_LIBRARIES"])[0]
 

@@ -202,7 +202,7 @@ def linalg_stays_linalg_with_no_rounding_inside_a_pattern():
     result = h.opt(text, f"--qopt-quantize=data={h.data_file(X)} in-place")
     assert result.count("linalg.matmul") == 2 and "qopt.matmul" not in result, result
     assert result.count("qopt.quantize") in (2, 3) and "i8<-127:127>:f32:1" in result, result
-    assert h.opt(result, "--qopt-fuse").count("tail(") == 3
+    assert h.opt(result, "--qopt-fuse").count("tail(") == 2
     hidden = X @ W[0] + bias
     expected = (hidden / (1 + np.exp(-hidden)) @ W[0]).ravel()
     h.assert_sqnr(h.run_exactly(result, X).ravel(), expected, 30)

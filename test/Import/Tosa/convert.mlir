@@ -48,9 +48,9 @@ func.func @op_that_ignores_nan_stays(%x: !image, %y: !image) -> !image {
   return %0 : !image
 }
 
-// CHECK-LABEL: @product_with_a_shift_stays
-// CHECK: tosa.mul
-func.func @product_with_a_shift_stays(%x: tensor<2xi32>) -> tensor<2xi32> {
+// CHECK-LABEL: @product_with_a_shift
+// CHECK: qopt.elementwise shift_right
+func.func @product_with_a_shift(%x: tensor<2xi32>) -> tensor<2xi32> {
   %shift = "tosa.const"() <{values = dense<3> : tensor<1xi8>}> : () -> tensor<1xi8>
   %0 = tosa.mul %x, %x, %shift : (tensor<2xi32>, tensor<2xi32>, tensor<1xi8>) -> tensor<2xi32>
   return %0 : tensor<2xi32>

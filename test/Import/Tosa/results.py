@@ -201,9 +201,10 @@ def product_of_bytes_is_wide():
 @h.case
 def unsupported_op_is_named():
     g = Tosa()
-    y = g.op("tosa.clz", [g.input(np.int32([1]))], np.int32([31]))
+    y = g.op("tosa.abs", [g.input(np.float32([1]))], np.float32([1]))
+    g.lines[-1] = g.lines[-1].replace("tosa.abs", "npu.abs")
     g.lines[-1] += ' loc("head/count")'
-    h.fails("import", h.model_file(g.text(y)), "-o", "out.mlir", saying=["tosa.clz", "head/count"])
+    h.fails("import", h.model_file(g.text(y)), "-o", "out.mlir", saying=["npu.abs", "head/count"])
 
 
 h.main()

@@ -105,8 +105,7 @@ def after_a_matmul(body, callee=PRODUCT):
 @h.case
 def a_matmul_that_quantization_does_not_reach_fails():
     for arguments, saying in [
-        (after_a_matmul(IN_LOOP), "it is inside 'scf.for'"),
-        (after_a_matmul(IN_CALLEE, IN_LOOP), "it is inside 'scf.for'"),
+        (after_a_matmul(IN_CALLEE, IN_HALVES), "--strict: linalg.matmul"),
         (after_a_matmul(IN_HALVES), "--strict: linalg.matmul"),
         (after_a_matmul(IN_BUFFERS), "--strict: linalg.matmul"),
     ]:
@@ -116,7 +115,8 @@ def a_matmul_that_quantization_does_not_reach_fails():
 
 @h.case
 def a_function_that_is_never_called_does_not_count():
-    h.qopt(*after_a_matmul(PRODUCT, IN_LOOP), "--strict")
+    h.qopt(*after_a_matmul(PRODUCT, IN_HALVES), "--strict")
+    h.qopt(*after_a_matmul(IN_CALLEE, IN_LOOP), "--strict")
 
 
 h.main()

@@ -12,6 +12,8 @@ PUBLIC_OWNERS = {
     "Calibration": "Quantize/Calibrate",
     "Codec": "Base/Codec",
     "Dialect": "IR/Dialect",
+    "Evaluators": "IR/Dialect",
+    "Reports": "Pipelines",
     "Execution": "Compile/Jit",
     "Export": "Export/Onnx",
     "Interfaces": "IR/Interfaces",

@@ -2,6 +2,8 @@
 # RUN: %python %s %t
 """Patterns that branch, that end in a pool, and that only keep observers out."""
 
+import re
+
 import harness as h
 from decoders import Builder
 
@@ -35,9 +37,9 @@ IMAGES, ROWS = h.normal(16, 4, 8, 8), h.normal(200, 16)
 
 @h.case
 def a_pattern_ends_in_a_pool():
-    for pool, kind, roundings in ("MaxPool", "max_pool", 2), ("AveragePool", "avg_pool", 1):
+    for pool, kind in ("MaxPool", "max_pool"), ("AveragePool", "avg_pool"):
         text, warnings = quantize(pooled(pool), IMAGES, f"ops: [conv, 'relu?', {kind}]")
-        assert not warnings and text.count("qopt.quantize") == roundings, (warnings, text)
+        assert not warnings and re.search(r"(%\d+) = \S+ relu .*\n.* qopt.pool \w+ \1 ", text), text
         (row,) = (x for x in h.qopt("explain", h.model_file(text)).stdout.splitlines() if " conv " in x)
         assert "int8" in row and "pool" in row, row
 

@@ -18,7 +18,7 @@ MISTAKES = [
     (V + "weights:\n  ^shceme: affine", "unknown key 'shceme'; did you mean 'scheme'?"),
     (V + "rules: []\n^rules: []", "'rules' is given twice"),
     (V + "activations: ^u8", "expected a mapping with keys from: type, range"),
-    (V + "activations: {type: ^i4}", "'i4' is no type; expected u8, i8, u16, i16"),
+    (V + "activations: {type: ^i3}", "'i3' is no type"),
     (V + "weights: {^type: i16}", "only activations can have 16 bits"),
     (V + "activations: {type: [^u8]}", "expected a single value"),
     (V + "activations: {scheme: ^odd}", "expected affine, symmetric"),

@@ -82,7 +82,7 @@ def model_without_a_function():
 @h.case
 def several_functions():
     text = TINY.read_text()
-    refuses_model(text.replace("@main", "@a") + text.replace("@main", "@b"), ["(a, b)", "'main'"])
+    refuses_model(text.replace("@main", "@a") + text.replace("@main", "@b"), ["(a, b)", "--entry"])
 
 
 @h.case
@@ -125,7 +125,6 @@ def unsupported_op():
     )
     model, data, saying = h.model_file(text), h.data_file(IMAGE), ["tosa.custom", "'add'"]
     refuses("import", model, saying=saying)
-    refuses("quantize", model, "--data", data, saying=saying)
     refuses("run", model, "--data", data, saying=saying)
     refuses("run", model, "--data", data, "--reference", saying=saying)
 

@@ -108,8 +108,8 @@ TEST_F(EmbeddingTest, AnOpRunsAsItsEquivalent) {
 }
 
 TEST_F(EmbeddingTest, AMissingOrWrongEquivalentIsADiagnostic) {
-  EXPECT_TRUE(failed(compileOne("math.cbrt")));
-  EXPECT_THAT(messages, HasSubstr("unsupported op 'math.cbrt'"));
+  EXPECT_TRUE(succeeded(compileOne("math.cbrt")));
+  EXPECT_THAT(messages, HasSubstr("'math.cbrt' runs in scalar code"));
   EXPECT_TRUE(failed(compileOne("math.tan")));
   EXPECT_THAT(messages, HasSubstr("the equivalent of 'math.tan' gives 'f32'"));
   EXPECT_TRUE(failed(compileOne("math.atan")));

@@ -182,6 +182,5 @@ class Model:
             assert kinds == ops.split(), kinds
 
     def refuses(self, result, name):
-        data = h.data_file([x.array for x in self.inputs])
-        arguments = ["run", h.model_file(self.text(result)), "--data", data, "-o", "out.npz"]
+        arguments = ["compile", h.model_file(self.text(result)), "-o", "librefused.so"]
         h.fails(*arguments, saying=f"unsupported op '{name}'")
