@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer  # type: ignore[import-not-found, unused-ignore]
+from tokenizers import Tokenizer
 
 LENGTH, MOST_PROMPTS = 512, 64
 

@@ -8,6 +8,7 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <type_traits>
 #include <unistd.h>
 
 namespace {
@@ -29,7 +30,7 @@ Function find(Library *self, const char *name) {
   return reinterpret_cast<Function>(dlsym(self->handle, name));
 }
 
-#define QOPT_FIND(self, name) find<decltype(&name)>(self, #name)
+#define QOPT_FIND(self, name) find<decltype(&(name))>(self, #name)
 
 PyObject *fail(const char *message) {
   PyErr_SetString(PyExc_RuntimeError, message);
@@ -137,7 +138,7 @@ struct Views {
 };
 
 #define QOPT_ON_STACK(Type, count)                                             \
-  static_cast<Type *>(alloca(((count) + 1) * sizeof(Type)))
+  (static_cast<std::add_pointer_t<Type>>(alloca(((count) + 1) * sizeof(Type))))
 
 PyObject *setShapes(PyObject *object, PyObject *inputs) {
   static_assert(sizeof(Py_ssize_t) == sizeof(int64_t));

@@ -14,11 +14,13 @@ import warnings
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 
 PROGRAM = Path(__file__).with_name("bin") / "qopt"
 _DIAGNOSTIC = re.compile(r"(?:^|(?<=: ))(error|warning|note): ")
+_SCRATCH = re.compile(re.escape(tempfile.gettempdir()) + r"/qopt-\w{8}/")
 _END_OF_STATUS = "\033[K"
 
 
@@ -120,10 +122,10 @@ def call(*words: str | Path) -> str:
             stderr=subprocess.PIPE,
             env=environment,
         ) as process,
+        io.TextIOWrapper(cast(IO[bytes], process.stderr), "utf-8", "replace", "") as messages,
     ):
         try:
-            assert process.stderr
-            lines = _read_messages(io.TextIOWrapper(process.stderr, "utf-8", "replace", newline=""))
+            lines = _read_messages(messages)
         except BaseException:
             process.send_signal(signal.SIGINT)
             process.wait()
@@ -133,7 +135,7 @@ def call(*words: str | Path) -> str:
         printed = output.read().decode(errors="replace")
 
     errors = []
-    for line in lines:
+    for line in (_SCRATCH.sub("", each) for each in lines):
         place, kind, text = [*_DIAGNOSTIC.split(line, maxsplit=1), "", ""][:3]
         if kind == "warning" or (kind == "note" and status == 0):
             warn(place + text)

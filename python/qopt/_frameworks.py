@@ -3,7 +3,8 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,9 @@ def _choose_example(model: Callable[..., Any], samples: Samples) -> dict[str, tu
     names = [each.name for each in _get_parameters(model) if each.name in samples.first]
     names = [name for name in names if name not in ("labels", "label")]
     if not names:
-        raise Error(f"the samples have {list(samples.first)}, but the model takes {list_inputs(model)}")
+        raise Error(
+            f"the samples have {list(samples.first)}, but the model takes {list_inputs(model)}"
+        )
     return {name: (name, samples.first[name]) for name in names}
 
 
@@ -67,6 +70,17 @@ def export_torch(module: Any, samples: Samples, path: Path) -> None:
             part.training = was_training
 
 
+@contextmanager
+def _embedding_constants(jax: Any) -> Iterator[None]:
+    """Keeps JAX from making arguments of the weights that a function closes over."""
+    key = "jax_embedded_constants_max_bytes"
+    with ExitStack() as afterwards:
+        if key in jax.config.values:
+            afterwards.callback(jax.config.update, key, jax.config.values[key])
+            jax.config.update(key, sys.maxsize)
+        yield
+
+
 def export_jax(function: Callable[..., Any], samples: Samples, path: Path) -> None:
     """The model has the shapes of the first sample."""
     jax, ir = importlib.import_module("jax"), importlib.import_module("jaxlib.mlir.ir")
@@ -79,7 +93,8 @@ def export_jax(function: Callable[..., Any], samples: Samples, path: Path) -> No
             return function(*arrays)
         return function(**dict(zip(example, arrays, strict=True)))
 
-    lowered = jax.jit(call, keep_unused=True).lower(*(array for _, array in example.values()))
+    with _embedding_constants(jax):
+        lowered = jax.jit(call, keep_unused=True).lower(*(array for _, array in example.values()))
     module = lowered.compiler_ir("stablehlo")
     with module.context:
         passes = importlib.import_module("jaxlib.mlir.passmanager").PassManager

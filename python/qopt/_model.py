@@ -143,7 +143,11 @@ def _place(model: Any, samples: Samples | None, folder: Path) -> Path:
 
 
 def _stage(
-    model: Any, data: Data | None, folder: Path, options: dict[str, object], kept: Path | None = None
+    model: Any,
+    data: Data | None,
+    folder: Path,
+    options: dict[str, object],
+    kept: Path | None = None,
 ) -> tuple[Path, list[str]]:
     """Gives the model's file, which may be new in `kept`, and the flags for data and options."""
 
@@ -174,7 +178,9 @@ def _make(command: str, model: Any, data: Data | None, options: dict[str, object
         options["save_recipe"] = recipe
     with Scratch() as folder:
         floats, flags = _stage(model, data, folder, options, scratch.path)
-        result.summary = Report(call(command, floats, *flags, "--json", "-o", result._path))
+        printed = call(command, floats, *flags, "--json", "-o", result._path)
+    # The path of a temporary file is of no use to the reader.
+    result.summary = Report(printed.replace(f"recipe: {scratch.path}/recipe.yaml", ""))
     result.recipe = recipe.read_text(encoding="utf-8") if recipe.exists() else None
     result._floats = model if isinstance(model, Model) else Model(floats, scratch)
     result._part = {key: options[key] for key in _PART if key in options}

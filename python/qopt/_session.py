@@ -62,7 +62,9 @@ class Session:
                     raise Error("a compiled library takes no options but 'threads'")
                 shutil.copyfile(model, path)
             else:
-                source = model if isinstance(model, Model) else Model(Path(model).absolute(), scratch)
+                source = (
+                    model if isinstance(model, Model) else Model(Path(model).absolute(), scratch)
+                )
                 source.compile(path, **options)
             try:
                 self._library = Library(os.fsencode(path), threads)
@@ -71,7 +73,9 @@ class Session:
         inputs, outputs, self._has_state = self._library.describe()
         self._inputs = [_describe(*port) for port in inputs]
         self._outputs = [_describe(*port) for port in outputs]
-        self._types = [(x.name, _TYPES[port[1]]) for x, port in zip(self._inputs, inputs, strict=True)]
+        self._types = [
+            (x.name, _TYPES[port[1]]) for x, port in zip(self._inputs, inputs, strict=True)
+        ]
         self._numbers = {port.name: number for number, port in enumerate(self._outputs)}
         self._lock = threading.Lock()
         self._shapes: list[tuple[int, ...]] | None = None
@@ -90,7 +94,10 @@ class Session:
             self._library.reset()
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: None = None
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: None = None,
     ) -> list[Array]:
         """Gives the named outputs, or all. A contiguous array of the input's type is not copied."""
         if len(input_feed) != len(self._types):
@@ -100,7 +107,11 @@ class Session:
             array = input_feed.get(name)
             if array is None:
                 raise self._refuse_names(input_feed)
-            if type(array) is not np.ndarray or array.dtype != dtype or not array.flags.c_contiguous:
+            if (
+                type(array) is not np.ndarray
+                or array.dtype != dtype
+                or not array.flags.c_contiguous
+            ):
                 array = _convert(array, name, dtype)
             arrays.append(array)
         try:
@@ -131,8 +142,12 @@ class Session:
         for port, array in zip(self._inputs, arrays, strict=True):
             pairs = zip(port.shape, array.shape, strict=False)
             if array.ndim != len(port.shape) or any(x not in (None, y) for x, y in pairs):
-                raise Error(f"the input '{port.name}' has the shape {port.shape}, not {array.shape}")
+                raise Error(
+                    f"the input '{port.name}' has the shape {port.shape}, not {array.shape}"
+                )
         self._library.set_shapes(arrays)
         outputs = self._library.describe()[1]
         self._late = [number for number, port in enumerate(outputs) if -1 in port[2]]
-        self._results = [((0,) if -1 in shape else shape, _TYPES[kind]) for _, kind, shape in outputs]
+        self._results = [
+            ((0,) if -1 in shape else shape, _TYPES[kind]) for _, kind, shape in outputs
+        ]

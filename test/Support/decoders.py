@@ -79,9 +79,7 @@ class Decoder:
         """The logits of whole sequences, in float64."""
         x = self.table[ids].astype(np.float64)
         for *factors, last in self.weights:
-            q, k, v = (
-                (x @ w).reshape(*ids.shape, -1, self.width).swapaxes(1, 2) for w in factors
-            )
+            q, k, v = ((x @ w).reshape(*ids.shape, -1, self.width).swapaxes(1, 2) for w in factors)
             k, v = (each.repeat(self.heads // self.groups, 1) for each in (k, v))
             powers = np.tril(np.exp(q @ k.swapaxes(2, 3) / self.width**0.5))
             mixed = powers / powers.sum(-1, keepdims=True) @ v
@@ -106,7 +104,7 @@ class Decoder:
         b = Builder()
         ids = b.input(self.input_name, ["batch", "tokens"], TensorProto.INT64)
         names = [[f"{layer}.{kind}" for kind in "kv"] for layer in range(self.layers)]
-        for name in sum(names, []):
+        for name in (name for group in names for name in group):
             b.input(f"past.{name}", ["batch", self.groups, "past", self.width])
         past = b.Gather(b.Shape("past.0.k"), 2)
         total = b.Add(past, b.Gather(b.Shape(ids), 1))

@@ -61,7 +61,9 @@ def parse_arguments() -> argparse.Namespace:
         "--model", action="append", choices=names, metavar="NAME", help="may be repeated"
     )
     parser.add_argument(
-        "--rounds", type=positive, help="timing rounds (default: 20; kinds: 10; decoders: 5; no data: 3 or 5)"
+        "--rounds",
+        type=positive,
+        help="timing rounds (default: 20; kinds: 10; decoders: 5; no data: 3 or 5)",
     )
     parser.add_argument(
         "--only",
@@ -91,7 +93,9 @@ def parse_arguments() -> argparse.Namespace:
         names = list(layers.TITLES)
     if unfit := sorted(set(options.model or ()) - set(names)):
         parser.error(f"--model {unfit[0]} is not one of {', '.join(names)}")
-    if options.only in ("decoders", "kinds", "unedited") and (options.skip_peers or not options.data):
+    if options.only in ("decoders", "kinds", "unedited") and (
+        options.skip_peers or not options.data
+    ):
         parser.error(f"--only {options.only} needs a data folder and ONNX Runtime")
     if options.only == "symbolic" and not options.data:
         parser.error("--only symbolic needs a data folder")

@@ -33,7 +33,9 @@ MODELS = {
     "gpt2": Decoder("GPT-2", f"optimum:openai-community/gpt2:{_TEXT}", "text"),
     "t5": Decoder("T5-small", unedited.MODELS["t5-encoder"].source, "cross", _STEP),
     "whisper": Decoder("Whisper-tiny", unedited.MODELS["whisper-encoder"].source, "cross", _STEP),
-    "silero": Decoder("Silero VAD", unedited.MODELS["silero"].source, "frames", carry="stateN=state"),
+    "silero": Decoder(
+        "Silero VAD", unedited.MODELS["silero"].source, "frames", carry="stateN=state"
+    ),
 }
 NAMES = (*MODELS, "large")
 
@@ -103,7 +105,9 @@ class Bench:
         return np.asarray(np.load(self.scratch / "outputs.npy"))
 
 
-def _time_against_llama(bench: Bench, llama: Llama, own: Path, peer: Path, rounds: int) -> list[str]:
+def _time_against_llama(
+    bench: Bench, llama: Llama, own: Path, peer: Path, rounds: int
+) -> list[str]:
     library, cells = bench.compile(own, keeps_last=True), []
     for is_prompt in True, False:
         for cpus in _teams():
@@ -123,15 +127,17 @@ def _time_against_llama(bench: Bench, llama: Llama, own: Path, peer: Path, round
             # At this depth, SmolLM2's cache is 30 layers of two tensors of 192 floats a token.
             read = own.stat().st_size + 30 * 2 * 192 * 4 * (PROMPT_TOKENS + 16)
             share = read / 1e9 * median(gigabyte) / median(times)
-            cells.append(cell if is_prompt else f"{cell}, {share:.0%} of {1e3 / median(gigabyte):.0f} GB/s")
+            cells.append(
+                cell if is_prompt else f"{cell}, {share:.0%} of {1e3 / median(gigabyte):.0f} GB/s"
+            )
     return cells
 
 
 def _against_llama(bench: Bench, rounds: int) -> str:
     llama = Llama(bench.parent, bench.exporter, SMOLLM, bench.texts)
-    data = ["--data", bench.runs / "calibration"]
+    data: list[str | Path] = ["--data", bench.runs / "calibration"]
     (bench.scratch / "cache.yaml").write_text("version: 1\ncache: {type: i8}\n")
-    cache = ["--recipe", bench.scratch / "cache.yaml"]
+    cache: list[str | Path] = ["--recipe", bench.scratch / "cache.yaml"]
     own = {
         "int8": bench.quantize("int8", "--weights", "int8"),
         "int8, 8-bit cache": bench.quantize("cache", "--weights", "int8", *cache),
@@ -145,13 +151,17 @@ def _against_llama(bench: Bench, rounds: int) -> str:
         (f"qopt {name}", path, _describe_error(expected, bench.outputs(bench.compile(path))))
         for name, path in own.items()
     ]
-    errors += [(f"llama.cpp {k}", v, f"{llama.measure_divergence(v):.4f}") for k, v in peers.items()]
+    errors += [
+        (f"llama.cpp {k}", v, f"{llama.measure_divergence(v):.4f}") for k, v in peers.items()
+    ]
     rows = [[name, f"{path.stat().st_size / 1e6:.1f}", error] for name, path, error in errors]
     speeds = [
         [f"{bits} / {form}", *_time_against_llama(bench, llama, own[bits], peers[form], rounds)]
         for bits, form in (("int8", "Q8_0"), ("int4", "Q4_0"))
     ]
-    jobs = [f"{job}, {len(cpus)} thread(s)" for job in ("Prompt", "Generation") for cpus in _teams()]
+    jobs = [
+        f"{job}, {len(cpus)} thread(s)" for job in ("Prompt", "Generation") for cpus in _teams()
+    ]
     return f"{table(['Form', 'MB', 'KL'], rows)}\n{table(['Tokens a second', *jobs], speeds)}"
 
 
@@ -181,7 +191,7 @@ def _take_large_model(bench: Bench) -> str:
     worker = bench.exporter.worker("seeded_decoder")
     floats = cached(bench.parent / f"large-{key}", lambda output: [*worker, output]) / "model.onnx"
     quantized, carry = bench.scratch / "large.mlirbc", ["--carry", CACHE]
-    data = ["--data", bench.runs / "pieces", *carry]
+    data: list[str | Path] = ["--data", bench.runs / "pieces", *carry]
     steps: dict[str, Command] = {
         "quantize, no data": ["quantize", floats, "--weights", "int4", "-o", quantized],
         "quantize": ["quantize", floats, "--weights", "int4", *data, "-o", quantized],

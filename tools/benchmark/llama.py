@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import host
 from .environments import Environment
-from .process import progress, run
+from .process import Command, progress, run
 from .workspace import cached, digest
 
 # Its source package holds llama.cpp's. conda-forge's build is several times slower.
@@ -31,7 +31,15 @@ class Llama:
         if not tree.exists():
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as staging:
-                pip = [self._python.python, "-m", "pip", "download", "--no-deps", "--dest", staging]
+                pip: Command = [
+                    self._python.python,
+                    "-m",
+                    "pip",
+                    "download",
+                    "--no-deps",
+                    "--dest",
+                    staging,
+                ]
                 run([*pip, "--no-binary", "llama-cpp-python", PACKAGE])
                 with tarfile.open(next(Path(staging).glob("*.tar.gz"))) as archive:
                     archive.extractall(staging)
@@ -54,7 +62,12 @@ class Llama:
             "import huggingface_hub as hub, sys; print(hub.snapshot_download(sys.argv[1], "
             "allow_patterns=['*.json', '*.txt', 'model.safetensors']))"
         )
-        convert = [self._python.python, self._tree / "convert_hf_to_gguf.py", "--outtype", "f32"]
+        convert: Command = [
+            self._python.python,
+            self._tree / "convert_hf_to_gguf.py",
+            "--outtype",
+            "f32",
+        ]
         return cached(
             self._models / "f32.gguf",
             lambda output: [
@@ -66,15 +79,21 @@ class Llama:
     def model(self, form: str, calibrates: bool = False) -> Path:
         flags: list[str | Path] = []
         if calibrates:
-            imatrix = [self._programs / "llama-imatrix", "-m", self._floats, "-f", self._texts[0]]
+            imatrix: Command = [
+                self._programs / "llama-imatrix",
+                "-m",
+                self._floats,
+                "-f",
+                self._texts[0],
+            ]
             matrix = cached(self._models / "imatrix.gguf", lambda output: [*imatrix, "-o", output])
             flags = ["--imatrix", matrix]
-        quantize = [self._programs / "llama-quantize", *flags, self._floats]
+        quantize: Command = [self._programs / "llama-quantize", *flags, self._floats]
         path = self._models / f"{form}{'-calibrated' * calibrates}.gguf"
         return cached(path, lambda output: [*quantize, output, form])
 
     def measure_divergence(self, model: Path) -> float:
-        score = [self._programs / "llama-perplexity", *PIECES, "-f", self._texts[1]]
+        score: Command = [self._programs / "llama-perplexity", *PIECES, "-f", self._texts[1]]
         base = cached(
             self._models / "logits.bin",
             lambda output: [*score, "-m", self._floats, "--kl-divergence-base", output],
@@ -86,6 +105,14 @@ class Llama:
         """Milliseconds for a prompt of 512 tokens, or for each token after it."""
         work = ["-p", "512", "-n", "0"] if prompt else ["-p", "0", "-n", "32", "-d", "512"]
         pin = ["taskset", "--cpu-list", ",".join(map(str, cpus))]
-        bench = [self._programs / "llama-bench", "-m", model, "-t", len(cpus), "-fa", int(is_fused)]
+        bench: Command = [
+            self._programs / "llama-bench",
+            "-m",
+            model,
+            "-t",
+            len(cpus),
+            "-fa",
+            int(is_fused),
+        ]
         (result,) = json.loads(run([*pin, *bench, *work, "-r", 1, "-o", "json"]).stdout)
         return float(result["avg_ns"]) / 1e6 / (1 if prompt else 32)

@@ -111,7 +111,8 @@ private:
 } // namespace
 
 /// An evaluator gives all of its op's results, of which `function` returns one.
-static Evaluator selectResult(func::FuncOp function, Evaluator evaluator) {
+static Evaluator selectResult(func::FuncOp function,
+                              const Evaluator &evaluator) {
   auto result = cast<OpResult>(function.front().back().getOperand(0));
   return [=](Operation *,
              ArrayRef<Tensor> inputs) -> FailureOr<std::vector<Tensor>> {

@@ -29,7 +29,7 @@ LogicalResult Stream::run(std::vector<Tensor> &inputs,
   if (carried.empty())
     return engine.run(inputs, outputs, hooks);
   MLIRContext *context = engine.getFunction().getContext();
-  std::vector<Tensor> given = std::move(inputs);
+  std::vector<Tensor> given = std::exchange(inputs, {});
   auto runOnce = [&] {
     inputs = carried.complete(given);
     return failed(engine.run(inputs, outputs, hooks))

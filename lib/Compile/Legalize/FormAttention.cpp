@@ -110,9 +110,8 @@ struct Memory {
 Memory traceMemory(Value factor, bool mayScale, SizeAnalysis &sizes) {
   Memory memory{factor};
   while (true) {
-    if (mayScale && !memory.scale &&
-        (memory.scale = peelFactor(memory.tensor, Function::Mul)))
-      continue;
+    if (mayScale && !memory.scale)
+      memory.scale = peelFactor(memory.tensor, Function::Mul);
     Operation *op = memory.tensor.getDefiningOp();
     if (!isa_and_present<TransposeOp, ReshapeOp, BroadcastOp>(op) ||
         getRank(op->getOperand(0)) < 3)

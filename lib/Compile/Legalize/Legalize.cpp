@@ -31,7 +31,7 @@ static bool computesSize(Operation *op) {
 bool isForeign(Operation *op) {
   return !isa<GraphOpInterface, ControlFlowOpInterface>(op) &&
          !op->hasTrait<OpTrait::IsTerminator>() && !computesSize(op) &&
-         !(op->getNumResults() == 1 && isConstant(op->getResult(0)));
+         (op->getNumResults() != 1 || !isConstant(op->getResult(0)));
 }
 
 std::string describeForeign(Operation *op) {

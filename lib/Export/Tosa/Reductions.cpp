@@ -19,7 +19,8 @@ static bool checkRowLength(Lowering &lowering, Operation *op) {
 
 std::optional<Fixed> lower(Lowering &lowering, ReduceOp op) {
   Fixed x = lowering.getNarrow(op.getInput(), op);
-  double count = countElements(x.shape) / countElements(getShape(op));
+  double count =
+      static_cast<double>(countElements(x.shape)) / countElements(getShape(op));
   Coding coding{.scale =
                     std::max(x.scales[0], fit32Bits(x.bound * count).scale)};
   Value sums = lowering.b.reduce<tosa::ReduceSumOp>(

@@ -34,6 +34,18 @@ static bool hasScalarBody(linalg::LinalgOp op) {
   });
 }
 
+/// JAX's reductions wrap each scalar in a tensor, and take it out again.
+static void unwrapScalars(linalg::LinalgOp op) {
+  Block &body = *op.getBlock();
+  for (auto extract : body.getOps<tensor::ExtractOp>())
+    if (auto wrap = extract.getTensor().getDefiningOp<tensor::FromElementsOp>();
+        wrap && wrap->getNumOperands() == 1)
+      extract.getResult().replaceAllUsesWith(wrap->getOperand(0));
+  for (Operation &inner : llvm::make_early_inc_range(llvm::reverse(body)))
+    if (isOpTriviallyDead(&inner))
+      inner.erase();
+}
+
 /// The counterpart of each result, or null.
 static SmallVector<Value> convertResults(ViewBuilder &graph, Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
@@ -94,6 +106,10 @@ static void replaceAndErase(Block &block, const Conversion &conversion) {
 }
 
 LogicalResult convertLinalg(func::FuncOp function) {
+  function.walk([](linalg::LinalgOp op) {
+    if (!hasScalarBody(op))
+      unwrapScalars(op);
+  });
   for (Block &block : function.getBody()) {
     SmallVector<Block *> graphs = collectGraphs(block);
     for (Block *graph : llvm::reverse(graphs)) {

@@ -134,6 +134,7 @@ private:
     ScopedDiagnosticHandler silence(loop.getContext(), [](Diagnostic &) {});
     OwningOpRef<func::FuncOp> step = buildStep();
     std::vector<Tensor> state;
+    state.reserve(counters.size());
     for (size_t number : counters)
       state.push_back(*evaluateConstant(loop.getInputs()[number]));
     DenseSet<size_t> disordered;

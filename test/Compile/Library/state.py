@@ -3,9 +3,6 @@
 """Ports that --carry makes state, and outputs that --last shortens."""
 
 import ctypes
-import sys
-from itertools import islice
-from pathlib import Path
 
 import harness as h
 import libraries as lib
@@ -87,7 +84,9 @@ def a_rounded_cache_is_near_the_float_one_and_needs_no_carry():
     decoder = Decoder()
     model, ids = decoder.save(), decoder.draw_ids(1, 20)
     recipe = h.fresh_path(".yaml")
-    recipe.write_text("version: 1\ncache: {type: i8}\nrules: [{match: {op: matmul}, quantize: false}]")
+    recipe.write_text(
+        "version: 1\ncache: {type: i8}\nrules: [{match: {op: matmul}, quantize: false}]"
+    )
     h.qopt("quantize", model, "--recipe", recipe, "-o", "rounded.mlir")
     carried = h.run("rounded.mlir", ids, *CARRY)
     assert 30 < h.sqnr(carried, decoder.expected(ids)) < 70
@@ -120,18 +119,6 @@ def a_run_that_fails_leaves_the_state():
     h.assert_same(context.run(ids[:, 7:8]), whole[:, 7:8])
     h.assert_same(context.run(ids[:, 8:], sets_shapes=False), whole[:, 8:])
     assert context.run_pieces(np.int64([[1], [2]]), []).shape == (2, 1, decoder.vocabulary)
-
-
-@h.case
-def the_example_continues_as_whole_runs_do():
-    sys.path.append(str(h.ROOT / "examples" / "generate"))
-    from generate import generate
-
-    model, tokens = quantized(Decoder(input_name="input_ids")), [3, 1, 4]
-    h.qopt("compile", model, *CARRY, "--last", "logits:1", "-o", "libtext.so")
-    for token in islice(generate(Path("libtext.so"), tokens.copy()), 3):
-        assert token == h.run(model, np.int64([tokens]), *CARRY)[0, -1].argmax()
-        tokens.append(token)
 
 
 def recurrence(in_branch=False):

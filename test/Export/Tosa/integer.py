@@ -1,5 +1,6 @@
 # REQUIRES: onnx
-# RUN: env LLVM_LIBRARIES=%llvm-libs PYTHONPATH=%root/test/Support:%S/../Linalg/Inputs:%S/../Onnx/Inputs %python %s %t
+# RUN: env LLVM_LIBRARIES=%llvm-libs \
+# RUN:   PYTHONPATH=%root/test/Support:%S/../Linalg/Inputs:%S/../Onnx/Inputs %python %s %t
 """Integer TOSA, out and in. Upstream validates it, and runs it through its own lowering."""
 
 import os
@@ -25,7 +26,9 @@ def run_upstream(text, x):
 
 def check(builder, x, decibels, *flags):
     model, path = builder.save(), h.fresh_path(".mlir")
-    summary = h.qopt("quantize", model, "--data", h.data_file(x), "--integer-only", "-o", path, *flags)
+    summary = h.qopt(
+        "quantize", model, "--data", h.data_file(x), "--integer-only", "-o", path, *flags
+    )
     codes = h.opt(path, "--qopt-lower-to-tosa")
     assert "xf32>" not in codes and codes.count("qopt.scale") == 2, codes
     floats = h.opt(path, "--qopt-lower-to-tosa=float-io")
@@ -55,8 +58,12 @@ def a_convolutional_network_in_8_and_in_16_bits():
     b = Builder()
     a = b.Relu(convolve(b, b.input("x", [None, 3, 12, 12]), 8, 3, 3, strides=[2, 2], pads=[1] * 4))
     wide = convolve(b, a, 8, 1, 3, group=8, pads=[1] * 4)
-    joined = b.Concat(b.Add(a, b.HardSwish(wide)), b.Sigmoid(convolve(b, a, 4, 4, 1, group=2)), axis=1)
-    pooled = b.AveragePool(b.MaxPool(joined, kernel_shape=[2, 2]), kernel_shape=[3, 3], pads=[1] * 4)
+    joined = b.Concat(
+        b.Add(a, b.HardSwish(wide)), b.Sigmoid(convolve(b, a, 4, 4, 1, group=2)), axis=1
+    )
+    pooled = b.AveragePool(
+        b.MaxPool(joined, kernel_shape=[2, 2]), kernel_shape=[3, 3], pads=[1] * 4
+    )
     spread = b.ConvTranspose(pooled, h.normal(12, 4, 3, 3) / 6, strides=[2, 2], pads=[1] * 4)
     gated = b.Mul(spread, b.Sigmoid(b.GlobalAveragePool(spread)))
     b.output("y", b.Gemm(b.Flatten(gated), h.normal(324, 10) / 9, h.normal(10)))
@@ -129,7 +136,10 @@ def what_other_converters_write_gives_upstreams_bytes():
         *(
             f"""%c = "tosa.const"() <{{values = dense<3> : {image}}}> : () -> {image}
             %y = tosa.{name} : ({image}, {image})"""
-            for name in ("logical_right_shift %x, %c", "arithmetic_right_shift %x, %c {round = true}")
+            for name in (
+                "logical_right_shift %x, %c",
+                "arithmetic_right_shift %x, %c {round = true}",
+            )
         ),
         f"""%w = tosa.cast %x : ({image}) -> {wide}
         %p = tosa.add %w, %w : ({wide}, {wide}) -> {wide}

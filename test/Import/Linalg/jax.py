@@ -70,7 +70,10 @@ def concat():
 @h.case
 def argmax_and_argmin_take_the_first():
     x = np.float32(h.generator().integers(0, 3, (4, 8)))
-    for order, start, expected in ("ogt", "0xFF800000", np.argmax), ("olt", "0x7F800000", np.argmin):
+    for order, start, expected in (
+        ("ogt", "0xFF800000", np.argmax),
+        ("olt", "0x7F800000", np.argmin),
+    ):
         body = f"""
           %at = arith.constant dense<{[list(range(8))] * 4}> : tensor<4x8xi32>
           %v = arith.constant dense<{start}> : !r
@@ -95,7 +98,7 @@ def argmax_and_argmin_take_the_first():
 
 
 def scan(trips, state, body):
-    """`state` has each name with its start and its type. `body` gives `%next0`, `%next1`..."""
+    """`state` has each name with its start and its type. `body` gives `%n0`, `%n1`..."""
     types = ", ".join(kind for _, _, kind in state)
     return f"""
       %first = arith.constant dense<0> : tensor<i32>
@@ -111,7 +114,7 @@ def scan(trips, state, body):
         %at = arith.index_cast %number : i32 to index
         {body}
         %j = arith.addi %i, %one : tensor<i32>
-        stablehlo.return %j, {", ".join(f"%next{n}" for n in range(len(state)))} : tensor<i32>, {types}
+        stablehlo.return %j, {", ".join(f"%n{n}" for n in range(len(state)))} : tensor<i32>, {types}
       }}
     """
 
@@ -121,8 +124,8 @@ def a_scan_over_rows_collects_them():
     body = """
       %row = tensor.extract_slice %x[%at, 0] [1, 8] [1, 1] : !t to tensor<8xf32>
       %square = chlo.square %row : tensor<8xf32> -> tensor<8xf32>
-      %next0 = arith.addf %sum, %square : tensor<8xf32>
-      %next1 = tensor.insert_slice %next0 into %rows[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into !t
+      %n0 = arith.addf %sum, %square : tensor<8xf32>
+      %n1 = tensor.insert_slice %n0 into %rows[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into !t
     """
     state = [("%sum", "%none", "tensor<8xf32>"), ("%rows", "%zeros", "!t")]
     for trips in 4, 3:
@@ -138,7 +141,7 @@ def a_scan_over_layers_gives_each_its_weights():
     body = """
       %w = tensor.extract_slice %stack[%at, 0, 0] [1, 8, 8] [1, 1, 1]
           : tensor<2x8x8xf32> to tensor<8x8xf32>
-      %next0 = linalg.matmul ins(%s, %w : !t, tensor<8x8xf32>) outs(%zeros : !t) -> !t
+      %n0 = linalg.matmul ins(%s, %w : !t, tensor<8x8xf32>) outs(%zeros : !t) -> !t
     """
     stack = f"%stack = arith.constant {h.dense(W)}\n"
     quantized = h.quantize(model(stack + scan(2, [("%s", "%x", "!t")], body)), X)
@@ -150,7 +153,7 @@ def a_scan_over_layers_gives_each_its_weights():
 def a_layer_norm_with_the_fast_variance():
     def mean(name, x):
         inputs, loops = [(x, "!t", "#all")], ("parallel", "reduction")
-        total = generic(f"{name}_sum", inputs, ("%r0", "!r", "#row"), ADD, loops)
+        total = generic(f"{name}_sum", inputs, ("%r0", "!r", "#row"), WRAPPED_ADD, loops)
         return f"{total}{name} = arith.divf {name}_sum, %count : !r\n"
 
     whole, gain = ("%e", "!t", "#all"), h.normal(8)
@@ -166,9 +169,9 @@ def a_layer_norm_with_the_fast_variance():
       %difference = arith.subf %power, %mm : !r
       %variance = arith.maximumf %r0, %difference : !r
       %guarded = arith.addf %variance, %epsilon : !r
-      %inverse = math.rsqrt %guarded : !r
+      %inv = math.rsqrt %guarded : !r
       {generic("%d", [("%x", "!t", "#all"), ("%m", "!r", "#row")], whole, SUB)}
-      {generic("%f", [("%inverse", "!r", "#row"), ("%gain", "tensor<8xf32>", "#column")], whole, MUL)}
+      {generic("%f", [("%inv", "!r", "#row"), ("%gain", "tensor<8xf32>", "#column")], whole, MUL)}
       %out = arith.mulf %d, %f : !t
       """
     )
@@ -178,6 +181,9 @@ def a_layer_norm_with_the_fast_variance():
     h.assert_sqnr(h.run_exactly(text, X[0]), expected * gain, 110)
 
 
+WRAPPED_ADD = """%wrapped = tensor.from_elements %a0 : tensor<f32>
+    %term = tensor.extract %wrapped[] : tensor<f32>
+    %y = arith.addf %term, %a1 : f32"""
 ADD, SUB, MUL = (f"%y = arith.{name} %a0, %a1 : f32" for name in ("addf", "subf", "mulf"))
 
 

@@ -86,7 +86,9 @@ def dequantize_linear_keeps_its_codes_for_a_matmul_and_a_gather():
 
         def dequantize(b, axis, element=element, parts=(codes, scales, zeros)):
             codes, scales, zeros = (x if axis else x.T.copy() for x in parts)
-            codes, zeros = (four_bits(x, element) if element else np.int8(x) for x in (codes, zeros))
+            codes, zeros = (
+                four_bits(x, element) if element else np.int8(x) for x in (codes, zeros)
+            )
             return b.DequantizeLinear(codes, scales, zeros, axis=axis, block_size=32)
 
         b, x = Builder(), h.normal(4, 50)

@@ -40,7 +40,9 @@ def a_pattern_ends_in_a_pool():
     for pool, kind in ("MaxPool", "max_pool"), ("AveragePool", "avg_pool"):
         text, warnings = quantize(pooled(pool), IMAGES, f"ops: [conv, 'relu?', {kind}]")
         assert not warnings and re.search(r"(%\d+) = \S+ relu .*\n.* qopt.pool \w+ \1 ", text), text
-        (row,) = (x for x in h.qopt("explain", h.model_file(text)).stdout.splitlines() if " conv " in x)
+        (row,) = (
+            x for x in h.qopt("explain", h.model_file(text)).stdout.splitlines() if " conv " in x
+        )
         assert "int8" in row and "pool" in row, row
 
 

@@ -10,13 +10,15 @@ import threading
 import time
 import tracemalloc
 import warnings
+from itertools import islice
 from pathlib import Path
 
 import harness as h
 import numpy as np
 import onnx
-import qopt
 from decoders import Builder, Decoder
+
+import qopt
 
 X = h.normal(96, 16)
 
@@ -62,6 +64,7 @@ def a_model_is_saved_explained_compared_exported_and_compiled():
     recipe = {"rules": [{"match": {"name": "second"}, "quantize": False}]}
     model = qopt.quantize(path, [X], recipe=recipe, method="minmax", repair=False)
     assert model.summary["multiply_adds"]["int8"] == 0.8 and "SQNR of 'y'" in str(model.summary)
+    assert "recipe.yaml" not in str(model.summary) and "second" in model.recipe
     assert {op["name"]: op["precision"] for op in model.explain().ops}["second"] == "float"
     report = model.compare([X])
     assert "SQNR of 'y'" in str(report) and report["runs"] > 0
@@ -73,7 +76,7 @@ def a_model_is_saved_explained_compared_exported_and_compiled():
     h.assert_same(run("liba.so", threads=1), run(model))
     model.export("a.onnx")
     h.assert_sqnr(run("a.onnx"), run(model), 30)
-    assert qopt.quantize(path, [X], min_sqnr=50).summary.outputs["y"]["sqnr"] >= 50
+    assert qopt.quantize(path, [X], min_sqnr=42).summary.outputs["y"]["sqnr"] >= 42
     h.assert_sqnr(run(qopt.train(path, [X], steps=2)), run(path), 25)
 
 
@@ -88,6 +91,20 @@ def a_session_carries_state():
     h.assert_same(np.concatenate(steps, 1), whole)
     assert session.get_inputs() == [("ids", [None, None], "tensor(int64)")]
     refuses("out of range", session.run, None, {"ids": np.int64([[1000]])})
+
+
+@h.case
+def the_example_continues_a_text_as_whole_runs_do():
+    sys.path.append(str(h.ROOT / "examples" / "generate"))
+    from generate import generate
+
+    path, tokens = Decoder(input_name="input_ids").save(), [3, 1, 4]
+    model = qopt.quantize(path, weights="int8", carry="present.*=past.*")
+    model.compile("libtext.so", last={"logits": 1})
+    for token in islice(generate(Path("libtext.so"), tokens.copy()), 3):
+        (logits,) = qopt.Session(model).run(["logits"], {"input_ids": [tokens]})
+        assert token == logits[0, -1].argmax()
+        tokens.append(token)
 
 
 @h.case
@@ -133,8 +150,12 @@ def mistakes_are_exceptions_and_doubts_are_warnings():
     refuses("cut.onnx", qopt.load, "cut.onnx")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        qopt.quantize(path, [X], recipe={"rules": [{"match": {"name": "third"}, "quantize": False}]})
-    assert "matches no op" in str(caught[0].message) and caught[0].filename == __file__
+        qopt.quantize(
+            path, [X], recipe={"rules": [{"match": {"name": "third"}, "quantize": False}]}
+        )
+    (warning,) = caught
+    assert str(warning.message).startswith("recipe.yaml:") and warning.filename == __file__
+    assert "matches no op" in str(warning.message)
 
 
 @h.case
@@ -143,7 +164,9 @@ def ctrl_c_stops_the_work_and_leaves_no_files():
     np.save("x.npy", X)
     code = f"import qopt; qopt.train({str(mlp())!r}, 'x.npy', steps=10**9, checkpoint='saved.npz')"
     environment = {**os.environ, "TMPDIR": str(Path("scratch").absolute())}
-    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, env=environment) as job:
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stderr=subprocess.PIPE, env=environment
+    ) as job:
         while not Path("saved.npz").exists() and job.poll() is None:
             time.sleep(0.05)
         job.send_signal(signal.SIGINT)

@@ -1,7 +1,6 @@
 """Runs a model with state over a folder of runs: a library of qopt's, or ONNX Runtime's model."""
 
 import argparse
-import ctypes
 import os
 import sys
 import time
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+
+import qopt
 
 from . import qopt_run
 from .samples import Sample
@@ -24,25 +25,9 @@ class Stream(NamedTuple):
 
 
 def open_library(model: Path, runs: list[Sample], threads: int) -> Stream:
-    library = qopt_run.Library(model, threads)
-    bound = [library.bind(run) for run in runs]
-    outputs: dict[int, tuple[NDArray[Any], qopt_run.Addresses]] = {}
-
-    def step(number: int) -> NDArray[Any]:
-        shapes, inputs = bound[number]
-        library.check(library.api.qopt_set_shapes(library.context, shapes))
-        if number not in outputs:
-            arrays = library.allocate_outputs()
-            outputs[number] = arrays[0], qopt_run.list_addresses(arrays)
-        first, addresses = outputs[number]
-        library.check(library.api.qopt_run(library.context, inputs, addresses))
-        if first.size:
-            return first
-        late = library.allocate_outputs()[0]
-        ctypes.memmove(late.ctypes.data, library.api.qopt_output(library.context, 0), late.nbytes)
-        return late
-
-    return Stream(library.reset, step)
+    session = qopt.Session(model, threads=threads)
+    feeds = [qopt_run.select_inputs(session, run) for run in runs]
+    return Stream(session.reset, lambda number: session.run(None, feeds[number])[0])
 
 
 def open_session(model: Path, runs: list[Sample], threads: int, carry: str) -> Stream:
