@@ -127,7 +127,7 @@ def call(*words: str | Path) -> str:
         try:
             lines = _read_messages(messages)
         except BaseException:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             process.wait()
             raise
         status = process.wait()

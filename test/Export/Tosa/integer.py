@@ -53,8 +53,7 @@ def recipe(text):
     return "--recipe", path
 
 
-@h.case
-def a_convolutional_network_in_8_and_in_16_bits():
+def convolutional_network(stride):
     b = Builder()
     a = b.Relu(convolve(b, b.input("x", [None, 3, 12, 12]), 8, 3, 3, strides=[2, 2], pads=[1] * 4))
     wide = convolve(b, a, 8, 1, 3, group=8, pads=[1] * 4)
@@ -64,12 +63,19 @@ def a_convolutional_network_in_8_and_in_16_bits():
     pooled = b.AveragePool(
         b.MaxPool(joined, kernel_shape=[2, 2]), kernel_shape=[3, 3], pads=[1] * 4
     )
-    spread = b.ConvTranspose(pooled, h.normal(12, 4, 3, 3) / 6, strides=[2, 2], pads=[1] * 4)
+    spread = b.ConvTranspose(pooled, h.normal(12, 4, 3, 3) / 6, strides=[stride] * 2, pads=[1] * 4)
     gated = b.Mul(spread, b.Sigmoid(b.GlobalAveragePool(spread)))
-    b.output("y", b.Gemm(b.Flatten(gated), h.normal(324, 10) / 9, h.normal(10)))
-    x = h.normal(24, 3, 12, 12)
-    assert "tosa.table" in check(b, x, 30)
-    assert "xi48>" in check(b, x, 38, *recipe("activations: {type: i16}"))
+    features = 4 * (4 * stride + 1) ** 2
+    b.output("y", b.Gemm(b.Flatten(gated), h.normal(features, 10) / 9, h.normal(10)))
+    return b
+
+
+@h.case
+def a_convolutional_network_in_8_and_in_16_bits():
+    x, wide = h.normal(24, 3, 12, 12), recipe("activations: {type: i16}")
+    assert "tosa.table" in check(convolutional_network(stride=2), x, 30)
+    # Upstream cannot lower a strided transposed convolution of 16 bits.
+    assert "xi48>" in check(convolutional_network(stride=1), x, 38, *wide)
 
 
 @h.case

@@ -2,6 +2,8 @@
 # Each TOSA op computes what the specification says, restated in NumPy.
 import math
 
+import re
+
 import harness as h
 import numpy as np
 from graph import Graph, Value, arrays, convolve, windows
@@ -202,9 +204,9 @@ def product_of_bytes_is_wide():
 def unsupported_op_is_named():
     g = Tosa()
     y = g.op("tosa.abs", [g.input(np.float32([1]))], np.float32([1]))
-    g.lines[-1] = g.lines[-1].replace("tosa.abs", "npu.abs")
+    g.lines[-1] = re.sub(r"tosa.abs (\S+)", r'"npu.abs"(\1)', g.lines[-1])
     g.lines[-1] += ' loc("head/count")'
-    h.fails("import", h.model_file(g.text(y)), "-o", "out.mlir", saying=["npu.abs", "head/count"])
+    h.fails("compile", h.model_file(g.text(y)), "-o", "libx.so", saying=["npu.abs", "head/count"])
 
 
 h.main()

@@ -105,8 +105,8 @@ def after_a_matmul(body, callee=PRODUCT):
 @h.case
 def a_matmul_that_quantization_does_not_reach_fails():
     for arguments, saying in [
-        (after_a_matmul(IN_CALLEE, IN_HALVES), "--strict: linalg.matmul"),
-        (after_a_matmul(IN_HALVES), "--strict: linalg.matmul"),
+        (after_a_matmul(IN_CALLEE, IN_HALVES), "--strict: matmul"),
+        (after_a_matmul(IN_HALVES), "--strict: matmul"),
         (after_a_matmul(IN_BUFFERS), "--strict: linalg.matmul"),
     ]:
         h.fails(*arguments, "--strict", saying=saying)

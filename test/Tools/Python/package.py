@@ -160,6 +160,8 @@ def mistakes_are_exceptions_and_doubts_are_warnings():
 
 @h.case
 def ctrl_c_stops_the_work_and_leaves_no_files():
+    # A shell has its background jobs ignore the signal, and their children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     Path("scratch").mkdir()
     np.save("x.npy", X)
     code = f"import qopt; qopt.train({str(mlp())!r}, 'x.npy', steps=10**9, checkpoint='saved.npz')"
