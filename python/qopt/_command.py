@@ -19,6 +19,8 @@ from typing import IO, cast
 import numpy as np
 
 PROGRAM = Path(__file__).with_name("bin") / "qopt"
+# Where /proc is not mounted, as in a chroot, this lets the loader find the wheel's libraries.
+ORIGIN = {"LD_ORIGIN_PATH": str(PROGRAM.parent)}
 _DIAGNOSTIC = re.compile(r"(?:^|(?<=: ))(error|warning|note): ")
 _SCRATCH = re.compile(re.escape(tempfile.gettempdir()) + r"/qopt-\w{8}/")
 _END_OF_STATUS = "\033[K"
@@ -110,7 +112,7 @@ def warn(message: str) -> None:
 
 def call(*words: str | Path) -> str:
     """Gives what the command prints."""
-    environment = {**os.environ, "QOPT_PROGRESS": "1"}
+    environment = {**os.environ, **ORIGIN, "QOPT_PROGRESS": "1"}
     # Under mpirun, the ranks are the Python processes.
     environment.pop("OMPI_COMM_WORLD_SIZE", None)
     with (
