@@ -8,7 +8,6 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
-#include <type_traits>
 #include <unistd.h>
 
 namespace {
@@ -138,7 +137,7 @@ struct Views {
 };
 
 #define QOPT_ON_STACK(Type, count)                                             \
-  (static_cast<std::add_pointer_t<Type>>(alloca(((count) + 1) * sizeof(Type))))
+  (static_cast<Type *>(alloca(((count) + 1) * sizeof(Type))))
 
 PyObject *setShapes(PyObject *object, PyObject *inputs) {
   static_assert(sizeof(Py_ssize_t) == sizeof(int64_t));

@@ -1,7 +1,6 @@
 # RUN: %python %s %t
 # Each TOSA op computes what the specification says, restated in NumPy.
 import math
-
 import re
 
 import harness as h
